@@ -1,11 +1,11 @@
 import { createRequire } from 'node:module';
-import { Command, InvalidArgumentError, Option } from 'commander';
-import { parseAddress, parseRecipients } from '../message/index.ts';
+import { Command, Option } from 'commander';
+import { parseRecipients } from '../message/index.ts';
 import type { InspectOptions } from './commands/legacy-inspect.ts';
 import type { ReceiveOptions } from './commands/receive.ts';
 import type { SendOptions } from './commands/send.ts';
 import type { StatusOptions } from './commands/status.ts';
-import { causeOf } from './failure.ts';
+import { addressText, checked, withConfig, withLogin } from './options.ts';
 import { remark } from './terminal.ts';
 import { parseDuration, parseWhole } from './units.ts';
 
@@ -112,34 +112,8 @@ function addLegacy(program: Command): void {
     });
 }
 
-function withConfig(program: Command, name: string, description: string): Command {
-  const config = new Option('-c, --config <file>', "the node's config").env('AOS2_CONFIG').default('aos2.yaml');
-  return program.command(name).description(description).addOption(config);
-}
-
-function withLogin(command: Command, exampleUrl: string): Command {
-  return command
-    .option('--url <url>', `reach the node at ${exampleUrl}, instead of through its config`)
-    .addOption(new Option('-u, --user <name>', 'log in with this name').env('AOS2_USER'))
-    .addOption(new Option('--password <password>', 'the variable hides it from other users').env('AOS2_PASSWORD'));
-}
-
 function timeoutOption(description: string): Option {
   return new Option('--timeout <duration>', description).argParser(checked((text) => parseDuration(text, 1)));
-}
-
-function checked<Value>(parse: (text: string, previous: Value) => Value): (text: string, previous: Value) => Value {
-  return (text, previous) => {
-    try {
-      return parse(text, previous);
-    } catch (error) {
-      throw new InvalidArgumentError(causeOf(error));
-    }
-  };
-}
-
-function addressText(text: string): string {
-  return parseAddress(text).text;
 }
 
 function recipientsText(text: string, previous: string | undefined): string {

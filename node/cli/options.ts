@@ -1,0 +1,40 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseAddress } from '../message/index.ts';
+import { causeOf } from './failure.ts';
+
+export function withConfig(program: Command, name: string, description: string): Command {
+  const config = new Option('-c, --config <file>', "the node's config").env('AOS2_CONFIG').default('aos2.yaml');
+  return program.command(name).description(description).addOption(config);
+}
+
+export function withLogin(command: Command, exampleUrl: string): Command {
+  command
+    .option('--url <url>', `reach the node at ${exampleUrl}, instead of through its config`)
+    .addOption(new Option('-u, --user <name>', 'log in with this name').env('AOS2_USER'))
+    .addOption(new Option('--password <password>', 'the variable hides it from other users').env('AOS2_PASSWORD'));
+  return withTls(command);
+}
+
+export function withTls(command: Command): Command {
+  return command
+    .addOption(new Option('--ca <file>', "trust this CA for the node's certificate (PEM)").env('AOS2_CA'))
+    .addOption(new Option('--cert <file>', 'log in with this certificate (PEM)').env('AOS2_CERT'))
+    .addOption(new Option('--key <file>', "the certificate's private key (PEM)").env('AOS2_KEY'));
+}
+
+/** Makes a parser's error one that commander reports with the option's name. */
+export function checked<Value>(
+  parse: (text: string, previous: Value) => Value,
+): (text: string, previous: Value) => Value {
+  return (text, previous) => {
+    try {
+      return parse(text, previous);
+    } catch (error) {
+      throw new InvalidArgumentError(causeOf(error));
+    }
+  };
+}
+
+export function addressText(text: string): string {
+  return parseAddress(text).text;
+}
