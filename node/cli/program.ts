@@ -6,6 +6,7 @@ import type { ReceiveOptions } from './commands/receive.ts';
 import type { SendOptions } from './commands/send.ts';
 import type { StatusOptions } from './commands/status.ts';
 import { addressText, checked, withConfig, withLogin } from './options.ts';
+import { addPkiCommands } from './pki/command.ts';
 import { remark } from './terminal.ts';
 import { parseDuration, parseWhole } from './units.ts';
 
@@ -28,6 +29,7 @@ export function createProgram(): Command {
   addNodeCommands(program);
   addSend(program);
   addReceive(program);
+  addPkiCommands(program);
   addLegacy(program);
   return program;
 }

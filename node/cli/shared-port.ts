@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
-import { Listener, LOGIN_TIMEOUT_MS } from '../socket/index.ts';
+import { type Certificates, Listener, LOGIN_TIMEOUT_MS } from '../socket/index.ts';
 
 export interface ProtocolServer {
   readonly connections: number;
@@ -17,8 +17,8 @@ export class SharedPort {
   private readonly core: ProtocolServer;
   private readonly silent = new Set<Socket>();
 
-  constructor(log: Logger, amqp: ProtocolServer, core: ProtocolServer) {
-    this.listener = new Listener(log, (socket) => this.accept(socket));
+  constructor(log: Logger, amqp: ProtocolServer, core: ProtocolServer, certificates?: Certificates) {
+    this.listener = new Listener(log, (socket) => this.accept(socket), certificates);
     this.amqp = amqp;
     this.core = core;
   }

@@ -110,8 +110,9 @@ export class Exchange {
 }
 
 /** How the client has reached the node. Undefined for a `Host` that cannot stand in a link. */
-export function originOf({ headers: { host = '', 'x-forwarded-proto': scheme } }: IncomingMessage): string | undefined {
-  return HOST.test(host) ? `${scheme === 'https' ? 'https' : 'http'}://${host}` : undefined;
+export function originOf({ headers, socket }: IncomingMessage): string | undefined {
+  const { host = '', 'x-forwarded-proto': scheme } = headers;
+  return HOST.test(host) ? `${'encrypted' in socket || scheme === 'https' ? 'https' : 'http'}://${host}` : undefined;
 }
 
 export function reply(response: ServerResponse, status: number, headers: Headers, text: string, type?: string): void {

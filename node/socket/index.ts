@@ -1,4 +1,7 @@
+export { Certificates, type TlsStatus } from './certificates.ts';
 export { FramedSocket } from './framed-socket.ts';
 export { certifiedName } from './identity.ts';
 export { Listener, LOGIN_TIMEOUT_MS } from './listener.ts';
 export { SocketOutput } from './output.ts';
+export { dialSocket, secureServer, socketCause } from './tls.ts';
+export { commonNameOf, loadTls, TlsFault, type TlsFiles, type TlsMaterial } from './tls-files.ts';

@@ -1,19 +1,26 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import { createServer as createTlsServer } from 'node:tls';
 import type { Logger } from 'pino';
+import type { Certificates } from './certificates.ts';
+import { secureServer } from './tls.ts';
 
 /** From the first byte of a connection; one that sends none is given as long again. */
 export const LOGIN_TIMEOUT_MS = 10_000;
 
 const LISTEN_BACKLOG = 4096;
 
-/** A TCP port. */
+/** A TCP port, which speaks TLS if it is given certificates. */
 export class Listener {
   private readonly server: Server;
   private readonly log: Logger;
 
-  constructor(log: Logger, accept: (socket: Socket) => void) {
-    this.server = createServer(accept);
+  constructor(log: Logger, accept: (socket: Socket) => void, certificates?: Certificates) {
+    // A handshake may end after the listener has closed.
+    const secured = (socket: Socket): void => (this.server.listening ? accept(socket) : void socket.destroy());
+    this.server = certificates
+      ? secureServer((options) => createTlsServer({ ...options, noDelay: true }, secured), certificates, log)
+      : createServer(accept);
     this.log = log;
   }
 

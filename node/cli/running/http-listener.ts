@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
+import { type Certificates, secureServer } from '../../socket/index.ts';
 import { formatEndpoint } from '../endpoint.ts';
 import { causeOf } from '../failure.ts';
 import type { Endpoint } from '../settings.ts';
@@ -15,10 +17,11 @@ export class HttpListener {
   private readonly log: Logger;
   private retry: NodeJS.Timeout | undefined;
 
-  constructor(app: RequestListener, log: Logger) {
-    this.server = createServer(TIMEOUTS, app).on('listening', () =>
-      log.info({ http: this.address() }, 'HTTP is listening'),
-    );
+  constructor(app: RequestListener, log: Logger, certificates?: Certificates) {
+    this.server = certificates
+      ? secureServer((options) => createTlsServer({ ...options, ...TIMEOUTS }, app), certificates, log)
+      : createServer(TIMEOUTS, app);
+    this.server.on('listening', () => log.info({ http: this.address() }, 'HTTP is listening'));
     this.log = log;
   }
 
