@@ -97,7 +97,7 @@ export class Inbound {
     if (from === undefined) return { to, queues: [], refusal: this.unknown('sender', frame.from) };
     const plan = attempt(() => this.producer.plan(to));
     if (plan instanceof Refusal) return { to, queues: [], refusal: plan };
-    return { to, from: frame.from === channel.id ? undefined : from, queues: plan.copies.map(({ queue }) => queue) };
+    return { to, from: frame.from === channel.id ? undefined : from, queues: plan.limiting };
   }
 
   private unknown(party: string, id: string): Refusal {

@@ -26,7 +26,7 @@ export class Session implements Party, Watched {
     this.terminal = terminal;
     this.wire = wire;
     this.login = broker.loginAs(channel.address) as Login;
-    this.login.open(() => this.close('the subscriber has been changed or removed'));
+    this.login.open((cause) => this.close(cause), 'stdp', wire.peer);
     this.inbound = new Inbound(terminal, this.login, wire);
     this.outbound = new Outbound(terminal, wire);
     this.watchdog = new Watchdog(this, channel);

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import rhea from 'rhea';
 import { expect, test } from 'vitest';
+import { LOCAL } from '../node/broker/router.ts';
 import { Draft, Label } from '../node/message/index.ts';
 import { bodies, close, range } from './kit/client.ts';
 import { encode } from './kit/raw-peer.ts';
@@ -67,7 +68,7 @@ test("a neighbour's long label does not harm the journal", async () => {
   const [top, child] = await startTree(['R', 'R.X']);
   const { router, origin } = brokerOf(child);
   const label = new Label({ origin, from: 'R.X.A', path: ['R.X'], type: randomBytes(3000).toString('base64') });
-  router.accept(label, 1, Draft.parse(rhea.message.encode({ body: 'x' })).content, router.plan('R.B'));
+  router.accept(label, 1, 'R.B', Draft.parse(rhea.message.encode({ body: 'x' })).content, { outlook: LOCAL });
   await expect.poll(() => top.depth('R.B')).toBe(1);
   await top.restart();
   expect(bodies(await (await top.login('B')).receive('R.B'))).toEqual(['x']);

@@ -1,17 +1,17 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Routes } from '../node/directory/index.ts';
+import { Directory } from '../node/directory/index.ts';
 import { parseAddress, parseRecipients } from '../node/message/index.ts';
 import { seed } from './kit/property-seed.ts';
 
 const routesOf = ({ node, parent, children = [], subscribers = [], routes = [] }) =>
-  new Routes({
+  new Directory({
     node,
     parent: parent && { node: parent },
     children: children.map((child) => ({ node: child })),
     subscribers: subscribers.map((address) => ({ address })),
     routes,
-  });
+  }).routes;
 const where = (routes, address) => {
   const found = routes.resolve(parseAddress(address));
   return found ? `${found.kind} ${found.name}` : 'unknown';

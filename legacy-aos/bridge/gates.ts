@@ -73,8 +73,7 @@ export class SubscriberGate implements Gate {
         refused.set(message, asRefusal(error));
       }
     }
-    const copies = sends.flatMap((send) => producer.plan(send.recipients).copies);
-    this.recipients = [...new Set(copies.map(({ queue }) => queue))];
+    this.recipients = [...new Set(sends.flatMap((send) => producer.plan(send.recipients).limiting))];
     return new Promise((resolve, reject) => {
       const done = (refusal?: Refusal): void =>
         refusal ? reject(new MqFault({ message: refusal.message, remedy: 'retry' })) : resolve();

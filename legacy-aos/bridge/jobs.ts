@@ -1,6 +1,6 @@
+import type { Taken } from '../../node/broker/index.ts';
 import { ACCEPTED, EXPIRED, type Outcome } from '../../node/broker/index.ts';
 import type { Copy } from '../../node/message/index.ts';
-import type { Taken } from './batches.ts';
 import { BATCH_BYTES, BATCH_MESSAGES_MAX } from './calls.ts';
 import type { Context } from './context.ts';
 import { Multiset } from './multiset.ts';

@@ -1,5 +1,4 @@
-import { type Broker, MOVED, type Queue } from '../../node/broker/index.ts';
-import { Batches } from './batches.ts';
+import { Batches, type Broker, MOVED, type Queue } from '../../node/broker/index.ts';
 import { keyOf } from './jobs.ts';
 import { Multiset } from './multiset.ts';
 
@@ -79,7 +78,7 @@ export class Move {
 
   /** Moves one batch, and returns its size. */
   private async pour(from: Queue, to: Queue, repeats: Multiset): Promise<number> {
-    const batches = new Batches(from);
+    const batches = new Batches(from, { ignoresPause: true });
     const batch = await batches.next(false);
     for (const { delivery, content } of batch) {
       const { entry } = delivery;

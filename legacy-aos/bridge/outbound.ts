@@ -1,5 +1,5 @@
-import { type Outcome, UNSEEN } from '../../node/broker/index.ts';
-import { Batches, type Taken } from './batches.ts';
+import { Batches, type Outcome, type Taken, UNSEEN } from '../../node/broker/index.ts';
+import { BATCH_BYTES, BATCH_MESSAGES_MAX } from './calls.ts';
 import type { Session } from './client.ts';
 import type { Context } from './context.ts';
 import { type FaultData, MqFault } from './faults.ts';
@@ -39,7 +39,7 @@ export class Outbound implements Flow<Taken> {
     const { client, queue, signal } = this.context;
     if (queue.stored.messages === 0) await this.position.forgetKeys(session);
     if (signal.aborted) return [];
-    this.batches ??= new Batches(queue);
+    this.batches ??= new Batches(queue, {}, { messages: BATCH_MESSAGES_MAX, bytes: BATCH_BYTES });
     // An idle connection would show as up whatever became of it, and keep its queue manager from ending.
     const idle = setTimeout(() => this.batches?.interrupt(), client.settings.timeoutMs / PROBES_A_TIMEOUT);
     const batch = await this.batches.next(waits);

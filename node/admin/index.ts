@@ -1,2 +1,2 @@
-export { type AdministeredNode, adminApp } from './server.ts';
+export { type ActiveNode, Admin, type AdministeredNode } from './server.ts';
 export type * from './status.ts';

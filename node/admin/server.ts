@@ -1,16 +1,53 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
 import type { Logger } from 'pino';
+import type { StdpSettings } from '../../stdp/index.ts';
+import type { Broker, Queue } from '../broker/index.ts';
+import type { Authenticator, Directory, DirectoryDefinition } from '../directory/index.ts';
+import type { Links } from '../links/index.ts';
 import { basicCredentials } from '../rest/index.ts';
 import type { Metrics } from './metrics.ts';
-import type { NodeStatus } from './status.ts';
+import type { NodeStatus, QueueStatus } from './status.ts';
 
-export interface AdministeredNode {
-  status(): NodeStatus;
-  authenticateAdmin(name: string, password: string): Promise<boolean>;
+/** The parts of a node that exist while it is the active one. */
+export interface ActiveNode {
+  readonly broker: Broker;
+  readonly links: Links;
+  /** The config's. The directory is the broker's. */
+  readonly settings: DirectoryDefinition & StdpSettings & { readonly stdpListener?: object | undefined };
+  queueStatus(queue: Queue): QueueStatus;
 }
 
-/** The node's HTTP interface. Probes and metrics are open; everything under /api takes an admin's login. */
-export function adminApp(node: AdministeredNode, log: Logger): Express {
+export interface AdministeredNode {
+  readonly authenticator: Authenticator;
+  readonly directory: Directory;
+  readonly active: ActiveNode | undefined;
+  status(): NodeStatus;
+}
+
+/** The node's HTTP interface, but for messages. */
+export class Admin {
+  private readonly app: Express;
+
+  constructor(node: AdministeredNode, log: Logger) {
+    this.app = adminApp(node, log);
+  }
+
+  serve(request: IncomingMessage, response: ServerResponse): void {
+    this.app(request, response);
+  }
+
+  /** For the private socket, which only the node's own user can reach. */
+  serveLocal(request: IncomingMessage, response: ServerResponse): void {
+    this.app(request, response);
+  }
+
+  /** Called at each activation, before any link is up. */
+  activated(_active: ActiveNode): void {}
+}
+
+/** Probes and metrics are open; everything under /api takes an admin's login. */
+function adminApp(node: AdministeredNode, log: Logger): Express {
   let metrics: Promise<Metrics> | undefined;
   const app = express().disable('x-powered-by').disable('etag');
 
@@ -49,5 +86,6 @@ export function adminApp(node: AdministeredNode, log: Logger): Express {
 
 async function isAdmin(node: AdministeredNode, authorization: string = ''): Promise<boolean> {
   const credentials = basicCredentials(authorization);
-  return credentials !== undefined && node.authenticateAdmin(credentials.name, credentials.password);
+  const account = credentials && (await node.authenticator.authenticate(credentials.name, credentials.password));
+  return account?.principal.kind === 'admin';
 }

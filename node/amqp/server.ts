@@ -46,7 +46,7 @@ export class AmqpServer {
     const deadline = setTimeout(() => transport.end(`no login within ${LOGIN_TIMEOUT_MS} ms`), LOGIN_TIMEOUT_MS);
     this.peers.set(transport, undefined);
     new SaslServer<Login>(transport, {
-      login: (name, password) => broker.login(name, password),
+      login: (name, password) => broker.admission.login(name, password),
       admitted: (login) => {
         clearTimeout(deadline);
         this.serve(transport, login);
@@ -69,8 +69,10 @@ export class AmqpServer {
       log.debug({ peer: transport.peer, login: login.name, cause }, 'connection ended');
     });
     this.peers.set(transport, connection);
-    login.open(() =>
-      connection.close(new AmqpError('amqp:unauthorized-access', 'The login has been changed or removed')),
+    login.open(
+      (cause) => connection.close(new AmqpError('amqp:unauthorized-access', cause)),
+      isChild ? 'link' : 'amqp',
+      transport.peer,
     );
   }
 }

@@ -123,7 +123,7 @@ export class Connection extends CoreTransport {
       writeTopology(output, PING_CHANNEL, this.host.broker.directory.node.text);
     } else if (type === Packet.createSession || type === Packet.createSessionV2) {
       const request = readSessionRequest(input);
-      this.holdUntil(this.host.broker.login(request.user, request.password), (login) =>
+      this.holdUntil(this.host.broker.admission.login(request.user, request.password), (login) =>
         this.answerLogin(request, login),
       );
     } else if (type === Packet.reattach) {
@@ -179,7 +179,7 @@ export class Connection extends CoreTransport {
     const { broker, ids, log, turns } = this.host;
     clearTimeout(this.loginDeadline);
     if (this.formerSession !== undefined) this.endPredecessor(login, this.formerSession);
-    login.open(() => this.disconnect('the login has been changed or removed'));
+    login.open((cause) => this.disconnect(cause), 'core', this.peer);
     return {
       broker,
       login,

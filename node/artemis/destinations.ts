@@ -149,7 +149,7 @@ export class Destinations implements Naming {
     const address = this.addressOf(name);
     const kind = unlessRefused(() => this.login.kindOf(address));
     if (kind !== 'queue' || this.readable(name)) return kind;
-    if (!this.broker.router.localPlan(address).copies.some(({ queue }) => queue.kind === 'link')) return kind;
+    if (!this.broker.router.survey(address).limiting.some((queue) => queue.kind === 'link')) return kind;
     return TEMPORARY_NAME.test(name) || OLD_PREFIX.test(name) ? undefined : 'remote';
   }
 }

@@ -1,12 +1,24 @@
-import type { Directory, QueuePolicy } from '../directory/index.ts';
-import type { Content } from '../message/index.ts';
+import {
+  type Authenticator,
+  Directory,
+  type DirectoryDefinition,
+  localAddress,
+  type Principal,
+  type QueuePolicy,
+  type States,
+} from '../directory/index.ts';
+import { addressKey, type Content } from '../message/index.ts';
 import type { Entry, Store } from '../store/index.ts';
+import { Admission } from './admission.ts';
 import { type Arrival, arriveWhole, HEAD_BYTES_MAX, type SizeLimits } from './assembly.ts';
 import { Capacity } from './capacity.ts';
 import type { Counters } from './counters.ts';
 import { Letters } from './letters.ts';
-import { Login } from './login.ts';
+import { Login, type OpenLogin } from './login.ts';
+import { Moves } from './moves/moves.ts';
+import { Operations } from './operations.ts';
 import { Queue, type QueueKind } from './queue.ts';
+import { Registry } from './registry.ts';
 import { Router } from './router.ts';
 import { LEFT_OVER, Temporaries } from './temporaries.ts';
 import { Timers } from './timers.ts';
@@ -17,11 +29,23 @@ export interface BrokerLimits {
   readonly storageBytesMax: number;
 }
 
+export interface BrokerParts {
+  readonly limits: BrokerLimits;
+  readonly counters: Counters;
+  readonly authenticator: Authenticator;
+}
+
+const NO_STATES: States = {};
+
 /** The node's queues and the rules between them, for one activation of its store. Protocols meet it at `Login`. */
 export class Broker {
   readonly store: Store;
   readonly counters: Counters;
   directory: Directory;
+  /** Counts the changes of the directory, for those who remember what it said. */
+  revision = 0;
+  readonly admission: Admission;
+  readonly registry: Registry;
   /** Starts the id of every message that is first accepted here. */
   readonly origin: string;
   readonly sizeLimits: SizeLimits;
@@ -31,34 +55,37 @@ export class Broker {
   readonly timers = new Timers(this);
   readonly temporaries = new Temporaries(this);
   readonly topics = new Topics(this);
+  readonly operations = new Operations(this);
+  readonly moves = new Moves(this);
   /** The connections that have claimed a client id, by their identities. */
   readonly clientIds = new Map<string, Login>();
-  readonly logins = new Map<Login, () => void>();
+  readonly logins = new Map<Login, OpenLogin>();
   /** By the names that the store knows them by. */
   readonly queues = new Map<string, Queue>();
   private readonly reads = new Set<Promise<unknown>>();
   private counter = 0;
 
-  constructor(store: Store, directory: Directory, limits: BrokerLimits, counters: Counters) {
+  /** Throws a refusal if the config conflicts with the stored directory. */
+  constructor(store: Store, definition: DirectoryDefinition, { limits, counters, authenticator }: BrokerParts) {
     this.store = store;
-    this.directory = directory;
     this.counters = counters;
-    this.origin = `${directory.node.text}-${store.epoch}`;
-    this.sizeLimits = { headBytesMax: HEAD_BYTES_MAX, bodyBytesMax: limits.messageBytesMax };
+    this.admission = new Admission(this, authenticator);
     this.capacity = new Capacity(store, limits.storageBytesMax);
+    this.registry = new Registry(this);
+    // The registry's audit reads the directory while it composes one.
+    this.directory = new Directory({ node: definition.node, queueDefaults: definition.queueDefaults });
+    this.directory = this.registry.compose(definition);
+    this.origin = `${this.directory.node.text}-${store.epoch}`;
+    this.sizeLimits = { headBytesMax: HEAD_BYTES_MAX, bodyBytesMax: limits.messageBytesMax };
     this.topics.restore();
     for (const storedName of [...store.state.queues.keys()]) {
-      const [, kind, name] = /^(\S+) (.*)$/s.exec(storedName) as unknown as [string, QueueKind, string];
-      const queue = this.queue(kind, name);
-      if (kind === 'temporary') queue.retire(LEFT_OVER);
-      if (kind === 'subscription' && !this.topics.withQueue(name)) queue.retire(UNSUBSCRIBED);
+      const queue = this.storedQueue(storedName);
+      if (queue.kind === 'temporary') queue.retire(LEFT_OVER);
+      if (queue.kind === 'subscription' && !this.topics.withQueue(queue.name)) queue.retire(UNSUBSCRIBED);
     }
+    this.operations.restore();
+    this.moves.restore();
     this.timers.expect(0);
-  }
-
-  async login(name: string, password: string): Promise<Login | undefined> {
-    const account = await this.directory.authenticate(name, password);
-    return account && this.directory.honours(account) ? new Login(this, account) : undefined;
   }
 
   /** For work that the node does on a subscriber's behalf. */
@@ -67,23 +94,71 @@ export class Broker {
     return account?.principal.kind === 'subscriber' ? new Login(this, account) : undefined;
   }
 
-  /** Messages stay in their queues whatever leaves the directory. */
-  reload(directory: Directory): void {
-    this.directory = directory;
+  /** Why a subscriber or child may not be connected now, whatever it proves. */
+  hindrance(principal: Principal): string | undefined {
+    if (principal.kind === 'admin') return undefined;
+    const { key, text } = principal.address;
+    const { subscribers } = this.directory.entries;
+    if (this.directory.statesOf(key).suspended) return `${text} is suspended`;
+    if (principal.kind === 'child') return undefined;
+    const { createdBy = key } = subscribers.get(key) ?? {};
+    if (!subscribers.has(createdBy)) return `${createdBy} is not a subscriber of this node`;
+    return this.moves.locks(key) ? `${text} is being moved to another node` : undefined;
+  }
+
+  /** Messages stay in their queues whatever leaves the config. Throws a refusal as the constructor does. */
+  reload(definition: DirectoryDefinition): void {
+    this.directory = this.registry.compose(definition);
     this.temporaries.announce();
+    this.refresh();
+  }
+
+  /** Makes all that runs follow a change in the directory. */
+  refresh(): void {
+    this.revision++;
     this.router.forgetPlans();
-    for (const queue of this.queues.values()) queue.policy = this.policyOf(queue.kind, queue.name);
-    for (const [login, revoke] of this.logins) if (!login.isHonoured) revoke();
+    for (const queue of this.queues.values()) this.govern(queue);
+    for (const [login, { cut }] of this.logins) {
+      if (!login.isHonoured) cut(this.hindrance(login.account.principal) ?? 'The login has been changed or removed');
+    }
     this.capacity.wakeAll();
   }
 
   queue(kind: QueueKind, name: string): Queue {
     let queue = this.queues.get(`${kind} ${name}`);
     if (!queue) {
-      queue = new Queue(this, kind, name, this.policyOf(kind, name));
+      queue = new Queue(this, kind, name, this.directory.queueDefaults);
       this.queues.set(queue.stored.name, queue);
+      this.govern(queue);
     }
     return queue;
+  }
+
+  /** By the name that the store knows it by. */
+  storedQueue(storedName: string): Queue {
+    const [, kind, name] = /^(\S+) (.*)$/s.exec(storedName) as unknown as [string, QueueKind, string];
+    return this.queue(kind, name);
+  }
+
+  /** The key of the address whose state a queue shares, and whose admins look after it. */
+  addressOf({ kind, name }: Queue): string {
+    const { node, localNames } = this.directory;
+    if (kind === 'subscriber' || kind === 'link') return name;
+    if (kind === 'queue') return addressKey(localNames.get(name)?.address ?? localAddress(name, node));
+    const owned = kind === 'temporary' ? this.temporaries.at(name) : this.topics.withQueue(name);
+    return owned?.owner ?? node.key;
+  }
+
+  /** Gives a queue the policy and the state that the directory has for it. */
+  govern(queue: Queue): void {
+    const { directory } = this;
+    const { held, suspended } =
+      directory.entries.states.size > 0 && queue.kind !== 'dead'
+        ? directory.statesOf(this.addressOf(queue))
+        : NO_STATES;
+    queue.policy = this.policyOf(queue.kind, queue.name);
+    if (queue.held && !(held || suspended)) queue.dispatcher.wake();
+    queue.held = (held || suspended) ?? false;
   }
 
   queueOf(entry: Entry): Queue {
@@ -104,7 +179,7 @@ export class Broker {
     if (kind !== 'subscription') return routes.has({ kind, name });
     const subscription = this.topics.withQueue(name);
     if (!subscription?.durable) return subscription !== undefined;
-    return localNames.get(subscription.topic)?.isReadBy(subscription.owner) === true;
+    return this.directory.mayRead(subscription.owner, subscription.topic);
   }
 
   /** Reads an encoded message of any size. The body of a large one starts on its way into the database. */
@@ -137,7 +212,7 @@ export class Broker {
     this.timers.stop();
   }
 
-  policyOf(kind: QueueKind, name: string): QueuePolicy {
+  private policyOf(kind: QueueKind, name: string): QueuePolicy {
     const { directory } = this;
     if (kind === 'subscriber') return directory.policyOf(name);
     if (kind !== 'queue' && kind !== 'subscription') return directory.queueDefaults;

@@ -13,6 +13,13 @@ export interface Reading {
   readonly selector?: Selector | undefined;
   /** The messages stay in the queue, and their deliveries need no settling. */
   readonly browse?: boolean | undefined;
+  /** For the node's own moving of messages, which a pause does not stop. */
+  readonly ignoresPause?: boolean | undefined;
+  /** For an operator, who also sees the scheduled messages and those of every group, and is no recipient. */
+  readonly operates?: boolean | undefined;
+  readonly filter?: ((entry: Entry, content: Content) => boolean) | undefined;
+  /** Starts behind this entry. */
+  readonly after?: { readonly lane: number; readonly seq: number } | undefined;
 }
 
 /** The protocol's side of a consumer. */
@@ -58,6 +65,9 @@ export class Consumer {
   readonly sink: Sink;
   readonly selector: Selector | undefined;
   readonly browses: boolean;
+  readonly operates: boolean;
+  readonly ignoresPause: boolean;
+  readonly filter: Reading['filter'];
   /** Set once it has passed over a message. */
   scan: Scan | undefined;
   /** The numbers of the latest entries that it will not take again. */
@@ -66,11 +76,18 @@ export class Consumer {
   private releases: WeakMap<Entry, number> | undefined;
   private readonly unsettled = new Set<Delivery>();
 
-  constructor(queue: Queue, sink: Sink, { selector, browse = false }: Reading) {
+  constructor(
+    queue: Queue,
+    sink: Sink,
+    { selector, browse = false, operates = false, ignoresPause = operates, filter }: Reading,
+  ) {
     this.queue = queue;
     this.sink = sink;
     this.selector = selector;
     this.browses = browse;
+    this.operates = operates;
+    this.ignoresPause = ignoresPause;
+    this.filter = filter;
   }
 
   appetite(): number {

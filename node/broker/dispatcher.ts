@@ -1,5 +1,5 @@
 import { type Content, readHead, SELECTOR_WORK_MAX } from '../message/index.ts';
-import type { Entry } from '../store/index.ts';
+import { type Entry, SCHEDULED_LANE } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import type { Consumer } from './consumer.ts';
 import { Groups } from './groups.ts';
@@ -54,6 +54,11 @@ export class Dispatcher {
     this.wake();
   }
 
+  scanOf(consumer: Consumer): Scan {
+    consumer.scan ??= new Scan(() => this.run());
+    return consumer.scan;
+  }
+
   detached(consumer: Consumer): void {
     this.groups?.freeAllOf(consumer);
     if (this.queue.consumers.length === 0) this.groups = undefined;
@@ -67,7 +72,8 @@ export class Dispatcher {
     while (appetite > 0 && !consumer.scan?.paused) {
       const { scan } = consumer;
       const readAhead = scan ? SCAN_READ_AHEAD : Math.max(2 * appetite, READ_AHEAD_MIN);
-      const entry = queue.stalled ? undefined : heads.next(queue.stored, readAhead, scan, consumer.browses);
+      const isShut = (queue.stalled && !consumer.operates) || ((queue.paused || queue.held) && !consumer.ignoresPause);
+      const entry = isShut ? undefined : heads.next(queue.stored, readAhead, scan, consumer.browses, consumer.operates);
       if (entry === undefined) consumer.sink.exhausted();
       if (entry === undefined || entry === 'pending') break;
       if (this.offer(consumer, entry, entry.content as Content)) return true;
@@ -76,7 +82,12 @@ export class Dispatcher {
   }
 
   private offer(consumer: Consumer, entry: Entry, content: Content): boolean {
-    if (entry.timer > 0 && entry.timer <= Date.now() && this.queue.kind !== 'link') {
+    if (
+      entry.timer > 0 &&
+      entry.timer <= Date.now() &&
+      this.queue.kind !== 'link' &&
+      entry.lane.number !== SCHEDULED_LANE
+    ) {
       entry.lane.hold(entry);
       this.broker.letters.expireHeld([entry]);
       return false;
@@ -85,9 +96,8 @@ export class Dispatcher {
     const work = consumer.selector?.work(content.bodyAt) ?? 0;
     const takes = work <= SELECTOR_WORK_MAX && this.mayTake(consumer, entry, content, count);
     if (!takes || consumer.browses) {
-      consumer.scan ??= new Scan(() => this.run());
-      consumer.scan.pass(entry, work);
-    } else this.queue.lend(entry, count);
+      this.scanOf(consumer).pass(entry, work);
+    } else this.queue.lend(entry, consumer.operates ? 0 : count);
     if (takes) consumer.take(entry, content, count);
     return takes;
   }
@@ -95,7 +105,8 @@ export class Dispatcher {
   private mayTake(consumer: Consumer, entry: Entry, content: Content, count: number): boolean {
     if (consumer.refused?.has(entry.seq)) return false;
     if (consumer.selector && !consumer.selector.matches(readHead(content, entry), count)) return false;
-    if (!content.grouped || consumer.browses || !this.queue.keepsGroups) return true;
+    if (consumer.filter && !consumer.filter(entry, content)) return false;
+    if (!content.grouped || consumer.browses || consumer.operates || !this.queue.keepsGroups) return true;
     this.groups ??= new Groups(() => {
       for (const { scan, browses } of this.queue.consumers) if (!browses) scan?.rewind();
       this.wake();

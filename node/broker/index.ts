@@ -9,6 +9,7 @@ export {
   INLINE_BYTES_MAX,
   type SizeLimits,
 } from './assembly.ts';
+export { Batches, type Taken } from './batches.ts';
 export { Broker } from './broker.ts';
 export {
   ACCEPTED,
@@ -25,9 +26,11 @@ export {
 } from './consumer.ts';
 export { Counters } from './counters.ts';
 export { Intake } from './intake.ts';
-export type { Login, SubscriptionRequest } from './login.ts';
+export type { Login, OpenLogin, SubscriptionRequest } from './login.ts';
+export type { Place, Selection } from './operations.ts';
 export type { Producer, Send } from './producer.ts';
 export type { Queue, QueueKind } from './queue.ts';
+export { type ChangeOptions, type ChangeProblem, ChangeRefusal } from './registry.ts';
 export { Relay } from './relay.ts';
 export { arriveUploaded, LargeBody } from './streamed-body.ts';
 export type { Temporary } from './temporaries.ts';

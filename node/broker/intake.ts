@@ -11,6 +11,8 @@ export interface KeyedArrival extends Arrival {
 
 export interface Step {
   readonly arrivals: readonly KeyedArrival[];
+  /** Further duplicate keys, which may change while the step waits. */
+  readonly keys?: (() => readonly string[]) | undefined;
   /** Runs when the arrivals' uploads are stored and `Duplicates.isRepeat` can answer for their keys. */
   run(lookup: Lookup | undefined): void;
   /** Is called in its place after `Intake.cancel`. */
@@ -76,7 +78,8 @@ export class Intake {
       if (upload && upload.pending > 0) return upload.stored;
       if (key !== undefined && this.store.duplicates.isRepeat(key, lookup) === undefined) return 'lookup';
     }
-    return undefined;
+    const { duplicates } = this.store;
+    return step.keys?.().some((key) => duplicates.isRepeat(key, lookup) === undefined) ? 'lookup' : undefined;
   }
 
   private run(step: Step, lookup: Lookup | undefined): void {
@@ -88,5 +91,5 @@ export class Intake {
 }
 
 function keysOf(steps: readonly Step[]): string[] {
-  return steps.flatMap((step) => step.arrivals.flatMap((arrival) => arrival.key ?? []));
+  return steps.flatMap((step) => [...step.arrivals.flatMap((arrival) => arrival.key ?? []), ...(step.keys?.() ?? [])]);
 }

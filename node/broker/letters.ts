@@ -1,8 +1,10 @@
+import { DEAD_LETTER_QUEUE } from '../directory/index.ts';
 import {
   type Content,
   type Copy,
   composeReply,
   DEFAULT_PRIORITY,
+  isTemporaryAddress,
   Label,
   type NoticeKind,
   readHead,
@@ -10,9 +12,7 @@ import {
 import type { Entry } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import type { Queue } from './queue.ts';
-import { isTemporaryAddress } from './temporaries.ts';
-
-export const DEAD_LETTER_QUEUE = 'DLQ';
+import { NOTICE } from './router.ts';
 
 const REASON_LENGTH_MAX = 2000;
 
@@ -35,8 +35,18 @@ export class Letters {
     this.broker = broker;
   }
 
+  get queue(): Queue {
+    return this.broker.queue('dead', DEAD_LETTER_QUEUE);
+  }
+
   /** The notice goes by the usual route unless `noticeQueue` is given. */
-  bury(copy: Copy, content: Content, reason: string, kind: NoticeKind = 'undeliverable', noticeQueue?: Queue): void {
+  bury(
+    copy: Copy | Entry,
+    content: Content,
+    reason: string,
+    kind: NoticeKind = 'undeliverable',
+    noticeQueue?: Queue,
+  ): void {
     this.keep(copy, content, reason);
     const notice = { kind, reason: reason.slice(0, REASON_LENGTH_MAX), messageId: content.messageId() };
     if (!this.awaited.has(content)) this.awaited.set(content, awaitedAt(content));
@@ -44,11 +54,12 @@ export class Letters {
   }
 
   /** Makes a dead letter and tells nobody. */
-  keep(copy: Copy, content: Content, reason: string): void {
+  keep(copy: Copy | Entry, content: Content, reason: string): void {
     const { store, counters } = this.broker;
     const text = reason.slice(0, REASON_LENGTH_MAX);
-    const lane = this.broker.queue('dead', DEAD_LETTER_QUEUE).stored.lane(DEFAULT_PRIORITY);
-    store.heads.added(store.committer.put(lane, copy.label.with({ reason: text }), copy.counter, copy.to, content, 0));
+    const lane = this.queue.stored.lane(DEFAULT_PRIORITY);
+    const label = copy.label.with({ reason: text, queue: 'lane' in copy ? copy.lane.queue.name : undefined });
+    store.heads.added(store.committer.put(lane, label, copy.counter, copy.to, content, 0));
     counters.deadLettered++;
   }
 
@@ -81,7 +92,7 @@ export class Letters {
     const content = composeReply(`Message ${ref}: ${reason}`, messageId);
     const sender = to ?? about.label.fields.from;
     if (queue) router.enqueue(queue, label, this.broker.nextCounter(), sender, content);
-    else router.accept(label, this.broker.nextCounter(), content, router.plan(sender));
+    else router.accept(label, this.broker.nextCounter(), sender, content, { outlook: NOTICE });
   }
 }
 

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Account } from '../directory/index.ts';
+import { type Account, DEAD_LETTER_QUEUE, hasRight, includesRights, permits, type Rights } from '../directory/index.ts';
 import { addressKey, isAddress, parseAddress, Refusal } from '../message/index.ts';
 import type { Broker } from './broker.ts';
 import { Intake } from './intake.ts';
-import { DEAD_LETTER_QUEUE } from './letters.ts';
 import { Producer } from './producer.ts';
 import type { Queue } from './queue.ts';
 import type { Temporary } from './temporaries.ts';
@@ -13,6 +12,8 @@ import { UnitOfWork } from './unit-of-work.ts';
 const TEMPORARIES_MAX = 16_384;
 const PRUNE_EVERY = 1024;
 
+type Source = `${'local' | 'subscriber'} ${string}`;
+
 export interface SubscriptionRequest {
   readonly topic: string;
   readonly selector?: string | undefined;
@@ -21,6 +22,16 @@ export interface SubscriptionRequest {
   /** Without one, it lasts until this connection ends it. With one, and not durable, until its last consumer goes. */
   readonly name?: string | undefined;
   readonly durable?: boolean | undefined;
+}
+
+/** A login that is in use. */
+export interface OpenLogin {
+  readonly id: string;
+  readonly since: Date;
+  readonly protocol: string;
+  /** The network address of the other end. */
+  readonly peer: string | undefined;
+  readonly cut: (cause: string) => void;
 }
 
 /** One authenticated connection, and what it may do. */
@@ -36,14 +47,16 @@ export class Login {
   private readonly temporaries = new Map<string, Temporary>();
   /** Those that it asked for and that are not durable. */
   private readonly subscriptions = new Set<Subscription>();
-  /** The local names that it has been allowed to read. */
-  private readonly granted = new Set<string>();
+  /** The local names and the other subscribers' queues that it has been allowed to read. */
+  private readonly granted = new Set<Source>();
+  private readonly rights: Rights | undefined;
   private readonly unitBudget = { bytes: 0 };
 
   constructor(broker: Broker, account: Account) {
     this.broker = broker;
     this.account = account;
     this.key = addressKey(this.name);
+    this.rights = broker.directory.rightsOf(this.key);
     this.intake = new Intake(broker.store);
     const { principal } = account;
     if (principal.kind === 'subscriber') this.ownProducer = new Producer(broker, principal.address, this);
@@ -54,11 +67,18 @@ export class Login {
     return principal.kind === 'admin' ? principal.name : principal.address.text;
   }
 
-  /** Whether the directory still allows the login, and all that it has begun to read. */
+  /** Whether the directory still allows the login, with all the rights that it began with and all that it reads. */
   get isHonoured(): boolean {
-    const { directory } = this.broker;
-    const mayRead = (name: string): boolean => directory.localNames.get(name)?.isReadBy(this.key) === true;
-    return directory.honours(this.account) && [...this.granted].every(mayRead);
+    const { directory, admission } = this.broker;
+    if (!admission.honours(this.account) || !includesRights(directory.rightsOf(this.key), this.rights)) return false;
+    for (const source of this.granted) if (!this.mayRead(source)) return false;
+    return true;
+  }
+
+  /** For a send that has waited: what a subscriber sends after its duplicate keys have left could be repeated. */
+  checkPresent(): void {
+    if (this.broker.directory.entries.subscribers.has(this.key) || !this.ownProducer) return;
+    throw new Refusal('unauthorized', `${this.name} is no longer a subscriber of this node`);
   }
 
   /** Whether something that it has sent is yet to be stored. */
@@ -66,9 +86,9 @@ export class Login {
     return Boolean(this.ownProducer?.pending);
   }
 
-  /** From now until `close`, `onRevoked` is called if the directory stops honouring this login. */
-  open(onRevoked: () => void): void {
-    this.broker.logins.set(this, onRevoked);
+  /** From now until `close` it is listed, and `cut` is called if it is revoked or an operator closes it. */
+  open(cut: (cause: string) => void, protocol: string, peer?: string): void {
+    this.broker.logins.set(this, { id: randomUUID(), since: new Date(), protocol, peer, cut });
   }
 
   /** Only one connection of a subscriber may have a given client id as the `sole` one. */
@@ -95,21 +115,25 @@ export class Login {
   /** What a name is to a sender. An address at another node counts as a queue. Throws for a bad address. */
   kindOf(name: string): 'queue' | 'topic' | undefined {
     if (this.isDeadLetters(name)) return 'queue';
-    const { copies, unknown } = this.broker.router.localPlan(name);
-    if (unknown.length > 0) return undefined;
-    return copies.length > 0 ? 'queue' : 'topic';
+    const { copies, topics, failures, groups } = this.broker.router.survey(name);
+    if (failures.some(({ isNamed }) => isNamed)) return undefined;
+    return topics.length > 0 && copies.length + groups.length === 0 ? 'topic' : 'queue';
   }
 
-  /** A subscriber reads its own queue, its temporary ones and the local ones that list it; an admin the dead letters. */
+  /** A subscriber reads its own queue, its temporary ones and those that it has a right to; an admin the dead letters. */
   queueToRead(source: string): Queue {
     const { broker } = this;
     const local = broker.directory.localName(source);
     if (local?.kind === 'queue') return broker.queue('queue', this.grant(local.name));
     if (local) throw new Refusal('unknown-address', `${source} is a topic, and not a queue`);
-    if (this.isDeadLetters(source)) return broker.queue('dead', DEAD_LETTER_QUEUE);
+    if (this.isDeadLetters(source)) return this.deadLetters();
     const { key } = parseAddress(source);
     if (this.ownProducer && key === this.key) return broker.queue('subscriber', key);
     if (this.temporaries.get(key)?.kind === 'queue') return broker.queue('temporary', key);
+    if (this.mayRead(`subscriber ${key}`)) {
+      this.granted.add(`subscriber ${key}`);
+      return broker.queue('subscriber', key);
+    }
     const own = this.ownProducer ? this.name : DEAD_LETTER_QUEUE;
     if (key === DEAD_LETTER_QUEUE || this.kindOf(source)) {
       throw new Refusal('unauthorized', `${this.name} may not read ${source}; it receives from ${own}`);
@@ -198,6 +222,31 @@ export class Login {
     return this.account.principal.kind === 'admin' && isAddress(name) && addressKey(name) === DEAD_LETTER_QUEUE;
   }
 
+  /** They are anyone's, and reading takes them away. */
+  private deadLetters(): Queue {
+    const { principal } = this.account;
+    const { directory, letters } = this.broker;
+    const roles = principal.kind === 'admin' ? principal.roles : [];
+    if (permits(roles, 'operator', directory.node.key) && permits(roles, 'readBodies', directory.node.key))
+      return letters.queue;
+    throw new Refusal(
+      'unauthorized',
+      `${this.name} may not read ${DEAD_LETTER_QUEUE}: that takes an operator of the whole node who may read bodies`,
+    );
+  }
+
+  private mayRead(source: Source): boolean {
+    const { directory, moves } = this.broker;
+    const name = source.slice(source.indexOf(' ') + 1);
+    if (!this.ownProducer) return false;
+    if (source.startsWith('local')) return directory.mayRead(this.key, name);
+    return (
+      directory.entries.subscribers.has(name) &&
+      !moves.locks(name) &&
+      hasRight(directory.rightsOf(this.key), 'receive', name)
+    );
+  }
+
   private topicToRead(topic: string): string {
     const local = this.broker.directory.localName(topic);
     if (local?.kind === 'topic') return this.grant(local.name);
@@ -210,10 +259,10 @@ export class Login {
   }
 
   private grant(name: string): string {
-    if (!this.ownProducer || !this.broker.directory.localNames.get(name)?.isReadBy(this.key)) {
+    if (!this.mayRead(`local ${name}`)) {
       throw new Refusal('unauthorized', `${this.name} is not among the readers of ${name}`);
     }
-    this.granted.add(name);
+    this.granted.add(`local ${name}`);
     return name;
   }
 }

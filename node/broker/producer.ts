@@ -1,18 +1,22 @@
+import { hasRight, type Rights } from '../directory/index.ts';
 import {
   ADDRESS_LENGTH_MAX,
   type Address,
   asRefusal,
+  broadcastBranch,
   type Draft,
+  isTemporaryAddress,
   Label,
   parseAddress,
   Refusal,
 } from '../message/index.ts';
-import { duplicateKey, type Lookup } from '../store/index.ts';
+import { duplicateKey, keyPrefix, type Lookup } from '../store/index.ts';
 import type { Arrival } from './assembly.ts';
 import type { Broker } from './broker.ts';
 import type { KeyedArrival } from './intake.ts';
 import type { Login } from './login.ts';
-import type { Plan } from './router.ts';
+import type { Plan } from './planner.ts';
+import { LOCAL, LOCAL_TEST, type Outlook } from './router.ts';
 
 const LABELS_MAX = 256;
 const STREAMING_MIN = 64;
@@ -27,6 +31,14 @@ export interface Send extends KeyedArrival {
   counter: number;
 }
 
+/** What one revision of the directory says about a sender. */
+interface Standing {
+  readonly revision: number;
+  readonly rights: Rights | undefined;
+  readonly outlook: Outlook;
+  readonly suspended: boolean | undefined;
+}
+
 /** A subscriber as a sender: verifies its messages, labels them and has them accepted. */
 export class Producer {
   /** Submissions that are not yet stored or refused. */
@@ -37,19 +49,25 @@ export class Producer {
   private readonly login: Login;
   private readonly plainLabel: Label;
   private readonly labels = new Map<string, Label>();
+  private readonly keyPrefix: string;
+  private standing: Standing | undefined;
 
   constructor(broker: Broker, address: Address, login: Login) {
     this.broker = broker;
     this.address = address;
     this.login = login;
+    this.keyPrefix = keyPrefix(address.key);
     this.plainLabel = new Label({ origin: broker.origin, from: address.text, path: [broker.directory.node.text] });
   }
 
-  /** Refuses recipients that are bad, or that this node knows to be unknown. */
+  /** Refuses recipients that are bad or forbidden, or that this node knows to be unknown or to take no message. */
   plan(recipients: string): Plan {
-    const plan = this.broker.router.localPlan(recipients);
-    if (plan.unknown.length === 0) return plan;
-    throw new Refusal('unknown-address', `${this.broker.directory.node.text} knows no address ${plan.unknown[0]}`);
+    const { rights, outlook, suspended } = this.currentStanding();
+    const plan = this.broker.router.plan(recipients, outlook);
+    if (suspended) throw new Refusal('unauthorized', `${this.address.text} is suspended`);
+    if (rights?.send || plan.hasBroadcast) this.checkRights(rights, plan);
+    for (const { isNamed, code, reason } of plan.failures) if (isNamed) throw new Refusal(code, reason);
+    return plan;
   }
 
   /** `target` is the address that the sender opened, if any. */
@@ -64,7 +82,7 @@ export class Producer {
     if (draft.replyTo !== undefined) this.widenReplyTo(draft, plan);
     const { dedupId, earlierId } = draft;
     const id = dedupId !== undefined && earlierId !== undefined ? `${earlierId} ${recipients} ${dedupId}` : dedupId;
-    const key = id === undefined ? undefined : duplicateKey(this.address.key, id);
+    const key = id === undefined ? undefined : duplicateKey(this.address.key, id, this.keyPrefix);
     return { draft, upload, key, label: this.label(draft), recipients, onCredit: target !== undefined, counter: 0 };
   }
 
@@ -84,6 +102,7 @@ export class Producer {
       arrivals: sends,
       run: (lookup) => {
         try {
+          this.login.checkPresent();
           for (const send of sends) this.check(send, lookup);
         } catch (error) {
           finish(asRefusal(error));
@@ -124,26 +143,43 @@ export class Producer {
     });
   }
 
+  private currentStanding(): Standing {
+    const { directory, revision } = this.broker;
+    if (this.standing?.revision === revision) return this.standing;
+    const { test, suspended } = directory.statesOf(this.address.key);
+    const outlook = test ? LOCAL_TEST : LOCAL;
+    this.standing = { revision, rights: directory.rightsOf(this.address.key), outlook, suspended };
+    return this.standing;
+  }
+
+  /** A reply to a temporary queue needs no right, as only its owner can have given the address away. */
+  private checkRights(rights: Rights | undefined, { sections }: Plan): void {
+    for (const recipient of sections[0]?.recipients ?? []) {
+      const branch = broadcastBranch(recipient);
+      const right = branch === undefined ? 'send' : 'broadcast';
+      if (hasRight(rights, right, branch ?? recipient.text) || isTemporaryAddress(recipient.key)) continue;
+      throw new Refusal('unauthorized', `${this.address.text} has no right to ${right} to ${recipient.text}`);
+    }
+  }
+
   private check({ key, recipients, onCredit }: Send, lookup: Lookup | undefined): void {
     if (key !== undefined && this.broker.store.duplicates.isRepeat(key, lookup)) return;
     this.broker.capacity.checkStorage();
-    for (const { queue } of this.plan(recipients).copies) this.broker.capacity.check(queue, onCredit);
+    for (const queue of this.plan(recipients).limiting) this.broker.capacity.check(queue, onCredit);
   }
 
   private accept(send: Send, lookup: Lookup | undefined): void {
-    const { key, label, draft, recipients } = send;
-    const { store, router, counters } = this.broker;
-    if (key !== undefined) {
-      if (store.duplicates.isRepeat(key, lookup)) {
-        counters.duplicates++;
-        return;
-      }
-      store.duplicates.recent.add(key);
-      store.committer.key(key);
+    const { key, draft, recipients } = send;
+    const { router, counters } = this.broker;
+    if (key !== undefined && !router.isFirst(key, lookup)) {
+      counters.duplicates++;
+      return;
     }
+    const { outlook } = this.currentStanding();
+    const label = outlook.test === undefined ? send.label : send.label.variant({ test: outlook.test });
     counters.accepted++;
     send.counter = this.broker.nextCounter();
-    router.accept(label, send.counter, draft.content, router.localPlan(recipients), undefined, this.login.identity);
+    router.accept(label, send.counter, recipients, draft.content, { outlook, source: this.login.identity });
   }
 
   /** A local name means nothing at another node, so a message that goes there names the queue by its address. */

@@ -18,6 +18,11 @@ export class Queue {
   readonly consumers: Consumer[] = [];
   readonly dispatcher: Dispatcher;
   policy: QueuePolicy;
+  /** Nothing is delivered while an operator has `paused` the queue, or the state of its address has it `held`. */
+  paused = false;
+  held = false;
+  /** The address that gets its new arrivals instead. */
+  redirect: string | undefined;
   /** Senders that are held back, to be called once there is room. */
   waiters: Set<() => void> | undefined;
   /** While set, new arrivals wait there instead, so that an older backlog can come in ahead of them. */
@@ -59,6 +64,7 @@ export class Queue {
   attach(sink: Sink, reading: Reading = {}): Consumer {
     const consumer = new Consumer(this, sink, reading);
     this.consumers.push(consumer);
+    if (reading.after) this.dispatcher.scanOf(consumer).skipThrough(this.stored.lanes, reading.after);
     this.stored.attended = true;
     return consumer;
   }
@@ -76,11 +82,14 @@ export class Queue {
   /** For a queue that nothing can reach any more: gives all that is left the outcome, and then forgets the queue. */
   retire(outcome: Outcome): void {
     const { broker } = this;
-    const consumer = this.attach({
-      appetite: () => (broker.store.committer.congested ? 0 : 256),
-      deliver: (delivery) => consumer.settle(delivery, outcome),
-      exhausted: () => {},
-    });
+    const consumer = this.attach(
+      {
+        appetite: () => (broker.store.committer.congested ? 0 : 256),
+        deliver: (delivery) => consumer.settle(delivery, outcome),
+        exhausted: () => {},
+      },
+      { ignoresPause: true },
+    );
     this.sweeper = consumer;
     const sweep = (): void => {
       if (this.sweeper !== consumer) return;

@@ -1,7 +1,9 @@
 import type { Destination } from '../directory/index.ts';
-import { type Content, Label, parseAddress, Refusal } from '../message/index.ts';
+import { addressKey, type Content, Label, parseAddress, Refusal } from '../message/index.ts';
+import type { Lookup } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import type { Queue } from './queue.ts';
+import { type Outlook, outlookOf, priorityOf } from './router.ts';
 
 const LABELS_MAX = 4096;
 
@@ -10,6 +12,7 @@ interface Vetted {
   readonly label: Label;
   /** Whether the sender lives beyond the link that the message came by. */
   readonly fromThere: boolean;
+  readonly outlook: Outlook;
 }
 
 /** Accepts the messages that a neighbour forwards. A child is trusted for its own branch only. */
@@ -20,7 +23,7 @@ export class Relay {
   private readonly isChild: boolean;
   private readonly keepsPath: boolean;
   private readonly vetted = new Map<string, Vetted>();
-  private vettedUnder: unknown;
+  private vettedUnder = 0;
 
   /** A legacy node `keepsPath` for no message, so a loop through it would never be counted to an end. */
   constructor(broker: Broker, neighbourKey: string, isChild: boolean, keepsPath = true) {
@@ -31,36 +34,62 @@ export class Relay {
     this.keepsPath = keepsPath;
   }
 
-  /** Throws a refusal for what no node would send. */
-  check(labelJson: string, to: string): void {
-    this.vet(labelJson);
-    this.broker.router.plan(to);
+  /** Throws a refusal for what no node would send. Returns what gives the keys to look up before `accept`, if any. */
+  check(labelJson: string, counter: number, to: string): (() => string[]) | undefined {
+    const { router } = this.broker;
+    const { label, outlook } = this.vet(labelJson);
+    router.plan(to, outlook);
+    if (!label.fields.split) return undefined;
+    return () => router.keysOf(label.id(counter), router.plan(to, this.vet(labelJson).outlook));
   }
 
-  accept(labelJson: string, counter: number, to: string, content: Content): void {
-    const { router, letters, counters, directory } = this.broker;
-    const { label, fromThere } = this.vet(labelJson);
-    counters.accepted++;
-    if (this.isChild && !fromThere) {
-      const { via, from } = label.fields;
-      const reason = `${directory.node.text} takes no message of ${via ?? from} from ${this.neighbour.name}, as no route leads there`;
-      letters.bury({ label, counter, to }, content, reason, 'undeliverable', this.back);
+  accept(labelJson: string, counter: number, to: string, content: Content, lookup?: Lookup): void {
+    const { router, letters, counters, directory, moves } = this.broker;
+    const vetted = this.vet(labelJson);
+    const { label, outlook } = vetted;
+    if (label.fields.move) {
+      moves.receive(this.neighbour.name, { label, counter, to }, content);
       return;
     }
-    // The parent would refuse to take back a message whose sender is not in this branch.
-    const mayNotReturn = !this.keepsPath || (!this.isChild && fromThere);
-    router.accept(label, counter, content, router.plan(to), mayNotReturn ? this.back : undefined);
+    counters.accepted++;
+    const stranger = this.isChild ? this.strangerIn(vetted, to, priorityOf(content)) : undefined;
+    if (stranger === undefined) router.accept(label, counter, to, content, { outlook, lookup });
+    else {
+      const reason = `${directory.node.text} takes no message of ${stranger} from ${this.neighbour.name}, as no route leads there`;
+      letters.bury({ label, counter, to }, content, reason, 'undeliverable', this.back);
+    }
+  }
+
+  /** The first sender or group in whose name the child may not speak. */
+  private strangerIn({ label, fromThere, outlook }: Vetted, to: string, priority: number): string | undefined {
+    if (fromThere && !to.includes('=')) return undefined;
+    const { router, moves } = this.broker;
+    const { via: last, from } = label.fields;
+    const senders = router.plan(to, outlook).sections.map(({ via }) => via ?? last ?? from);
+    return senders.find((sender) => !this.isBeyond(sender) && !moves.sentFrom(this.neighbour.name, sender, priority));
+  }
+
+  private isBeyond(address: string): boolean {
+    return this.broker.directory.routes.leadsTo({ key: addressKey(address) }, this.neighbour);
   }
 
   private vet(json: string): Vetted {
-    const { directory } = this.broker;
-    if (this.vettedUnder !== directory || this.vetted.size >= LABELS_MAX) this.vetted.clear();
-    this.vettedUnder = directory;
+    const { directory, revision } = this.broker;
+    if (this.vettedUnder !== revision || this.vetted.size >= LABELS_MAX) this.vetted.clear();
+    this.vettedUnder = revision;
     let vetted = this.vetted.get(json);
     if (!vetted) {
       const { fields } = readLabel(json);
-      const label = new Label({ ...fields, path: [...fields.path, directory.node.text] });
-      vetted = { label, fromThere: directory.routes.leadsTo(parseAddress(fields.via ?? fields.from), this.neighbour) };
+      const sender = fields.via ?? fields.from;
+      const fromThere = this.isBeyond(sender);
+      // Only a node above can say that a branch is in test.
+      const stated = this.isChild && fields.test ? '' : fields.test;
+      const test = stated ?? (directory.statesOf(addressKey(fields.from)).test && !fields.move ? '' : undefined);
+      const label = new Label({ ...fields, path: [...fields.path, directory.node.text], test });
+      // The parent would refuse to take back a message whose sender is not in this branch.
+      const barsReturn = !this.keepsPath || (!this.isChild && fromThere);
+      const isNotice = fields.notice !== undefined;
+      vetted = { label, fromThere, outlook: outlookOf({ arrivedBy: this.neighbour.name, barsReturn, test, isNotice }) };
       this.vetted.set(json, vetted);
     }
     return vetted;
@@ -70,11 +99,12 @@ export class Relay {
 function readLabel(json: string): Label {
   try {
     const label = Label.parse(json);
-    const { origin, from, via, path, type, notice, ref, reason, mq } = label.fields;
-    for (const address of [from, via ?? from, ...path]) parseAddress(address);
-    const texts = [origin, type ?? '', notice ?? '', ref ?? '', reason ?? '', mq ?? ''];
+    const { origin, from, via, path, type, notice, ref, reason, mq, test, move } = label.fields;
+    for (const address of [from, via ?? from, test || from, ...path]) parseAddress(address);
+    const texts = [origin, type, notice, ref, reason, mq, test, move?.id, move?.step, move?.subscriber];
+    const isText = (text: unknown): boolean => text === undefined || typeof text === 'string';
     const hasPath = Array.isArray(path) && path.length > 0;
-    if (hasPath && /^[\w.:-]{1,300}$/.test(origin) && texts.every((text) => typeof text === 'string')) return label;
+    if (hasPath && /^[\w.:-]{1,300}$/.test(origin ?? '') && texts.every(isText)) return label;
   } catch {
     // Reported below.
   }

@@ -1,34 +1,44 @@
-import {
-  type Address,
-  type Content,
-  type Label,
-  PRIORITIES,
-  parseRecipients,
-  unlessRefused,
-} from '../message/index.ts';
-import { SCHEDULED_LANE } from '../store/index.ts';
+import { addressKey, type Content, type Label, PRIORITIES, parseRecipients, unlessRefused } from '../message/index.ts';
+import { duplicateKey, type Entry, type Lookup, SCHEDULED_LANE } from '../store/index.ts';
 import type { Broker } from './broker.ts';
+import { type Circumstances, HOPS_MAX, type Plan, type PlannedCopy, Planner } from './planner.ts';
 import type { Queue } from './queue.ts';
+import { readSections } from './sections.ts';
 
-/** A message that has crossed this many links is in a loop. */
-export const HOPS_MAX = 32;
+/** Of all remembered plans together, counting a character or a part of a copy as one. */
+const PLANS_WEIGHT_MAX = 2 ** 23;
+const COPY_WEIGHT = 64;
 
-const PLAN_TEXT_MAX = 2 ** 21;
+/** Circumstances, under a name that stands for them. */
+export interface Outlook extends Circumstances {
+  readonly name: string;
+  /** For a subscriber of this node local names come first. They never catch other nodes' messages. */
+  readonly isLocal: boolean;
+}
 
-/** Where the recipients of a message are. */
-export interface Plan {
-  /** A local recipient has a copy of its own; all recipients behind one link share one. */
-  readonly copies: readonly { readonly queue: Queue; readonly to: string }[];
-  readonly topics: readonly { readonly topic: string; readonly to: string }[];
-  readonly unknown: readonly string[];
+export function outlookOf(circumstances: Circumstances, isLocal = false): Outlook {
+  return { ...circumstances, isLocal, name: JSON.stringify([circumstances, isLocal]) };
+}
+
+export const LOCAL = outlookOf({}, true);
+export const LOCAL_TEST = outlookOf({ test: '' }, true);
+export const NOTICE = outlookOf({ isNotice: true });
+const UNHINDERED = outlookOf({ isNotice: true }, true);
+
+/** How a message came to be accepted. */
+export interface Entrance {
+  readonly outlook: Outlook;
+  /** The identity of the connection that sent it, if it was sent at this node. */
+  readonly source?: string | undefined;
+  /** What the database says of its `keysOf`, unless its id is new. */
+  readonly lookup?: Lookup | undefined;
 }
 
 /** Puts every accepted message, wherever it comes from, into the queues of its recipients. */
 export class Router {
   private readonly broker: Broker;
-  private readonly plans = new Map<string, Plan>();
-  private readonly localPlans = new Map<string, Plan>();
-  private planText = 0;
+  private readonly plans = new Map<string, Map<string, Plan>>();
+  private weight = 0;
 
   constructor(broker: Broker) {
     this.broker = broker;
@@ -37,82 +47,122 @@ export class Router {
   /** To be called when routes change. */
   forgetPlans(): void {
     this.plans.clear();
-    this.localPlans.clear();
-    this.planText = 0;
+    this.weight = 0;
   }
 
   /** Throws a refusal if the list holds a bad address. */
-  plan(recipients: string): Plan {
-    return this.plans.get(recipients) ?? this.remember(this.plans, recipients, parseRecipients(recipients));
+  plan(recipients: string, outlook: Outlook): Plan {
+    return this.plans.get(outlook.name)?.get(recipients) ?? this.makePlan(recipients, outlook);
   }
 
-  /** As `plan`, for a subscriber of this node: local names come first. They never catch other nodes' messages. */
-  localPlan(recipients: string): Plan {
-    const { localPlans, broker } = this;
-    const plan = localPlans.get(recipients);
-    if (plan) return plan;
-    const addresses = parseRecipients(recipients, (name) => broker.directory.localNames.has(name));
-    return this.remember(localPlans, recipients, addresses);
+  /** What a name means to a subscriber of this node, whatever state it is in. */
+  survey(recipients: string): Plan {
+    return this.plan(recipients, UNHINDERED);
   }
 
   /** The queues whose limits hold back a local sender. A bad target has none, so that its sends can be refused. */
-  queuesOf(target: string): Queue[] {
-    return unlessRefused(() => this.localPlan(target))?.copies.map(({ queue }) => queue) ?? [];
+  queuesOf(target: string): readonly Queue[] {
+    return unlessRefused(() => this.survey(target))?.limiting ?? [];
   }
 
-  /** What cannot go on becomes a dead letter. `barred` is a link that would not take this message. */
-  accept(label: Label, counter: number, content: Content, plan: Plan, barred?: Queue, source?: string): void {
-    const { letters, directory, topics } = this.broker;
-    for (const { queue, to } of plan.copies) {
-      const { path } = label.fields;
-      if (queue === barred || (queue.kind === 'link' && path.length > HOPS_MAX)) {
-        letters.bury({ label, counter, to }, content, `the route to ${to} is a loop: ${path.join(',')}`);
-      } else this.enqueue(queue.standIn ?? queue, label, counter, to, content);
+  /** The duplicate keys that tell whether a split message has reached its groups and recipients here by another way. */
+  keysOf(id: string, { groups, copies, topics }: Plan): string[] {
+    const ends = copies.filter(({ queue }) => queue.isLastHop);
+    return [
+      ...groups.map((group) => copyKey(group, id, '')),
+      ...ends.map(({ queue, to }) => copyKey(queue.name, id, to)),
+      ...topics.map(({ topic, to }) => copyKey(topic, id, to)),
+    ];
+  }
+
+  /** What cannot go on becomes a dead letter. Throws a refusal if the list holds a bad address. */
+  accept(sent: Label, counter: number, to: string, content: Content, entrance: Entrance): void {
+    const { letters, topics, store } = this.broker;
+    let plan = this.plan(to, entrance.outlook);
+    const label = plan.splits && !sent.fields.split ? sent.variant({ split: true }) : sent;
+    const id = label.fields.split && label.id(counter);
+    if (id) plan = this.withoutServedGroups(id, plan, entrance);
+    for (const copy of plan.copies) this.place(copy, label, counter, content, entrance);
+    for (const { topic, to, via } of plan.topics) {
+      if (id && !this.isFirst(copyKey(topic, id, to), entrance.lookup)) continue;
+      topics.publish(topic, { label: labelFor(label, via), counter, to }, content, entrance.source);
     }
-    for (const { topic, to } of plan.topics) topics.publish(topic, { label, counter, to }, content, source);
-    for (const to of plan.unknown) {
-      letters.bury({ label, counter, to }, content, `${directory.node.text} knows no address ${to}`);
-    }
+    for (const { to, via, reason } of plan.failures)
+      letters.bury({ label: labelFor(label, via), counter, to }, content, reason);
+    if (plan.copies.length + plan.topics.length + plan.failures.length === 0)
+      store.committer.drop({ label, counter, to });
   }
 
   /** A scheduled message travels at once and waits at its last node. */
-  enqueue(queue: Queue, label: Label, counter: number, to: string, content: Content): void {
+  enqueue(queue: Queue, label: Label, counter: number, to: string, content: Content): Entry {
     const { store, timers } = this.broker;
     const { deliverAt, expiresAt } = content;
     const scheduled = deliverAt > 0 && queue.isLastHop && deliverAt > Date.now();
-    const lane = queue.stored.lane(scheduled ? SCHEDULED_LANE : Math.min(content.priority, PRIORITIES - 1));
+    const lane = queue.stored.lane(scheduled ? SCHEDULED_LANE : priorityOf(content));
     const timer = scheduled ? Math.min(deliverAt, expiresAt || deliverAt) : expiresAt;
-    store.heads.added(store.committer.put(lane, label, counter, to, content, timer));
+    const entry = store.committer.put(lane, label, counter, to, content, timer);
+    store.heads.added(entry);
     if (timer > 0) timers.expectAfterCommit(timer);
+    return entry;
   }
 
-  private remember(plans: Map<string, Plan>, recipients: string, addresses: readonly Address[]): Plan {
-    const plan = this.makePlan(addresses);
-    if (this.planText > PLAN_TEXT_MAX) this.forgetPlans();
-    this.planText += recipients.length + 16;
-    plans.set(recipients, plan);
+  /** Records the key, unless it has been recorded before. */
+  isFirst(key: string, lookup: Lookup | undefined): boolean {
+    const { duplicates, committer } = this.broker.store;
+    if (duplicates.isRepeat(key, lookup)) return false;
+    committer.key(key);
+    return true;
+  }
+
+  private place(
+    copy: PlannedCopy,
+    shared: Label,
+    counter: number,
+    content: Content,
+    { outlook, lookup }: Entrance,
+  ): void {
+    const { letters, moves } = this.broker;
+    const { queue, to, via, test } = copy;
+    const label = labelFor(test === undefined || test === shared.fields.test ? shared : shared.variant({ test }), via);
+    const { path, split } = label.fields;
+    if (copy.isBarred || (queue.kind === 'link' && path.length > HOPS_MAX)) {
+      letters.bury({ label, counter, to }, content, `the route to ${to} is a loop: ${path.join(',')}`);
+      return;
+    }
+    if (copy.isFlooded && moves.isServedBeyond(queue, outlook.arrivedBy, priorityOf(content))) return;
+    const checksKey = split && queue.isLastHop && !moves.awaitsKeys(queue);
+    if (checksKey && !this.isFirst(copyKey(queue.name, label.id(counter), to), lookup)) return;
+    this.enqueue(queue.standIn ?? queue, label, counter, to, content);
+  }
+
+  private withoutServedGroups(id: string, plan: Plan, { outlook, lookup }: Entrance): Plan {
+    const served = new Set(plan.groups.filter((group) => !this.isFirst(copyKey(group, id, ''), lookup)));
+    return served.size === 0 ? plan : new Planner(this.broker, outlook, served).plan(plan.sections);
+  }
+
+  private makePlan(recipients: string, outlook: Outlook): Plan {
+    const { broker } = this;
+    const sections = outlook.isLocal
+      ? [{ via: undefined, recipients: parseRecipients(recipients, (name) => broker.directory.localNames.has(name)) }]
+      : readSections(recipients);
+    const plan = new Planner(broker, outlook).plan(sections);
+    if (this.weight > PLANS_WEIGHT_MAX) this.forgetPlans();
+    this.weight +=
+      recipients.length + outlook.name.length + COPY_WEIGHT * (plan.copies.length + plan.failures.length + 4);
+    this.plans.set(outlook.name, (this.plans.get(outlook.name) ?? new Map()).set(recipients, plan));
     return plan;
   }
+}
 
-  private makePlan(addresses: readonly Address[]): Plan {
-    const { directory } = this.broker;
-    const copies: { queue: Queue; to: string }[] = [];
-    const topics: { topic: string; to: string }[] = [];
-    const unknown: string[] = [];
-    const links = new Map<Queue, { to: string }>();
-    for (const address of addresses) {
-      const to = address.text;
-      const destination = address.key ? directory.routes.resolve(address) : directory.localNames.get(to);
-      if (!destination) unknown.push(to);
-      else if (destination.kind === 'topic') topics.push({ topic: destination.name, to });
-      else {
-        const copy = { queue: this.broker.queue(destination.kind, destination.name), to };
-        const shared = links.get(copy.queue);
-        if (shared) shared.to += `,${to}`;
-        else copies.push(copy);
-        if (!shared && destination.kind === 'link') links.set(copy.queue, copy);
-      }
-    }
-    return { copies, topics, unknown };
-  }
+export function priorityOf({ priority }: Content): number {
+  return Math.min(priority, PRIORITIES - 1);
+}
+
+/** A subscriber's keys move with it, so they are made from its own. */
+export function copyKey(owner: string, id: string, to: string): string {
+  return duplicateKey(owner, `\0${id} ${addressKey(to)}`);
+}
+
+function labelFor(label: Label, via: string | undefined): Label {
+  return via === undefined ? label : label.variant({ via });
 }

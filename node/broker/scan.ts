@@ -28,6 +28,13 @@ export class Scan {
     return cursor;
   }
 
+  /** Passes over all that comes up to an entry in the order of delivery. */
+  skipThrough(lanes: readonly Lane[], place: { readonly lane: number; readonly seq: number }): void {
+    for (const lane of lanes) {
+      if (lane.number >= place.lane) this.cursorIn(lane).cursor = lane.number > place.lane ? lane.last : place.seq;
+    }
+  }
+
   /** Leaves an entry waiting. */
   pass(entry: Entry, selectorWork: number): void {
     this.cursorIn(entry.lane).pass(entry);

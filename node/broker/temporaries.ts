@@ -1,6 +1,6 @@
 import { hash, randomUUID } from 'node:crypto';
 import type { Destination } from '../directory/index.ts';
-import { isAddress, Refusal } from '../message/index.ts';
+import { Refusal } from '../message/index.ts';
 import type { Broker } from './broker.ts';
 import type { Outcome } from './consumer.ts';
 
@@ -15,6 +15,8 @@ export interface Temporary {
   readonly address: string;
   /** The name that its creator chose, if the protocol works that way. */
   readonly alias: string | undefined;
+  /** The key of its creator's address. */
+  readonly owner: string;
   /** Its owner and its alias, which make its address. */
   readonly key: string;
 }
@@ -34,7 +36,7 @@ export class Temporaries {
   create(kind: Temporary['kind'], ownerKey: string, alias: string | undefined): Temporary {
     const key = `${ownerKey} ${alias ?? randomUUID()}`;
     const address = `${this.broker.directory.node.key}.TMP${hash('sha256', key).slice(0, 24).toUpperCase()}`;
-    const temporary = { kind, alias, key, address };
+    const temporary = { kind, alias, key, address, owner: ownerKey };
     if (this.open.has(temporary.address)) throw new Refusal('in-use', `The temporary ${kind} ${alias} exists already`);
     this.open.set(address, temporary);
     this.byKey.set(key, temporary);
@@ -61,16 +63,11 @@ export class Temporaries {
     const { directory, router, topics, queues } = this.broker;
     this.open.delete(temporary.address);
     this.byKey.delete(temporary.key);
-    directory.routes.remove(destinationOf(temporary));
+    directory.routes.remove(temporary.address);
     router.forgetPlans();
     if (temporary.kind === 'topic') topics.endAllOf(temporary.address);
     else queues.get(`temporary ${temporary.address}`)?.retire(LEFT_OVER);
   }
-}
-
-/** Whether the text is the address of a temporary queue or topic, at any node. */
-export function isTemporaryAddress(text: string): boolean {
-  return isAddress(text) && /\.TMP[\dA-F]{24}$/.test(text);
 }
 
 function destinationOf({ kind, address }: Temporary): Destination {

@@ -6,6 +6,7 @@ import type { Broker } from './broker.ts';
 const SWEEP_GAP_MS = 10;
 /** A sleep is cut short so that a corrected clock is noticed. */
 const SLEEP_MAX_MS = 60_000;
+const PAUSE_MS = 20;
 
 /** Expires messages and releases scheduled ones, wherever in a backlog they lie, with one timer for the node. */
 export class Timers {
@@ -38,6 +39,11 @@ export class Timers {
       callback();
     }, delayMs);
     this.delays.add(timer);
+  }
+
+  /** For work that must look again soon. It never resolves after `stop`. */
+  pause(): Promise<void> {
+    return new Promise((resolve) => this.after(PAUSE_MS, resolve));
   }
 
   stop(): void {

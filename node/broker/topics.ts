@@ -69,6 +69,10 @@ export class Topics {
     return [...(this.byOwner.get(owner)?.values() ?? [])];
   }
 
+  of(topic: string): Subscription[] {
+    return [...(this.byTopic.get(topic) ?? [])];
+  }
+
   withQueue(name: string): Subscription | undefined {
     return this.byQueue.get(name);
   }
@@ -117,12 +121,12 @@ export class Topics {
   /** `source` is the identity of the connection that sent the message, if it was sent at this node. */
   publish(topic: string, copy: Copy, content: Content, source: string | undefined): void {
     const { router, store, directory, letters } = this.broker;
-    const local = directory.localNames.get(topic);
+    const isListed = directory.localNames.has(topic);
     const work = new Map<string, number>();
     let head: Head | undefined;
     let copies = 0;
     for (const { owner, selector, noLocal, queue } of this.byTopic.get(topic) ?? []) {
-      if (local?.isReadBy(owner) === false || (noLocal !== undefined && noLocal === source)) continue;
+      if ((isListed && !directory.mayRead(owner, topic)) || (noLocal !== undefined && noLocal === source)) continue;
       if (selector) {
         work.set(owner, (work.get(owner) ?? 0) + selector.work(content.bodyAt));
         head ??= readHead(content, copy);
@@ -152,7 +156,7 @@ export class Topics {
     this.byQueue.set(queueName, subscription);
     this.byTopic.set(topic, (this.byTopic.get(topic) ?? new Set()).add(subscription));
     this.byOwner.set(owner, (this.byOwner.get(owner) ?? new Map()).set(name ?? subscription, subscription));
-    queue.policy = this.broker.policyOf(queue.kind, queueName);
+    this.broker.govern(queue);
     if (name !== undefined && !durable) queue.onDeserted = () => this.end(subscription);
     return subscription;
   }

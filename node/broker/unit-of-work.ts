@@ -30,7 +30,7 @@ export class UnitOfWork {
   send(send: Send): void {
     const { router, topics, capacity } = this.broker;
     const { sections, blobBytes } = send.draft.content;
-    const plan = router.localPlan(send.recipients);
+    const plan = router.survey(send.recipients);
     const copies = plan.topics.reduce((sum, { topic }) => sum + topics.count(topic), plan.copies.length);
     if (blobBytes > 0) capacity.checkStorage();
     if (!this.charge(sections.length + COPY_BYTES * copies)) throw this.refusal;

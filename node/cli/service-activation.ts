@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import { Bridges } from '../../legacy-aos/index.ts';
 import { Stdp } from '../../stdp/index.ts';
-import type { NodeStatus, QueueStatus } from '../admin/index.ts';
+import type { ActiveNode, Admin, NodeStatus, QueueStatus } from '../admin/index.ts';
 import { AmqpServer } from '../amqp/index.ts';
 import { CoreServer } from '../artemis/index.ts';
 import { Broker, type Counters, type Queue } from '../broker/index.ts';
-import type { Directory } from '../directory/index.ts';
+import type { Authenticator, Change } from '../directory/index.ts';
 import { Links } from '../links/index.ts';
 import { RestServer } from '../rest/index.ts';
 import type { Listener } from '../socket/index.ts';
@@ -15,20 +15,32 @@ import { SharedPort } from './shared-port.ts';
 
 export type ListenerName = 'amqp' | 'stdp';
 
+/** What outlives an activation. */
+export interface ProcessParts {
+  readonly counters: Counters;
+  readonly authenticator: Authenticator;
+  readonly admin: Admin;
+  readonly log: Logger;
+}
+
 /** Everything that runs while this process is the active one. None of it outlives its store. */
-export class Activation {
+export class Activation implements ActiveNode {
+  settings: Settings;
   readonly store: Store;
   readonly rest: RestServer;
   readonly listeners: Readonly<Record<ListenerName, Listener>>;
-  private readonly broker: Broker;
-  private readonly links: Links;
+  readonly broker: Broker;
+  readonly links: Links;
   private readonly port: SharedPort;
   private readonly stdp: Stdp;
   private readonly bridges: Bridges;
 
-  constructor(store: Store, settings: Settings, directory: Directory, counters: Counters, log: Logger) {
+  constructor(store: Store, settings: Settings, { counters, authenticator, admin, log }: ProcessParts) {
     this.store = store;
-    this.broker = new Broker(store, directory, settings.limits, counters);
+    this.settings = settings;
+    this.broker = new Broker(store, settings, { limits: settings.limits, counters, authenticator });
+    this.broker.registry.onChange = (changes, replaced) =>
+      this.configure([...changes, ...replaced].some(concernsTerminals));
     this.links = new Links(this.broker, log, settings.limits.linkTimeoutMs);
     const options = { broker: this.broker, log, idleTimeoutMs: settings.limits.idleTimeoutMs };
     const amqp = new AmqpServer({ ...options, serveChild: (login, peer) => this.links.serveChild(login.name, peer) });
@@ -37,21 +49,17 @@ export class Activation {
     this.stdp = new Stdp(this.broker, log);
     this.bridges = new Bridges(this.broker, log);
     this.listeners = { amqp: this.port.listener, stdp: this.stdp.listener };
-    this.links.configure(settings);
-    this.stdp.configure(settings);
+    this.configure(true);
     this.bridges.configure(settings);
+    admin.activated(this);
   }
 
-  /** Throws a refusal if these settings cannot be applied safely now. */
-  checkReload(settings: Settings): void {
+  /** Throws a refusal, and changes nothing, if these settings cannot be applied safely now. */
+  reload(settings: Settings): void {
     this.bridges.checkReload(settings);
-  }
-
-  reload(settings: Settings, directory: Directory): void {
-    this.broker.reload(directory);
-    this.rest.configure(settings.pushTargets ?? []);
-    this.links.configure(settings);
-    this.stdp.configure(settings);
+    this.broker.reload(settings);
+    this.settings = settings;
+    this.configure(true);
     this.bridges.configure(settings);
   }
 
@@ -90,7 +98,22 @@ export class Activation {
     };
   }
 
-  private queueStatus(queue: Queue): QueueStatus {
+  /** Has the protocols follow the settings and the stored directory. The terminals take time, as there may be many. */
+  private configure(withTerminals: boolean): void {
+    const { settings } = this;
+    const { directory } = this.broker;
+    const { children, subscribers } = directory.entries;
+    this.rest.configure(settings.pushTargets ?? []);
+    this.links.configure({ ...settings, children: [...children.values()] });
+    if (!withTerminals) return;
+    const terminals = [...subscribers].map(([key, { address, stdp }]) => ({
+      address,
+      stdp: stdp && directory.statesOf(key).suspended ? { ...stdp, closed: true } : stdp,
+    }));
+    this.stdp.configure({ ...settings, subscribers: terminals as Settings['subscribers'] });
+  }
+
+  queueStatus(queue: Queue): QueueStatus {
     const { kind, name, stored } = queue;
     return {
       name,
@@ -103,4 +126,8 @@ export class Activation {
       full: kind !== 'dead' && this.broker.capacity.isFull(queue),
     };
   }
+}
+
+function concernsTerminals({ collection, entry }: Change): boolean {
+  return collection === 'states' || (collection === 'subscribers' && entry?.stdp !== undefined);
 }

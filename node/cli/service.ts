@@ -3,14 +3,15 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type pg from 'pg';
 import type { Logger } from 'pino';
-import type { NodeStatus } from '../admin/index.ts';
+import { type ActiveNode, Admin, type AdministeredNode, type NodeStatus } from '../admin/index.ts';
 import { Counters } from '../broker/index.ts';
-import { Directory } from '../directory/index.ts';
+import { Authenticator, Directory } from '../directory/index.ts';
 import { answerInactive } from '../rest/index.ts';
 import { isUnusable, Store, type StoreTuning } from '../store/index.ts';
 import { Activation, type ListenerName } from './service-activation.ts';
 import { reloaded, type Settings } from './settings.ts';
 
+const REST_PATH = /^\/(queues|topics)([/?]|$)/;
 const RECONNECT_MS = 250;
 /** A clean stop that takes longer is cut short. Nothing confirmed depends on it. */
 const STOP_MS_MAX = 10_000;
@@ -18,29 +19,46 @@ const STOP_MS_MAX = 10_000;
 const PORT_WAIT_MS = 1000;
 
 /** A node's messaging: becomes active when it can, and starts afresh from the database after any fault there. */
-export class Service {
+export class Service implements AdministeredNode {
+  readonly authenticator: Authenticator;
+  readonly admin: Admin;
   private settings: Settings;
-  private directory: Directory;
-  private readonly database: pg.ClientConfig;
+  /** While there is no database: the config's, or that of the last activation. */
+  private lastDirectory: Directory;
   private readonly log: Logger;
   private readonly tuning: Partial<StoreTuning> | undefined;
   private readonly counters = new Counters();
   private readonly stopping = new AbortController();
-  private condition: Pick<NodeStatus, 'state' | 'cause' | ListenerName> = { state: 'starting' };
+  private condition: Pick<NodeStatus, 'state' | 'cause' | ListenerName> = {
+    state: 'starting',
+    cause: 'PostgreSQL is starting',
+  };
   private activation: Activation | undefined;
   private running: Promise<void> | undefined;
 
-  constructor(settings: Settings, database: pg.ClientConfig, log: Logger, tuning?: Partial<StoreTuning>) {
+  constructor(settings: Settings, log: Logger, tuning?: Partial<StoreTuning>) {
     this.settings = settings;
-    this.directory = new Directory(settings);
-    this.database = database;
+    this.lastDirectory = new Directory(settings);
+    this.authenticator = new Authenticator(() => this.directory, log);
+    this.authenticator.configure(settings.logins ?? {});
+    this.admin = new Admin(this, log);
     this.log = log;
     this.tuning = tuning;
   }
 
+  get directory(): Directory {
+    return this.activation?.broker.directory ?? this.lastDirectory;
+  }
+
+  get active(): ActiveNode | undefined {
+    return this.condition.state === 'active' ? this.activation : undefined;
+  }
+
   /** Resolves after `stop`. Rejects only on a fault that waiting will not cure. */
-  run(): Promise<void> {
-    this.running ??= this.keepActive().finally(() => {
+  run(database: pg.ClientConfig): Promise<void> {
+    this.condition = { state: 'starting' };
+    this.running ??= this.keepActive(database).finally(() => {
+      this.authenticator.close();
       this.condition = { state: 'stopped' };
     });
     return this.running;
@@ -51,11 +69,14 @@ export class Service {
     await Promise.allSettled([this.running]);
   }
 
+  /** Throws a refusal, and changes nothing, if these settings cannot be applied now. */
   reload(settings: Settings): void {
-    this.activation?.checkReload(settings);
-    this.settings = reloaded(this.settings, settings);
-    this.directory = new Directory(this.settings);
-    this.activation?.reload(this.settings, this.directory);
+    const next = reloaded(this.settings, settings);
+    if (this.activation) this.activation.reload(next);
+    else this.lastDirectory = new Directory(next);
+    this.settings = next;
+    this.authenticator.configure(next.logins ?? {});
+    this.activation?.broker.refresh();
   }
 
   status(): NodeStatus {
@@ -75,19 +96,17 @@ export class Service {
     };
   }
 
-  async authenticateAdmin(name: string, password: string): Promise<boolean> {
-    return (await this.directory.authenticate(name, password))?.principal.kind === 'admin';
-  }
-
-  serveRest(request: IncomingMessage, response: ServerResponse): void {
-    if (this.condition.state === 'active') this.activation?.rest.handle(request, response);
+  /** Messages bypass Express, which would take more time than storing them does. */
+  serveHttp(request: IncomingMessage, response: ServerResponse): void {
+    if (!REST_PATH.test(request.url ?? '')) this.admin.serve(request, response);
+    else if (this.condition.state === 'active') this.activation?.rest.handle(request, response);
     else answerInactive(response, this.condition.state);
   }
 
-  private async keepActive(): Promise<void> {
+  private async keepActive(database: pg.ClientConfig): Promise<void> {
     const { signal } = this.stopping;
     while (!signal.aborted) {
-      const fault = await this.openStore().then(
+      const fault = await this.openStore(database).then(
         (store) => this.serve(store),
         (error: Error) => (isUnusable(error) ? Promise.reject(error) : error),
       );
@@ -97,9 +116,9 @@ export class Service {
     }
   }
 
-  private openStore(): Promise<Store> {
+  private openStore(database: pg.ClientConfig): Promise<Store> {
     return Store.open({
-      database: this.database,
+      database,
       node: this.directory.node,
       cacheBytes: this.settings.limits.cacheBytes,
       journalKeepMs: this.settings.journalKeepMs,
@@ -109,9 +128,19 @@ export class Service {
     });
   }
 
+  private activate(store: Store): Activation {
+    const { counters, authenticator, admin, log } = this;
+    try {
+      return new Activation(store, this.settings, { counters, authenticator, admin, log });
+    } catch (error) {
+      store.close();
+      throw error;
+    }
+  }
+
   /** Returns the store's fault, or nothing after a stop. */
   private async serve(store: Store): Promise<Error | undefined> {
-    const activation = new Activation(store, this.settings, this.directory, this.counters, this.log);
+    const activation = this.activate(store);
     const served = new AbortController();
     const { signal } = this.stopping;
     this.activation = activation;
@@ -133,6 +162,7 @@ export class Service {
       store.close();
       activation.disconnect('The node has lost its database');
       this.counters.commits += store.committer.commits;
+      this.lastDirectory = activation.broker.directory;
       this.activation = undefined;
     }
   }

@@ -1,6 +1,13 @@
 import type { LegacySettings, MayBeOnMq } from '../../legacy-aos/index.ts';
 import type { StdpSettings } from '../../stdp/index.ts';
-import type { DirectoryDefinition, SubscriberDefinition } from '../directory/index.ts';
+import type {
+  AdminDefinition,
+  ChildDefinition,
+  DirectoryDefinition,
+  LoginSettings,
+  RouteDefinition,
+  SubscriberDefinition,
+} from '../directory/index.ts';
 import type { LinkSettings } from '../links/index.ts';
 
 export interface Endpoint {
@@ -34,11 +41,14 @@ export const DEFAULT_JOURNAL_KEEP_MS = 7 * 86_400_000;
 /** A checked config with its defaults filled in: all that the messaging service needs. */
 export interface Settings extends DirectoryDefinition, StdpSettings {
   readonly subscribers: readonly (SubscriberDefinition & StdpSettings['subscribers'][number] & MayBeOnMq)[];
-  readonly children: readonly (DirectoryDefinition['children'][number] & MayBeOnMq)[];
+  readonly children: readonly (ChildDefinition & MayBeOnMq)[];
+  readonly admins: readonly AdminDefinition[];
+  readonly routes: readonly RouteDefinition[];
+  readonly logins?: LoginSettings | undefined;
   readonly legacy?: LegacySettings | undefined;
   readonly amqp: Endpoint;
   readonly stdpListener?: Endpoint | undefined;
-  readonly parent?: (LinkSettings['parent'] & MayBeOnMq) | undefined;
+  readonly parent?: (DirectoryDefinition['parent'] & LinkSettings['parent'] & MayBeOnMq) | undefined;
   readonly limits: Limits;
   readonly journalKeepMs: number;
   /** The URLs under which REST push targets may lie. */

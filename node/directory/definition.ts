@@ -1,9 +1,5 @@
-/** At most one of the two is set. With neither, no password matches. */
-export interface Secret {
-  readonly password?: string | undefined;
-  /** A SCRAM-SHA-256 verifier in PostgreSQL's notation. */
-  readonly passwordHash?: string | undefined;
-}
+import type { Grant, Rights } from './rights.ts';
+import type { Secret } from './secret.ts';
 
 export interface QueuePolicy {
   /** Local senders are held back while the queue holds this much. */
@@ -27,30 +23,95 @@ export const DEFAULT_QUEUE_POLICY: QueuePolicy = {
   nodeProperties: true,
 };
 
-export interface SubscriberDefinition extends Secret {
+/** Who answers for an entry. */
+export interface Owned {
+  readonly owner?: string | undefined;
+  readonly contacts?: readonly string[] | undefined;
+}
+
+export interface SubscriberDefinition extends Secret, Owned {
   readonly address: string;
   readonly login?: string | undefined;
   readonly queue?: Partial<QueuePolicy> | undefined;
+  readonly rights?: Rights | undefined;
+  /** The key of the subscriber that made this one. It has no more rights than that one, and no login without it. */
+  readonly createdBy?: string | undefined;
+  /** The settings of a terminal or a bridge, which tie it to this node. */
+  readonly stdp?: object | undefined;
+  readonly mq?: object | undefined;
+}
+
+export interface ChildDefinition extends Secret, Owned {
+  readonly node: string;
+  readonly mq?: object | undefined;
+}
+
+export interface AdminDefinition extends Secret {
+  readonly name: string;
+  /** Without the key, it may do everything. */
+  readonly roles?: readonly Grant[] | undefined;
 }
 
 /** A queue or topic under a name of the administrator's choice. */
-export interface LocalDefinition {
+export interface LocalDefinition extends Owned {
   readonly name: string;
   /** Subscribers' addresses, or `*` for all. */
   readonly readers: readonly string[];
   readonly queue?: Partial<QueuePolicy> | undefined;
 }
 
-/** Who a node knows. Addresses are valid, and no address, prefix or login name stands twice. */
-export interface DirectoryDefinition {
-  readonly node: string;
-  readonly parent?: { readonly node: string } | undefined;
-  readonly children: readonly ({ readonly node: string } & Secret)[];
-  readonly admins: readonly ({ readonly name: string } & Secret)[];
-  readonly subscribers: readonly SubscriberDefinition[];
-  readonly queues?: readonly LocalDefinition[] | undefined;
-  readonly topics?: readonly LocalDefinition[] | undefined;
-  /** `via` names the parent or a child. */
-  readonly routes: readonly { readonly prefix: string; readonly via: string }[];
-  readonly queueDefaults: QueuePolicy;
+export interface RouteDefinition {
+  readonly prefix: string;
+  /** The parent, a child, or the node itself for its legacy twin. */
+  readonly via: string;
 }
+
+export interface GroupDefinition extends Owned {
+  readonly address: string;
+  /** Addresses anywhere in the tree, those of other groups included, and broadcasts. */
+  readonly members: readonly string[];
+}
+
+/** Another name for an address, and for all that lies below it. */
+export interface AliasDefinition extends Owned {
+  readonly address: string;
+  readonly to: string;
+}
+
+/** What has no entry is active. */
+export interface StateDefinition {
+  readonly address: string;
+  readonly state: 'held' | 'suspended' | 'test';
+  readonly reason?: string | undefined;
+}
+
+/** An identity token, which buys access tokens for a subscriber or an admin. */
+export interface TokenDefinition {
+  readonly id: string;
+  /** A subscriber's address or an admin's name. */
+  readonly subject: string;
+  readonly tokenHash: string;
+}
+
+export interface Entries {
+  readonly children: ChildDefinition;
+  readonly routes: RouteDefinition;
+  readonly admins: AdminDefinition;
+  readonly subscribers: SubscriberDefinition;
+  readonly groups: GroupDefinition;
+  readonly aliases: AliasDefinition;
+  readonly queues: LocalDefinition;
+  readonly topics: LocalDefinition;
+  readonly states: StateDefinition;
+  readonly tokens: TokenDefinition;
+}
+
+export type Collection = keyof Entries;
+
+/** Who a node knows from its config. */
+export type DirectoryDefinition = {
+  readonly node: string;
+  readonly parent?: { readonly node: string; readonly roles?: readonly Grant[] | undefined } | undefined;
+  readonly legacy?: { readonly twin?: object | undefined } | undefined;
+  readonly queueDefaults: QueuePolicy;
+} & { readonly [Name in Collection]?: readonly Entries[Name][] | undefined };

@@ -1,52 +1,93 @@
 import { type Address, addressKey, isAddress, parseAddress } from '../message/index.ts';
-import type { DirectoryDefinition, QueuePolicy, Secret } from './definition.ts';
-import { type LocalName, localNamesOf } from './local-names.ts';
-import { Password } from './passwords.ts';
+import { type Change, COLLECTION_NAMES, putting } from './collections.ts';
+import type { Collection, DirectoryDefinition, Entries, QueuePolicy, StateDefinition } from './definition.ts';
+import { LocalName } from './local-names.ts';
+import { ALL_ROLES, commonRights, type Grant, hasRight, type Rights } from './rights.ts';
 import { Routes } from './routes.ts';
+import type { Secret } from './secret.ts';
 
 export type Principal =
   | { readonly kind: 'subscriber' | 'child'; readonly address: Address }
-  | { readonly kind: 'admin'; readonly name: string };
+  | { readonly kind: 'admin'; readonly name: string; readonly roles: readonly Grant[] };
 
 export interface Account {
   readonly principal: Principal;
   /** The name under which the directory finds it. */
   readonly key: string;
-  readonly password: Password;
+  /** The entry itself, which is replaced and never changed. */
+  readonly secret: Secret;
 }
 
-/** One version of what a node knows about its subscribers and neighbours. */
+/** The states of an address and of all the branches above it, together. */
+export type States = Readonly<Partial<Record<StateDefinition['state'], true>>>;
+
+type EntryMaps = { readonly [Name in Collection]: Map<string, Entries[Name]> };
+
+const ACTIVE: States = {};
+
+/** What a node knows about its subscribers and neighbours. A change costs no more than its own entry. */
 export class Directory {
+  readonly definition: DirectoryDefinition;
   readonly node: Address;
   readonly routes: Routes;
   readonly queueDefaults: QueuePolicy;
-  /** By their exact names. */
+  /** By their keys. Only `set` changes them. */
+  readonly entries = Object.fromEntries(COLLECTION_NAMES.map((name) => [name, new Map()])) as EntryMaps;
+  /** By their exact names, and by the keys that those would have as addresses. */
   readonly localNames = new Map<string, LocalName>();
+  readonly localSpellings = new Map<string, Set<LocalName>>();
   private readonly accounts = new Map<string, Account>();
-  private readonly policies = new Map<string, QueuePolicy>();
 
   constructor(definition: DirectoryDefinition) {
+    this.definition = definition;
     this.node = parseAddress(definition.node);
-    this.routes = new Routes(definition);
+    this.routes = new Routes(this.node.key, definition.parent && addressKey(definition.parent.node));
     this.queueDefaults = definition.queueDefaults;
-    for (const local of localNamesOf(definition)) {
-      this.localNames.set(local.name, local);
-      this.routes.add(local, addressKey(local.address));
-    }
-    for (const admin of definition.admins) this.addAccount(admin.name, { kind: 'admin', name: admin.name }, admin);
-    for (const child of definition.children) {
-      this.addAccount(child.node, { kind: 'child', address: parseAddress(child.node) }, child);
-    }
-    for (const subscriber of definition.subscribers) {
-      const principal = { kind: 'subscriber', address: parseAddress(subscriber.address) } as const;
-      this.addAccount(subscriber.address, principal, subscriber);
-      if (subscriber.login !== undefined) this.addAccount(subscriber.login, principal, subscriber);
-      if (subscriber.queue) this.policies.set(principal.address.key, { ...this.queueDefaults, ...subscriber.queue });
+    for (const collection of COLLECTION_NAMES) {
+      for (const entry of definition[collection] ?? []) this.set(putting(collection, entry));
     }
   }
 
+  /** An entry must have no `nameProblems`. Returns the change that undoes this one. */
+  set(change: Change): Change {
+    const { collection, key, entry } = change;
+    const entries: Map<string, unknown> = this.entries[collection];
+    const undo = { collection, key, entry: entries.get(key) } as Change;
+    if (undo.entry) this.unindex(undo);
+    if (entry) {
+      entries.set(key, entry);
+      this.index(change);
+    } else entries.delete(key);
+    return undo;
+  }
+
   policyOf(subscriberKey: string): QueuePolicy {
-    return this.policies.get(subscriberKey) ?? this.queueDefaults;
+    const { queue, createdBy } = this.entries.subscribers.get(subscriberKey) ?? {};
+    const own = queue ?? this.entries.subscribers.get(createdBy ?? '')?.queue;
+    return own ? { ...this.queueDefaults, ...own } : this.queueDefaults;
+  }
+
+  rightsOf(subscriberKey: string): Rights | undefined {
+    const { rights, createdBy } = this.entries.subscribers.get(subscriberKey) ?? {};
+    return createdBy === undefined ? rights : commonRights(rights, this.entries.subscribers.get(createdBy)?.rights);
+  }
+
+  /** Whether a subscriber may receive from a local queue, or subscribe to a topic. */
+  mayRead(subscriberKey: string, localName: string): boolean {
+    const local = this.localNames.get(localName);
+    if (!local || !this.entries.subscribers.has(subscriberKey)) return false;
+    const right = local.kind === 'queue' ? 'receive' : 'subscribe';
+    return local.lists(subscriberKey) || hasRight(this.rightsOf(subscriberKey), right, localName);
+  }
+
+  statesOf(key: string): States {
+    const { states } = this.entries;
+    let found = ACTIVE;
+    for (let end = states.size > 0 ? key.length : 0; end > 0; end = key.lastIndexOf('.', end - 1)) {
+      const state = states.get(key.slice(0, end))?.state;
+      if (state) found = { ...found, [state]: true };
+    }
+    return found;
   }
 
   /** By its exact name, or by any spelling of a name that is an address in the node's branch. */
@@ -54,7 +95,7 @@ export class Directory {
     const exact = this.localNames.get(name);
     if (exact || !isAddress(name)) return exact;
     const key = addressKey(name);
-    const routed = this.localNames.get(this.routes.resolve({ text: name, key })?.name ?? '');
+    const routed = this.localNames.get(this.routes.resolve({ key })?.name ?? '');
     return routed && addressKey(routed.address) === key ? routed : undefined;
   }
 
@@ -62,23 +103,45 @@ export class Directory {
     return this.accounts.get(addressKey(name));
   }
 
-  async authenticate(name: string, password: string): Promise<Account | undefined> {
-    const account = this.account(name);
-    return password !== '' && (await account?.password.matches(password)) ? account : undefined;
+  private index({ collection, key, entry }: Change): void {
+    if (!entry) return;
+    if (collection === 'routes') this.routes.add({ kind: 'link', name: addressKey(entry.via) }, key);
+    else if (collection === 'groups') this.routes.add({ kind: 'group', name: key });
+    else if (collection === 'aliases') this.routes.add({ kind: 'alias', name: key });
+    else if (collection === 'admins') {
+      this.addAccount(key, { kind: 'admin', name: entry.name, roles: entry.roles ?? ALL_ROLES }, entry);
+    } else if (collection === 'children') {
+      this.routes.add({ kind: 'link', name: key });
+      this.addAccount(key, { kind: 'child', address: { text: entry.node, key } }, entry);
+    } else if (collection === 'subscribers') {
+      const principal = { kind: 'subscriber', address: { text: entry.address, key } } as const;
+      this.routes.add({ kind: 'subscriber', name: key });
+      this.addAccount(key, principal, entry);
+      if (entry.login !== undefined) this.addAccount(addressKey(entry.login), principal, entry);
+    } else if (collection === 'queues' || collection === 'topics') {
+      const local = new LocalName(collection === 'queues' ? 'queue' : 'topic', entry, this.node, this.queueDefaults);
+      this.localNames.set(key, local);
+      this.localSpellings.set(addressKey(key), (this.localSpellings.get(addressKey(key)) ?? new Set()).add(local));
+      this.routes.add(local, addressKey(local.address));
+    }
   }
 
-  /** Whether a login under an earlier version of the directory still holds. */
-  honours(earlier: Account): boolean {
-    const account = this.accounts.get(earlier.key);
-    return account?.password.isSameAs(earlier.password) === true && identity(account) === identity(earlier);
+  private unindex({ collection, key, entry }: Change): void {
+    if (collection === 'states' || collection === 'tokens') return;
+    if (collection === 'queues' || collection === 'topics') {
+      const local = this.localNames.get(key) as LocalName;
+      const spellings = this.localSpellings.get(addressKey(key));
+      this.localNames.delete(key);
+      if (spellings?.delete(local) && spellings.size === 0) this.localSpellings.delete(addressKey(key));
+      this.routes.remove(addressKey(local.address));
+      return;
+    }
+    if (collection !== 'admins') this.routes.remove(key);
+    if (collection === 'admins' || collection === 'children' || collection === 'subscribers') this.accounts.delete(key);
+    if (collection === 'subscribers' && entry?.login !== undefined) this.accounts.delete(addressKey(entry.login));
   }
 
-  private addAccount(name: string, principal: Principal, secret: Secret): void {
-    const key = addressKey(name);
-    this.accounts.set(key, { principal, key, password: new Password(secret) });
+  private addAccount(key: string, principal: Principal, secret: Secret): void {
+    this.accounts.set(key, { principal, key, secret });
   }
-}
-
-function identity({ principal }: Account): string {
-  return principal.kind === 'admin' ? principal.kind : `${principal.kind} ${principal.address.key}`;
 }

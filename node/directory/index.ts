@@ -1,5 +1,8 @@
+export * from './checks.ts';
+export * from './collections.ts';
 export * from './definition.ts';
 export * from './directory.ts';
-export { ANY_READER, isInBranch, type LocalName } from './local-names.ts';
-export { isPasswordHash } from './passwords.ts';
+export { type LocalName, localAddress } from './local-names.ts';
+export * from './logins.ts';
+export * from './rights.ts';
 export * from './routes.ts';

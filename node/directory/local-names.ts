@@ -1,29 +1,26 @@
 import { hash } from 'node:crypto';
 import { type Address, addressKey, isAddress, isWithin, parseAddress } from '../message/index.ts';
-import type { DirectoryDefinition, LocalDefinition, QueuePolicy } from './definition.ts';
-
-export const ANY_READER = '*';
+import type { LocalDefinition, QueuePolicy } from './definition.ts';
+import { EVERYTHING } from './rights.ts';
 
 /** An entry of `queues` or `topics`. */
 export class LocalName {
   readonly kind: 'queue' | 'topic';
   readonly name: string;
-  /** Where other nodes reach it: the name itself if that lies in the node's branch, else one made from the name. */
   readonly address: string;
   readonly policy: QueuePolicy;
   private readonly readers: ReadonlySet<string>;
 
   constructor(kind: LocalName['kind'], entry: LocalDefinition, node: Address, defaults: QueuePolicy) {
-    const { name } = entry;
     this.kind = kind;
-    this.name = name;
-    this.address = isInBranch(name, node) ? name : `${node.key}.Q${hash('sha256', name).slice(0, 20).toUpperCase()}`;
+    this.name = entry.name;
+    this.address = localAddress(entry.name, node);
     this.policy = { ...defaults, ...entry.queue };
     this.readers = new Set(entry.readers.map(addressKey));
   }
 
-  isReadBy(subscriberKey: string): boolean {
-    return this.readers.has(ANY_READER) || this.readers.has(subscriberKey);
+  lists(subscriberKey: string): boolean {
+    return this.readers.has(EVERYTHING) || this.readers.has(subscriberKey);
   }
 }
 
@@ -31,10 +28,7 @@ export function isInBranch(name: string, node: Address): boolean {
   return isAddress(name) && isWithin(parseAddress(name), node);
 }
 
-export function localNamesOf({ node, queues = [], topics = [], queueDefaults }: DirectoryDefinition): LocalName[] {
-  const branch = parseAddress(node);
-  return [
-    ...queues.map((entry) => new LocalName('queue', entry, branch, queueDefaults)),
-    ...topics.map((entry) => new LocalName('topic', entry, branch, queueDefaults)),
-  ];
+/** Where other nodes reach a local name: at itself if that lies in the node's branch, else at one made from it. */
+export function localAddress(name: string, node: Address): string {
+  return isInBranch(name, node) ? name : `${node.key}.Q${hash('sha256', name).slice(0, 20).toUpperCase()}`;
 }

@@ -1,7 +1,8 @@
-import { createHash, createHmac, pbkdf2, timingSafeEqual } from 'node:crypto';
+import { createHash, createHmac, pbkdf2, randomBytes, timingSafeEqual } from 'node:crypto';
 import { promisify } from 'node:util';
-import type { Secret } from './definition.ts';
+import type { Secret } from './secret.ts';
 
+const ITERATIONS = 4096;
 const VERIFIER = /^SCRAM-SHA-256\$([1-9]\d{0,6}):([A-Za-z0-9+/]+=*)\$([A-Za-z0-9+/]{43}=):[A-Za-z0-9+/]{43}=$/;
 
 /** Whether the text is a SCRAM-SHA-256 verifier in PostgreSQL's notation. */
@@ -9,36 +10,34 @@ export function isPasswordHash(text: string): boolean {
   return VERIFIER.test(text);
 }
 
-/** Checks passwords against one secret. A verifier is worked out off the event loop, and only until it has matched. */
-export class Password {
-  private readonly secret: Secret;
-  private proven: Buffer | undefined;
+const proven = new WeakMap<Secret, Buffer>();
 
-  constructor(secret: Secret) {
-    this.secret = secret;
-  }
+/** A verifier is worked out off the event loop, and only until it has matched. */
+export async function matchesPassword(secret: Secret, offered: string): Promise<boolean> {
+  const known = secret.password === undefined ? proven.get(secret) : digest(secret.password);
+  if (known && timingSafeEqual(known, digest(offered))) return true;
+  const [, iterations, salt, storedKey] = VERIFIER.exec(secret.passwordHash ?? '') ?? [];
+  if (!iterations || !salt || !storedKey) return false;
+  const keys = await deriveKeys(offered, Buffer.from(salt, 'base64'), Number(iterations));
+  if (!timingSafeEqual(keys.storedKey, Buffer.from(storedKey, 'base64'))) return false;
+  proven.set(secret, digest(offered));
+  return true;
+}
 
-  isSameAs(other: Password): boolean {
-    return this.secret.password === other.secret.password && this.secret.passwordHash === other.secret.passwordHash;
-  }
+export async function hashPassword(password: string): Promise<string> {
+  const salt = randomBytes(16);
+  const { storedKey, serverKey } = await deriveKeys(password, salt, ITERATIONS);
+  return `SCRAM-SHA-256$${ITERATIONS}:${salt.toString('base64')}$${storedKey.toString('base64')}:${serverKey.toString('base64')}`;
+}
 
-  async matches(offered: string): Promise<boolean> {
-    if (this.secret.password !== undefined) this.proven ??= digest(this.secret.password);
-    if (this.proven && timingSafeEqual(this.proven, digest(offered))) return true;
-    const [, iterations, salt, storedKey] = VERIFIER.exec(this.secret.passwordHash ?? '') ?? [];
-    if (!iterations || !salt || !storedKey) return false;
-    const salted = await promisify(pbkdf2)(
-      offered.normalize('NFKC'),
-      Buffer.from(salt, 'base64'),
-      Number(iterations),
-      32,
-      'sha256',
-    );
-    const clientKey = createHmac('sha256', salted).update('Client Key').digest();
-    if (!timingSafeEqual(digest(clientKey), Buffer.from(storedKey, 'base64'))) return false;
-    this.proven = digest(offered);
-    return true;
-  }
+async function deriveKeys(
+  password: string,
+  salt: Buffer,
+  iterations: number,
+): Promise<{ storedKey: Buffer; serverKey: Buffer }> {
+  const salted = await promisify(pbkdf2)(password.normalize('NFKC'), salt, iterations, 32, 'sha256');
+  const keyed = (text: string): Buffer => createHmac('sha256', salted).update(text).digest();
+  return { storedKey: digest(keyed('Client Key')), serverKey: keyed('Server Key') };
 }
 
 function digest(data: string | Buffer): Buffer {

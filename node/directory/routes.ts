@@ -1,43 +1,44 @@
-import { type Address, parseAddress } from '../message/index.ts';
-import type { DirectoryDefinition } from './definition.ts';
+import type { Address } from '../message/index.ts';
 
 export interface Destination {
-  readonly kind: 'subscriber' | 'temporary' | 'link' | 'queue' | 'topic';
-  /** The key of the subscriber's, the temporary queue's or the neighbour's address, or a local name. */
+  readonly kind: 'subscriber' | 'temporary' | 'link' | 'queue' | 'topic' | 'group' | 'alias';
+  /** A local name, or the key of the address of what it leads to. */
   readonly name: string;
 }
 
 /** Finds where an address goes: the longest run of whole names that starts it wins. */
 export class Routes {
   readonly parent: Destination | undefined;
-  /** The node's own name maps to nothing, which keeps unknown addresses of its branch from leaving. */
-  private readonly prefixes = new Map<string, Destination | undefined>();
+  private readonly nodeKey: string;
+  private readonly prefixes = new Map<string, Destination>();
 
-  constructor(definition: DirectoryDefinition) {
-    const key = (address: string): string => parseAddress(address).key;
-    const link = (node: string): Destination => ({ kind: 'link', name: key(node) });
-    this.parent = definition.parent && link(definition.parent.node);
-    this.prefixes.set(key(definition.node), undefined);
-    for (const child of definition.children) this.add(link(child.node));
-    for (const route of definition.routes) this.prefixes.set(key(route.prefix), link(route.via));
-    for (const { address } of definition.subscribers) this.add({ kind: 'subscriber', name: key(address) });
+  constructor(nodeKey: string, parentKey: string | undefined) {
+    this.nodeKey = nodeKey;
+    this.parent = parentKey === undefined ? undefined : { kind: 'link', name: parentKey };
   }
 
   add(destination: Destination, key = destination.name): void {
     this.prefixes.set(key, destination);
   }
 
-  remove(destination: Destination): void {
-    this.prefixes.delete(destination.name);
+  remove(key: string): void {
+    this.prefixes.delete(key);
   }
 
-  /** `undefined` means that the address is unknown. */
-  resolve({ key }: Address): Destination | undefined {
+  /** `undefined` means that the address is unknown. One in the node's own branch never leaves for want of a match. */
+  resolve({ key }: Pick<Address, 'key'>): Destination | undefined {
     for (let end = key.length; end > 0; end = key.lastIndexOf('.', end - 1)) {
       const prefix = key.slice(0, end);
-      if (this.prefixes.has(prefix)) return this.prefixes.get(prefix);
+      const destination = this.prefixes.get(prefix);
+      if (destination || prefix === this.nodeKey) return destination;
     }
     return this.parent;
+  }
+
+  /** The prefixes that lie strictly below a branch, with their destinations. */
+  *below(branchKey: string): Iterable<readonly [key: string, destination: Destination]> {
+    const start = `${branchKey}.`;
+    for (const pair of this.prefixes) if (pair[0].startsWith(start)) yield pair;
   }
 
   /** Whether the subscriber, temporary queue or neighbour is in the directory. */
@@ -45,7 +46,7 @@ export class Routes {
     return (kind === 'link' && this.parent?.name === name) || this.prefixes.get(name)?.kind === kind;
   }
 
-  leadsTo(address: Address, destination: Destination): boolean {
+  leadsTo(address: Pick<Address, 'key'>, destination: Destination): boolean {
     const found = this.resolve(address);
     return found?.kind === destination.kind && found.name === destination.name;
   }

@@ -150,7 +150,7 @@ class Forwarder extends OutgoingLink {
    */
   override appetite(): number {
     const { neighbour } = this;
-    const isAlone = neighbour.queue.consumers.every(({ sink }) => sink instanceof Forwarder);
+    const isAlone = neighbour.queue.consumers.every(({ sink, browses }) => browses || sink instanceof Forwarder);
     return isAlone && neighbour.uses(this.session.connection) ? super.appetite() : 0;
   }
 
@@ -187,14 +187,16 @@ class Receiver extends IncomingLink {
     const { relay, taken } = this.neighbour;
     const { content, deliveryAnnotations } = arrival.draft;
     const { seq, counter, expiresAt, label = this.label, to = this.to } = readHop(deliveryAnnotations);
-    relay.check(label, to);
+    const keys = relay.check(label, counter, to);
     this.label = label;
     this.to = to;
     content.expiresAt = expiresAt;
     this.intake.push({
       arrivals: [arrival],
-      run: () => {
-        if (taken.advance(Math.min(content.priority, PRIORITIES - 1), seq)) relay.accept(label, counter, to, content);
+      keys,
+      run: (lookup) => {
+        if (taken.advance(Math.min(content.priority, PRIORITIES - 1), seq))
+          relay.accept(label, counter, to, content, lookup);
         this.broker.store.committer.afterCommit(() => this.confirm(transfer));
       },
     });

@@ -31,8 +31,7 @@ export class Links {
   }
 
   configure(settings: LinkSettings): void {
-    const { node, urls, password } = settings.parent ?? {};
-    const parent = node && urls && password ? { node, urls, password } : undefined;
+    const parent = settings.parent?.urls ? (settings.parent as ParentSettings) : undefined;
     this.configured = settings.children.flatMap((child) => (child.mq ? [] : this.neighbour(child.node, 'child')));
     if (parent) this.configured.unshift(this.neighbour(parent.node, 'parent'));
     if (isDeepStrictEqual(parent, this.dialer?.settings)) return;

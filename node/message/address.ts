@@ -38,6 +38,22 @@ export function isAddress(text: string): boolean {
   return text.length <= ADDRESS_LENGTH_MAX && /^[\w-]+(\.[\w-]+)*$/.test(text.replace(':', '.'));
 }
 
+/** Whether the text is the address of a temporary queue or topic, at any node. */
+export function isTemporaryAddress(text: string): boolean {
+  return /\.TMP[\dA-F]{24}$/.test(text) && isAddress(text);
+}
+
+/** Reads an address, or a broadcast such as `RZD.MSK.*`. */
+export function parseRecipient(text: string): Address {
+  const branch = /^(.+)[.:]\*$/s.exec(text)?.[1];
+  return branch === undefined ? parseAddress(text) : { text, key: `${parseAddress(branch).key}.*` };
+}
+
+/** The key of the branch, if the recipient is a broadcast. */
+export function broadcastBranch({ key }: Address): string | undefined {
+  return key.endsWith('.*') ? key.slice(0, -2) : undefined;
+}
+
 /** Reads a comma-separated list. An address that repeats, in any spelling, counts once. A local name has no key. */
 export function parseRecipients(list: string, isLocalName?: (name: string) => boolean): Address[] {
   if (isLocalName?.(list)) return [{ text: list, key: '' }];
@@ -48,7 +64,7 @@ export function parseRecipients(list: string, isLocalName?: (name: string) => bo
   const recipients = new Map<string, Address>();
   for (const part of parts) {
     const text = part.trim();
-    const address = isLocalName?.(text) ? { text, key: '' } : parseAddress(text);
+    const address = isLocalName?.(text) ? { text, key: '' } : parseRecipient(text);
     const key = address.key || ` ${text}`;
     if (!recipients.has(key)) recipients.set(key, address);
   }

@@ -1,6 +1,16 @@
 import { Encoder } from './encoder.ts';
 
+const VARIANTS_MAX = 16;
+
 export type NoticeKind = 'delivered' | 'undeliverable' | 'expired';
+
+export interface MoveTag {
+  readonly id: string;
+  readonly step: string;
+  /** For a waiting message: the key of its subscriber, and its earlier deliveries. */
+  readonly subscriber?: string;
+  readonly deliveries?: number;
+}
 
 export interface LabelFields {
   /** The first node and its epoch. With a counter it makes `stmq_id`. */
@@ -15,6 +25,14 @@ export interface LabelFields {
   readonly reason?: string | undefined;
   /** Set by the MQ bridge alone: vouches for the legacy bytes in the annotations, and tells where reports go. */
   readonly mq?: string | undefined;
+  /** Set if the sender is in test. Unless it is empty, it is a branch that a node above has in test too. */
+  readonly test?: string | undefined;
+  /** Set once copies have taken different ways, which groups may lead to one recipient again. */
+  readonly split?: true | undefined;
+  /** On a dead letter, the stored name of the queue that it left. */
+  readonly queue?: string | undefined;
+  /** Set while it belongs to the move of a subscriber between two nodes. */
+  readonly move?: MoveTag | undefined;
 }
 
 export interface EncodedProperties {
@@ -27,6 +45,7 @@ export class Label {
   readonly fields: LabelFields;
   /** The stored and forwarded form. */
   readonly json: string;
+  private variants: Map<string, Label> | undefined;
   private named: Label['values'] | undefined;
   private encoded: EncodedProperties | undefined;
 
@@ -41,6 +60,15 @@ export class Label {
 
   with(changes: Partial<LabelFields>): Label {
     return new Label({ ...this.fields, ...changes });
+  }
+
+  /** As `with`, for changes that each message under this label is likely to need. */
+  variant(changes: Partial<LabelFields>): Label {
+    const key = JSON.stringify(Object.entries(changes));
+    if (!this.variants || this.variants.size >= VARIANTS_MAX) this.variants = new Map();
+    const variant = this.variants.get(key) ?? this.with(changes);
+    this.variants.set(key, variant);
+    return variant;
   }
 
   id(counter: number): string {

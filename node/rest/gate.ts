@@ -16,12 +16,12 @@ export class Gate {
 
   recall({ headers }: IncomingMessage): Login | undefined {
     const login = this.proven.get(headers.authorization ?? '');
-    return login && this.broker.directory.honours(login.account) ? login : undefined;
+    return login?.isHonoured ? login : undefined;
   }
 
   async prove({ headers: { authorization = '' } }: IncomingMessage): Promise<Login> {
     const credentials = basicCredentials(authorization);
-    const login = credentials && (await this.broker.login(credentials.name, credentials.password));
+    const login = credentials && (await this.broker.admission.login(credentials.name, credentials.password));
     if (!login) throw new HttpError(401, "Log in with a subscriber's address or login, and its password", CHALLENGE);
     if (this.proven.size >= PROVEN_MAX) this.forget();
     this.proven.set(authorization, login);

@@ -87,7 +87,7 @@ export class RestServer {
       this.subscribers.delete(key);
       this.gate.forget();
       subscriber.close();
-    });
+    }, 'rest');
     return subscriber;
   }
 }

@@ -1,4 +1,5 @@
 import type { ByteWriter, Content } from '../message/index.ts';
+import type { DatedRecord } from './audit.ts';
 import type { ContentCache } from './cache.ts';
 import type { Entry } from './entry.ts';
 import type { Note } from './events.ts';
@@ -20,6 +21,7 @@ export class Batch {
   readonly marks = new Map<string, unknown>();
   readonly keys: string[] = [];
   readonly notes: Note[] = [];
+  readonly audit: DatedRecord[] = [];
   readonly callbacks: (() => void)[] = [];
 
   /** Set when it is closed: its place in the log, its bodies if they go ahead, and a checkpoint that follows it. */
@@ -79,5 +81,6 @@ export class Batch {
     for (const [name, json] of this.frozenMarks) state.setMark(name, json);
     for (const key of this.keys) changes.keys.push(key);
     for (const note of this.notes) state.addNote(note);
+    for (const record of this.audit) changes.audit.push(record);
   }
 }

@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { writeAudit } from './audit.ts';
 import type { Blobs } from './blobs.ts';
 import { type Channel, fenced } from './channel.ts';
 import type { Duplicates } from './duplicates.ts';
@@ -75,6 +76,7 @@ export class Checkpointer {
     if (changes.events.at + changes.lanes.size + changes.blobs.size === 0) return;
     await fenced(client, epoch, async () => {
       await snapshot.write(client);
+      await writeAudit(client, changes.audit);
       await journal.write(client, changes.events.view());
       await duplicates.write(client, changes.keys, changes.at);
       await blobs.sweep(client, changes.blobs);

@@ -1,14 +1,15 @@
 import { ByteWriter, type Content, type Copy, type Label } from '../message/index.ts';
+import type { AuditRecord } from './audit.ts';
 import { Batch } from './batch.ts';
 import type { ContentCache } from './cache.ts';
 import { checkKey } from './channel.ts';
 import type { Checkpointer } from './checkpointer.ts';
+import type { Duplicates } from './duplicates.ts';
 import { Entry } from './entry.ts';
 import { EventWriter, type Fate } from './events.ts';
 import type { Lane, StoredQueue } from './lane.ts';
 import type { Log } from './log.ts';
 import { Pacer } from './pacer.ts';
-import type { Page } from './page.ts';
 import { Poller } from './poller.ts';
 import type { State } from './state.ts';
 
@@ -27,6 +28,7 @@ export interface CommitParts {
   readonly log: Log;
   readonly cache: ContentCache;
   readonly checkpointer: Checkpointer;
+  readonly duplicates: Duplicates;
   readonly fail: (error: Error) => void;
 }
 
@@ -100,7 +102,7 @@ export class Committer {
   attempt(entry: Entry): void {
     this.open();
     this.events.attempt(entry);
-    this.parts.state.touch(entry.page as Page);
+    if (entry.page) this.parts.state.touch(entry.page);
     this.request();
   }
 
@@ -124,6 +126,7 @@ export class Committer {
   }
 
   key(key: string): void {
+    this.parts.duplicates.recent.add(key);
     this.open().keys.push(key);
     this.events.key(key);
   }
@@ -132,6 +135,12 @@ export class Committer {
     const note = { at: Date.now(), kind, text };
     this.open().notes.push(note);
     this.events.note(note);
+  }
+
+  audit(undated: AuditRecord): void {
+    const record = { ...undated, at: Date.now() };
+    this.open().audit.push(record);
+    this.events.audit(record);
   }
 
   /** Calls back, in order, once all that has been recorded is flushed. After a failure it never does. */

@@ -15,9 +15,14 @@ export interface Lookup {
   readonly seen: ReadonlyMap<string, boolean>;
 }
 
-/** 128 bits, as hex, that stand for one sender's duplicate id. */
-export function duplicateKey(sender: string, id: string): string {
-  return hash('sha256', `${sender} ${id}`).slice(0, 32);
+/** The first 32 bits of all the duplicate keys of a subscriber, by which they are found when it moves. */
+export function keyPrefix(ownerKey: string): string {
+  return hash('sha256', ownerKey).slice(0, 8);
+}
+
+/** 128 bits, as hex, that stand for one subscriber's duplicate id. */
+export function duplicateKey(ownerKey: string, id: string, prefix: string = keyPrefix(ownerKey)): string {
+  return prefix + hash('sha256', `${ownerKey} ${id}`).slice(0, 24);
 }
 
 /** A Bloom filter of fixed size. When it fills up, more keys are looked up; none is missed. */
@@ -35,11 +40,11 @@ class Filter {
   }
 
   static word(key: string): number {
-    return Number.parseInt(key.slice(0, 6), 16) % FILTER_WORDS;
+    return Number.parseInt(key.slice(8, 14), 16) % FILTER_WORDS;
   }
 
   static bits(key: string): number {
-    const source = Number.parseInt(key.slice(6, 11), 16);
+    const source = Number.parseInt(key.slice(14, 19), 16);
     return (1 << source) | (1 << (source >> 5)) | (1 << (source >> 10)) | (1 << (source >> 15));
   }
 }
@@ -109,6 +114,24 @@ export class Duplicates {
         for (const { key } of rows) seen.set(key.replaceAll('-', ''), true);
       }
       return { generation: this.generation, seen };
+    });
+  }
+
+  /** Up to `limit` of the checkpointed keys with this prefix, in order, after the one given. */
+  listFrom(prefix: string, after: string | undefined, limit: number): Promise<string[]> {
+    return this.reader.run(async (client) => {
+      const runs = [...this.filters.keys()].map(
+        (period) =>
+          `(SELECT key FROM ${this.tables.table(period)} WHERE key > $1 AND key <= $2 AND seen > $3 ORDER BY key LIMIT $4)`,
+      );
+      if (runs.length === 0) return [];
+      const { rows } = await client.query<{ key: string }>(`${runs.join(' UNION ALL ')} ORDER BY key LIMIT $4`, [
+        after ?? prefix.padEnd(32, '0'),
+        prefix.padEnd(32, 'f'),
+        new Date(Date.now() - DUPLICATE_WINDOW_MS),
+        limit,
+      ]);
+      return rows.map(({ key }) => key.replaceAll('-', ''));
     });
   }
 

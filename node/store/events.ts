@@ -1,9 +1,10 @@
 import { ByteReader, ByteWriter, type Copy, Label } from '../message/index.ts';
+import type { DatedRecord } from './audit.ts';
 import type { Entry } from './entry.ts';
 import type { Lane } from './lane.ts';
 
 /** Why an entry left its queue. The place in this list is stored. */
-export const FATES = ['delivered', 'forwarded', 'expired', 'dead', 'due', 'unsubscribed'] as const;
+export const FATES = ['delivered', 'forwarded', 'expired', 'dead', 'due', 'unsubscribed', 'purged', 'moved'] as const;
 export type Fate = (typeof FATES)[number];
 
 export interface Note {
@@ -29,9 +30,22 @@ export type LogEvent =
   | ({ readonly kind: 'drop' } & Copy)
   | { readonly kind: 'mark'; readonly name: string; readonly json: string }
   | { readonly kind: 'key'; readonly key: string }
+  | { readonly kind: 'audit'; readonly record: DatedRecord }
   | { readonly kind: 'note'; readonly note: Note };
 
-const Tag = { text: 1, time: 2, put: 3, remove: 4, attempt: 5, lease: 6, mark: 7, key: 8, note: 9, drop: 10 } as const;
+const Tag = {
+  text: 1,
+  time: 2,
+  put: 3,
+  remove: 4,
+  attempt: 5,
+  lease: 6,
+  mark: 7,
+  key: 8,
+  note: 9,
+  drop: 10,
+  audit: 11,
+} as const;
 const KEY_BYTES = 16;
 
 /** Encodes events. A name is defined once and then referred to by number, until the next checkpoint. */
@@ -87,6 +101,10 @@ export class EventWriter {
     this.out.u8(Tag.note).varint(note.at).text(note.kind).text(note.text);
   }
 
+  audit(record: DatedRecord): void {
+    this.out.u8(Tag.audit).text(JSON.stringify(record));
+  }
+
   private place(tag: number, lane: Lane, seq: number): ByteWriter {
     const queue = this.name(lane.queue.name);
     return this.out.u8(tag).varint(queue).u8(lane.number).varint(seq);
@@ -105,14 +123,21 @@ export class EventWriter {
 
 /** Decodes consecutive commits, starting at a checkpoint. */
 export class EventReader {
+  /** Where the event that was given last lies. */
+  start = 0;
+  end = 0;
   private readonly names: string[] = [];
   private readonly labels: (Label | undefined)[] = [];
 
   *read(bytes: Buffer): Generator<LogEvent> {
     for (const input = new ByteReader(bytes); input.at < input.end; ) {
+      this.start = input.at;
       const tag = input.u8();
-      if (tag !== Tag.text) yield this.event(tag, input);
-      else {
+      if (tag !== Tag.text) {
+        const event = this.event(tag, input);
+        this.end = input.at;
+        yield event;
+      } else {
         const number = input.varint();
         this.names[number] = input.text();
         this.labels[number] = undefined;
@@ -125,6 +150,7 @@ export class EventReader {
     if (tag === Tag.mark) return { kind: 'mark', name: this.name(input), json: input.text() };
     if (tag === Tag.key) return { kind: 'key', key: input.raw(KEY_BYTES).toString('hex') };
     if (tag === Tag.note) return { kind: 'note', note: { at: input.varint(), kind: input.text(), text: input.text() } };
+    if (tag === Tag.audit) return { kind: 'audit', record: JSON.parse(input.text()) };
     if (tag === Tag.drop)
       return { kind: 'drop', label: this.label(input), counter: input.varint(), to: this.name(input) };
     const queue = this.name(input);

@@ -24,11 +24,17 @@ export class Heads {
   /**
    * The first waiting entry of the highest lane, with its content; with `scan`, the first that it has not passed. On
    * 'pending' the queue's `onChange` will follow. `appetite` is about how many more the caller could take. Unless it
-   * only `looks`, the caller may hand the entry out.
+   * only `looks`, the caller may hand the entry out. Scheduled entries count only if it wants `all`.
    */
-  next(queue: StoredQueue, appetite: number, scan: Cursors | undefined, looks: boolean): Entry | 'pending' | undefined {
+  next(
+    queue: StoredQueue,
+    appetite: number,
+    scan: Cursors | undefined,
+    looks: boolean,
+    all: boolean,
+  ): Entry | 'pending' | undefined {
     for (const lane of queue.lanes) {
-      if (lane.number === SCHEDULED_LANE || lane.messages === 0) continue;
+      if ((lane.number === SCHEDULED_LANE && !all) || lane.messages === 0) continue;
       const entry = this.peek(lane, scan?.cursorIn(lane), appetite);
       if (entry === undefined) continue;
       if (typeof entry === 'number') return 'pending';

@@ -1,7 +1,8 @@
-export { EPOCHS_KEPT, type Epoch, isUnusable } from './activation.ts';
+export { EPOCHS_KEPT, type Epoch, isUnusable, UnusableDatabase } from './activation.ts';
+export type { AuditQuery, AuditRecord, AuditRow } from './audit.ts';
 export { BLOB_PART_BYTES, type Blobs, type Upload } from './blobs.ts';
 export { Cursor } from './cursor.ts';
-export { duplicateKey, type Lookup } from './duplicates.ts';
+export { duplicateKey, keyPrefix, type Lookup } from './duplicates.ts';
 export type { Entry } from './entry.ts';
 export type { Fate, Note } from './events.ts';
 export { type Lane, SCHEDULED_LANE, type StoredQueue } from './lane.ts';

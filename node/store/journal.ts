@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { addressKey, type Label } from '../message/index.ts';
+import { addressKey, ByteWriter, type Label } from '../message/index.ts';
 import { storable } from './channel.ts';
 import { EventReader } from './events.ts';
 import { PeriodTables } from './periods.ts';
@@ -25,13 +25,13 @@ export class Journal {
 
   /** Part of a checkpoint: the log's events since the previous one become a row. */
   async write(client: pg.Client, events: Buffer): Promise<void> {
-    const { terms, started, ended } = summarise(events);
+    const { terms, started, ended, kept } = summarise(events);
     if (terms.length === 0) return;
     await client.query(`INSERT INTO ${await this.tables.tableFor(client, ended)} VALUES ($1, $2, $3, $4)`, [
       new Date(started),
       new Date(ended),
       terms,
-      events,
+      kept,
     ]);
   }
 
@@ -40,15 +40,24 @@ export class Journal {
   }
 }
 
-/** A put is found by its id, sender, recipient or type, and names the sequence number that finds its fate. */
-function summarise(events: Buffer): { terms: string[]; started: number; ended: number } {
+/**
+ * A put is found by its id, sender, recipient or type, and names the sequence number that finds its fate. Marks are not
+ * kept, as they hold the directory's secrets.
+ */
+function summarise(events: Buffer): { terms: string[]; started: number; ended: number; kept: Buffer } {
   const idBlocks = new Map<Label, Set<number>>();
   const recipients = new Set<string>();
   const seqBlocks = new Set<number>();
   let started = 0;
   let ended = 0;
-  for (const event of new EventReader().read(events)) {
-    if (event.kind === 'time') {
+  const reader = new EventReader();
+  const kept = new ByteWriter(events.length);
+  let keptTo = 0;
+  for (const event of reader.read(events)) {
+    if (event.kind === 'mark' || event.kind === 'audit') {
+      kept.raw(events, keptTo, reader.start);
+      keptTo = reader.end;
+    } else if (event.kind === 'time') {
       started ||= event.at;
       ended = event.at;
     } else if (event.kind === 'put' || event.kind === 'drop') {
@@ -60,11 +69,17 @@ function summarise(events: Buffer): { terms: string[]; started: number; ended: n
     }
   }
   const terms = new Set([...seqBlocks].map((block) => `seq ${block}`));
-  for (const list of recipients) for (const address of list.split(',')) terms.add(`to ${addressKey(address)}`);
+  for (const list of recipients) for (const address of list.split(/[,;=]/)) terms.add(`to ${addressKey(address)}`);
   for (const [{ fields }, blocks] of idBlocks) {
     terms.add(`from ${addressKey(fields.from)}`);
     if (fields.type !== undefined) terms.add(`type ${fields.type}`);
     for (const block of blocks) terms.add(`id ${fields.origin} ${block}`);
   }
-  return { terms: [...terms].map((term) => storable(term.slice(0, TERM_LENGTH_MAX))), started, ended };
+  kept.raw(events, keptTo, events.length);
+  return {
+    kept: kept.view(),
+    terms: [...terms].map((term) => storable(term.slice(0, TERM_LENGTH_MAX))),
+    started,
+    ended,
+  };
 }

@@ -31,6 +31,7 @@ function apply(state: State, event: LogEvent, segment: number): void {
   else if (event.kind === 'mark') state.setMark(event.name, event.json);
   else if (event.kind === 'key') state.changes.keys.push(event.key);
   else if (event.kind === 'note') state.addNote(event.note);
+  else if (event.kind === 'audit') state.changes.audit.push(event.record);
   else if (event.kind !== 'drop') {
     const lane = state.queue(event.queue).lane(event.lane);
     if (event.kind === 'lease') state.setLease(lane, event.seq);

@@ -1,5 +1,6 @@
 import type pg from 'pg';
 import { ByteWriter } from '../message/index.ts';
+import type { DatedRecord } from './audit.ts';
 import type { ContentCache } from './cache.ts';
 import { checkKey } from './channel.ts';
 import type { Entry } from './entry.ts';
@@ -19,6 +20,7 @@ export class Changes {
   readonly marks = new Map<string, string>();
   readonly keys: string[] = [];
   readonly notes: Note[] = [];
+  readonly audit: DatedRecord[] = [];
   /** Blobs that may have lost their last reference. */
   readonly blobs = new Set<number>();
   readonly events = new ByteWriter();

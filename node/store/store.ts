@@ -1,6 +1,7 @@
 import type pg from 'pg';
 import type { Address } from '../message/index.ts';
 import { type Activation, activate, type Epoch, recordEpoch } from './activation.ts';
+import { type AuditQuery, type AuditRow, readAudit } from './audit.ts';
 import { Blobs } from './blobs.ts';
 import { ContentCache } from './cache.ts';
 import { Channel, connect } from './channel.ts';
@@ -45,13 +46,19 @@ const STAGER_SETTINGS = `${WRITER_SETTINGS}; SET synchronous_commit = off`;
 class Connections {
   readonly failed: Promise<Error>;
   fail: (error: Error) => void = () => {};
-  private readonly database: pg.ClientConfig;
+  readonly database: pg.ClientConfig;
+  private readonly guards = new Set<(error: Error) => void>();
+  private fault: Error | undefined;
   private readonly clients: pg.Client[] = [];
 
   constructor(database: pg.ClientConfig) {
     this.database = database;
     this.failed = new Promise((resolve) => {
       this.fail = resolve;
+    });
+    void this.failed.then((error) => {
+      this.fault = error;
+      for (const reject of this.guards) reject(error);
     });
   }
 
@@ -69,11 +76,16 @@ class Connections {
 
   /** A channel's task never settles after a fault, so whoever must go on waits through this. */
   guard<Result>(work: Promise<Result>): Promise<Result> {
-    return Promise.race([work, this.failed.then((error) => Promise.reject(error))]);
+    return new Promise((resolve, reject) => {
+      if (this.fault) reject(this.fault);
+      this.guards.add(reject);
+      void work.then(resolve, reject).finally(() => this.guards.delete(reject));
+    });
   }
 
   /** A goodbye to a server that does not answer would never end, so the sockets are closed after it. */
   close(): void {
+    this.fail(new Error('The node is stopping'));
     for (const client of this.clients) {
       void client.end();
       client.connection.stream.destroy();
@@ -148,7 +160,7 @@ export class Store {
       reclaimer,
     });
     this.checkpointer = checkpointer;
-    this.committer = new Committer({ state, log, cache, checkpointer, fail: connections.fail });
+    this.committer = new Committer({ state, log, cache, checkpointer, duplicates, fail: connections.fail });
     this.pager = new Pager(reader, state, log, cache);
     this.heads = new Heads(this.committer, this.pager);
     this.timer = setInterval(() => {
@@ -180,6 +192,28 @@ export class Store {
     this.checkpointer.wanted = true;
     await this.committer.flushed();
     await this.checkpointer.running;
+  }
+
+  /** For whoever must answer even if the store fails: rejects with its fault then, as `work` would never settle. */
+  guard<Result>(work: Promise<Result>): Promise<Result> {
+    return this.connections.guard(work);
+  }
+
+  /** A search may be slow, so it has a connection of its own, and its failure ends nothing else. */
+  async search<Result>(work: (client: pg.Client) => Promise<Result>): Promise<Result> {
+    const client = await connect(this.connections.database, () => {});
+    try {
+      return await work(client);
+    } finally {
+      await client.end();
+    }
+  }
+
+  async audit(query: AuditQuery): Promise<AuditRow[]> {
+    await this.guard(
+      Promise.resolve(this.state.changes.audit.length > 0 ? this.checkpoint() : this.checkpointer.running),
+    );
+    return this.search((client) => readAudit(client, query));
   }
 
   close(): void {

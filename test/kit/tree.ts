@@ -53,10 +53,10 @@ export class TestNode {
     return `amqp://127.0.0.1:${this.port}`;
   }
 
-  /** The base URL of its REST interface, which stays the same across restarts. */
+  /** The base URL of its HTTP interface, which stays the same across restarts. */
   async http() {
     if (!this.httpServer) {
-      const server = createServer((request, response) => this.service.serveRest(request, response));
+      const server = createServer((request, response) => this.service.serveHttp(request, response));
       onTestFinished(() => server.close().closeAllConnections());
       this.httpServer = once(server.listen(0, '127.0.0.1'), 'listening').then(() => server);
     }
@@ -66,10 +66,10 @@ export class TestNode {
   /** Resolves as `Service.run` does. */
   run() {
     const log = pino({ level: process.env.AOS2_TEST_LOG ?? 'silent' }).child({ node: this.name });
-    const service = new Service(this.settings, this.database.config, log, this.tuning);
+    const service = new Service(this.settings, log, this.tuning);
     onTestFinished(() => service.stop());
     this.service = service;
-    this.running = service.run();
+    this.running = service.run(this.database.config);
     return this.running;
   }
 
@@ -102,6 +102,15 @@ export class TestNode {
   reload(settings) {
     this.settings = { ...this.settings, ...settings };
     this.service.reload(this.settings);
+  }
+
+  get broker() {
+    return this.service.active.broker;
+  }
+
+  /** Changes the stored directory, as the API would. */
+  change(...changes) {
+    return this.broker.registry.change(changes, { actor: 'a test' });
   }
 
   status() {

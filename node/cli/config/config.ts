@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
-import { DEFAULT_QUEUE_POLICY, type QueuePolicy } from '../../directory/index.ts';
+import { DEFAULT_QUEUE_POLICY } from '../../directory/index.ts';
 import { parseAddress } from '../../message/index.ts';
 import { AMQP_PORT, HTTP_PORT, LOOPBACK } from '../endpoint.ts';
 import { DEFAULT_JOURNAL_KEEP_MS, DEFAULT_LIMITS, type Endpoint, type Settings } from '../settings.ts';
+import { toLoginSettings } from './logins-schema.ts';
 import { MqKeys } from './mq-schema.ts';
 import type { ConfigFile } from './schema.ts';
 import { toStdpSettings } from './stdp-schema.ts';
@@ -26,11 +27,14 @@ export function toConfig(file: ConfigFile, folder: string): Config {
       children: children.map((child) => mq.entry(child)),
       admins,
       routes,
-      subscribers: file.subscribers.map((subscriber) => withPolicy(mq.entry(subscriber))),
-      queues: file.queues.map(withPolicy),
-      topics: file.topics.map(withPolicy),
+      subscribers: file.subscribers.map((subscriber) => mq.entry(subscriber)),
+      queues: file.queues,
+      topics: file.topics,
+      groups: file.groups,
+      aliases: file.aliases,
+      logins: toLoginSettings(file, folder),
       pushTargets: file.rest.pushTargets,
-      queueDefaults: { ...DEFAULT_QUEUE_POLICY, ...toPolicy(file.queueDefaults) },
+      queueDefaults: { ...DEFAULT_QUEUE_POLICY, ...file.queueDefaults },
       amqp: listen.amqp ?? { host: LOOPBACK, port: AMQP_PORT },
       stdp: file.stdp && toStdpSettings(file.stdp),
       stdpListener: listen.stdp,
@@ -52,24 +56,4 @@ export function toConfig(file: ConfigFile, folder: string): Config {
 
 export function defaultData(node: string): string {
   return `./data/${parseAddress(node).key.toLowerCase()}`;
-}
-
-function withPolicy<Entry extends { readonly queue?: ConfigFile['queueDefaults'] | undefined }>({
-  queue,
-  ...rest
-}: Entry): Omit<Entry, 'queue'> & { queue?: Partial<QueuePolicy> } {
-  return queue ? { ...rest, queue: toPolicy(queue) } : rest;
-}
-
-/** Only the keys that are set, so that the result can be laid over defaults. */
-function toPolicy(queue: ConfigFile['queueDefaults']): Partial<QueuePolicy> {
-  const policy: { [Key in keyof QueuePolicy]: QueuePolicy[Key] | undefined } = {
-    bytesMax: queue.maxSize,
-    messagesMax: queue.maxMessages,
-    attemptsMax: queue.maxAttempts,
-    retryDelayMs: queue.retryDelay,
-    retryDelayMaxMs: queue.maxRetryDelay,
-    nodeProperties: queue.nodeProperties,
-  };
-  return Object.fromEntries(Object.entries(policy).filter(([, value]) => value !== undefined));
 }

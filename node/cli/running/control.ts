@@ -4,7 +4,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { createServer, type IncomingMessage, request } from 'node:http';
 import { basename, dirname, join, resolve } from 'node:path';
 import { json } from 'node:stream/consumers';
-import type { NodeStatus } from '../../admin/index.ts';
+import type { Admin, NodeStatus } from '../../admin/index.ts';
 import { SocketDirectory } from '../../store/cluster/index.ts';
 import type { Changes } from '../config/changes.ts';
 import { causeOf, Failure } from '../failure.ts';
@@ -47,15 +47,17 @@ export class Control {
   }
 
   /** Returns the function that ends the service. */
-  async serve(node: Controlled): Promise<() => void> {
-    const server = createServer(async ({ url }, response) => {
+  async serve(node: Controlled, admin: Admin): Promise<() => void> {
+    const server = createServer(async (incoming, response) => {
+      const { url = '' } = incoming;
+      if (url.startsWith('/api/')) return admin.serveLocal(incoming, response);
       let answer: Answer<unknown>;
       try {
         answer = { result: url === '/reload' ? await node.reload() : node.status() };
       } catch (error) {
         answer = { kind: error instanceof Failure ? error.kind : 'failed', message: causeOf(error) };
       }
-      response.end(JSON.stringify(answer));
+      return void response.end(JSON.stringify(answer));
     });
     await this.sockets.join(this.group, server);
     return () => void server.close();

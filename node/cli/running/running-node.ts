@@ -1,8 +1,5 @@
 import type pg from 'pg';
 import type { Logger } from 'pino';
-import { type AdministeredNode, adminApp, type NodeStatus } from '../../admin/index.ts';
-import { Counters } from '../../broker/index.ts';
-import { answerInactive } from '../../rest/index.ts';
 import { PrivateCluster } from '../../store/cluster/index.ts';
 import { type Changes, planReload } from '../config/changes.ts';
 import type { Config } from '../config/config.ts';
@@ -13,28 +10,21 @@ import { whenAborted } from '../signals.ts';
 import { Control, type Controlled, type ProcessStatus } from './control.ts';
 import { HttpListener } from './http-listener.ts';
 
-const REST_PATH = /^\/(queues|topics)([/?]|$)/;
-
 /** The messaging service with all that stands around it: its PostgreSQL, its HTTP listener and its control socket. */
-export class RunningNode implements Controlled, AdministeredNode {
+export class RunningNode implements Controlled {
   private readonly file: string;
   private readonly log: Logger;
   private readonly http: HttpListener;
   private config: Config;
-  private service: Service | undefined;
+  private readonly service: Service;
   private lastReload: Promise<unknown> = Promise.resolve();
 
   constructor(file: string, config: Config, log: Logger) {
     this.file = file;
     this.config = config;
     this.log = log;
-    const admin = adminApp(this, log);
-    // Messages bypass Express, which would take more time than storing them does.
-    this.http = new HttpListener((request, response) => {
-      if (!REST_PATH.test(request.url ?? '')) admin(request, response);
-      else if (this.service) this.service.serveRest(request, response);
-      else answerInactive(response, 'starting');
-    }, log);
+    this.service = new Service(config.settings, log);
+    this.http = new HttpListener((request, response) => this.service.serveHttp(request, response), log);
   }
 
   /** Probes and `aos2 status` are answered from the first moment, as PostgreSQL may take long to recover. */
@@ -42,7 +32,7 @@ export class RunningNode implements Controlled, AdministeredNode {
     const { http, storage } = this.config;
     const control = new Control(this.file);
     const hasSibling = await control.isServed();
-    const endControl = await control.serve(this);
+    const endControl = await control.serve(this, this.service.admin);
     let cluster: PrivateCluster | undefined;
     try {
       if (http) await this.http.open(http, hasSibling);
@@ -61,12 +51,7 @@ export class RunningNode implements Controlled, AdministeredNode {
   }
 
   status(): ProcessStatus {
-    const status = this.service?.status() ?? statusBeforeService(this.config.settings.node);
-    return { ...status, pid: process.pid, http: this.http.address() };
-  }
-
-  async authenticateAdmin(name: string, password: string): Promise<boolean> {
-    return this.service?.authenticateAdmin(name, password) ?? false;
+    return { ...this.service.status(), pid: process.pid, http: this.http.address() };
   }
 
   /** Reloads take turns, so an older reading of the file never follows a newer one. */
@@ -81,7 +66,7 @@ export class RunningNode implements Controlled, AdministeredNode {
   private async applyFile(): Promise<Changes> {
     const wanted = await loadConfigAside(this.file);
     const { next, changes } = planReload(this.config, wanted);
-    this.service?.reload(next.settings);
+    this.service.reload(next.settings);
     this.config = next;
     this.log.level = next.logLevel;
     this.log[changes.needRestart.length > 0 ? 'warn' : 'info'](changes, 'config reloaded');
@@ -90,24 +75,7 @@ export class RunningNode implements Controlled, AdministeredNode {
 
   private async serve(database: pg.ClientConfig, stop: AbortSignal): Promise<void> {
     if (stop.aborted) return;
-    const service = new Service(this.config.settings, database, this.log);
-    this.service = service;
-
-    await Promise.all([service.run(), whenAborted(stop).then(() => service.stop())]);
+    const { service } = this;
+    await Promise.all([service.run(database), whenAborted(stop).then(() => service.stop())]);
   }
-}
-
-function statusBeforeService(node: string): NodeStatus {
-  return {
-    node,
-    state: 'starting',
-    cause: 'PostgreSQL is starting',
-    connections: 0,
-    storedBytes: 0,
-    counters: new Counters(),
-    queues: [],
-    links: [],
-    terminals: [],
-    events: [],
-  };
 }

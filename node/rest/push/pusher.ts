@@ -57,13 +57,15 @@ export class Pusher implements Sink {
     const { registration } = this;
     const login = broker.loginAs(registration.owner);
     if (!login) throw new Refusal('unauthorized', `${registration.owner} is not a subscriber`);
+    const hindrance = broker.hindrance(login.account.principal);
+    if (hindrance) throw new Refusal('unauthorized', hindrance);
     const selector = registration.destination.kind === 'queue' ? parseSelector(registration.selector ?? '') : undefined;
     const consumer = this.queueOf(login).attach(this, { selector });
     const abort = new AbortController();
     setMaxListeners(0, abort.signal);
     this.shift = { login, consumer, abort, courier: new Courier(broker, targets, registration, abort.signal), busy: 0 };
     this.failure = undefined;
-    login.open(() => this.stop());
+    login.open(() => this.stop(), 'rest-push');
   }
 
   /** Follows the config. While that forbids the push, the messages wait in their queue. */

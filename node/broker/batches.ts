@@ -1,6 +1,8 @@
-import type { Consumer, Delivery, Queue, Sink } from '../../node/broker/index.ts';
-import type { Content } from '../../node/message/index.ts';
-import { BATCH_BYTES, BATCH_MESSAGES_MAX } from './calls.ts';
+import type { Content } from '../message/index.ts';
+import type { Consumer, Delivery, Reading, Sink } from './consumer.ts';
+import type { Queue } from './queue.ts';
+
+const LIMITS = { messages: 1000, bytes: 2 ** 22 };
 
 export interface Taken {
   readonly delivery: Delivery;
@@ -12,16 +14,18 @@ export class Batches implements Sink {
   readonly consumer: Consumer;
   private taken: Taken[] = [];
   private bytes = 0;
-  private reader: { readonly wake: () => void; readonly waits: boolean } | undefined;
+  private readonly limits: typeof LIMITS;
+  private reader: { readonly wake: () => void; readonly waits: boolean; readonly count: number } | undefined;
 
-  constructor(queue: Queue) {
-    this.consumer = queue.attach(this);
+  constructor(queue: Queue, reading: Reading = {}, limits = LIMITS) {
+    this.limits = limits;
+    this.consumer = queue.attach(this, reading);
   }
 
   /** Whatever is available. If it `waits`, that is nothing only after `interrupt`. */
-  async next(waits: boolean): Promise<Taken[]> {
+  async next(waits: boolean, countMax: number = this.limits.messages): Promise<Taken[]> {
     await new Promise<void>((wake) => {
-      this.reader = { wake, waits };
+      this.reader = { wake, waits, count: Math.min(countMax, this.limits.messages) };
       this.consumer.pump();
     });
     const { taken } = this;
@@ -36,7 +40,7 @@ export class Batches implements Sink {
   }
 
   appetite(): number {
-    return this.reader && this.bytes < BATCH_BYTES ? BATCH_MESSAGES_MAX - this.taken.length : 0;
+    return this.reader && this.bytes < this.limits.bytes ? this.reader.count - this.taken.length : 0;
   }
 
   deliver(delivery: Delivery, content: Content): void {

@@ -1,0 +1,265 @@
+import { isUnder } from '../directory/index.ts';
+import {
+  addressKey,
+  asRefusal,
+  type Content,
+  type Copy,
+  Refusal,
+  readHead,
+  SELECTOR_WORK_MAX,
+  type Selector,
+} from '../message/index.ts';
+import type { Entry } from '../store/index.ts';
+import { Batches, type Taken } from './batches.ts';
+import type { Broker } from './broker.ts';
+import type { Outcome } from './consumer.ts';
+import type { Queue } from './queue.ts';
+import { outlookOf } from './router.ts';
+
+const MARK = 'control ';
+const PURGED: Outcome = { kind: 'discarded', fate: 'purged' };
+export const RELOCATED: Outcome = { kind: 'discarded', fate: 'moved' };
+
+/** Which of a queue's waiting messages an operation is about. Every condition that is given must hold. */
+export interface Selection {
+  /** Values of `stmq_id`. */
+  readonly ids?: readonly string[] | undefined;
+  /** It sees `stmq_*` too, so it can pick dead letters by their reason. */
+  readonly selector?: Selector | undefined;
+  /** Only those whose sender, or else every recipient, lies in one of these branches. */
+  readonly branches?: readonly string[] | undefined;
+  /** At most this many. */
+  readonly count?: number | undefined;
+}
+
+/** Where a page of browsing ends. */
+export interface Place {
+  readonly lane: number;
+  readonly seq: number;
+}
+
+interface Control {
+  readonly paused?: boolean | undefined;
+  readonly redirect?: string | undefined;
+}
+
+/**
+ * What an operator does to queues. An operation covers the messages that were waiting when it began, scheduled ones
+ * included, and leaves those that are out at consumers. It is audited in the commit of each batch.
+ */
+export class Operations {
+  private readonly broker: Broker;
+
+  constructor(broker: Broker) {
+    this.broker = broker;
+  }
+
+  restore(): void {
+    for (const [name, control] of this.broker.store.marksUnder<Control>(MARK)) {
+      this.obey(this.broker.storedQueue(name.slice(MARK.length)), control);
+    }
+  }
+
+  /** Stops or resumes its deliveries, or sends its new arrivals to another address; `null` ends a redirection. */
+  async control(queue: Queue, changes: { paused?: boolean; redirect?: string | null }, actor: string): Promise<void> {
+    const { paused = queue.paused, redirect = queue.redirect } = changes;
+    this.checkOperable(queue, 'controlled', ['subscriber', 'queue', 'subscription', 'link']);
+    if (changes.redirect) {
+      this.checkOperable(queue, 'redirected', ['subscriber', 'queue']);
+      this.checkTarget(queue, changes.redirect);
+    }
+    this.audit(queue, 'control', actor, changes);
+    await this.setControl(queue, { paused, redirect: redirect ?? undefined });
+  }
+
+  /** Up to `count` messages in the order of their delivery, scheduled ones first. They are left as they are. */
+  async browse(queue: Queue, selection: Selection & { readonly count: number }, after?: Place): Promise<Taken[]> {
+    const batches = new Batches(queue, { browse: true, operates: true, filter: filterOf(selection), after });
+    const found: Taken[] = [];
+    try {
+      for (let batch = await this.next(batches); batch.length > 0; batch = await this.next(batches)) {
+        if (found.push(...batch) >= selection.count) break;
+      }
+    } finally {
+      batches.consumer.close(false);
+    }
+    return found.slice(0, selection.count);
+  }
+
+  /** Returns how many have gone. The journal records each. */
+  purge(queue: Queue, selection: Selection, actor: string): Promise<number> {
+    this.checkOperable(queue, 'purged', ['subscriber', 'queue', 'subscription', 'temporary', 'dead']);
+    return this.take(queue, selection, () => PURGED, this.auditor(queue, 'purge', actor));
+  }
+
+  /** Sends them to another address under the node's name. */
+  move(queue: Queue, selection: Selection, to: string, actor: string): Promise<number> {
+    this.checkOperable(queue, 'moved from', ['subscriber', 'queue', 'subscription', 'temporary', 'dead']);
+    this.checkTarget(queue, to);
+    const send = (entry: Entry, content: Content): Outcome => this.resend({ ...entry, to }, content, queue, true);
+    return this.take(queue, selection, send, this.auditor(queue, 'move', actor, { to }));
+  }
+
+  /** Puts dead letters back at the tail of the queue that each left, or routes those again that had reached none. */
+  retry(selection: Selection, actor: string): Promise<number> {
+    const { broker } = this;
+    const dead = broker.letters.queue;
+    const send = (entry: Entry, content: Content): Outcome => {
+      const origin = broker.queues.get(entry.label.fields.queue ?? '');
+      if (!origin || origin.kind === 'link' || !broker.isConfigured(origin)) {
+        return this.resend(entry, content, dead, broker.directory.localNames.has(entry.to));
+      }
+      const label = entry.label.with(revival(entry));
+      broker.router.enqueue(origin.standIn ?? origin, label, entry.counter, entry.to, unexpired(content));
+      return RELOCATED;
+    };
+    return this.take(dead, selection, send, this.auditor(dead, 'retry', actor));
+  }
+
+  /** For a queue whose entry has been deleted. */
+  async abandon(queue: Queue, reason: string): Promise<void> {
+    const isLeft = (): boolean =>
+      queue.stored.messages > 0 && (queue.kind === 'subscription' || !this.broker.isConfigured(queue));
+    try {
+      if (queue.paused || queue.redirect !== undefined) await this.setControl(queue, {});
+      while (isLeft())
+        if ((await this.take(queue, {}, () => ({ kind: 'rejected', reason }))) === 0) await this.broker.timers.pause();
+    } catch {
+      // The store has failed, and the messages stay where they are.
+    }
+  }
+
+  /** Gives each selected message the outcome that `use` returns. What `use` records shares the commit of that. */
+  async take(
+    queue: Queue,
+    selection: Selection,
+    use: (entry: Entry, content: Content, deliveries: number) => Outcome,
+    onBatch?: (count: number) => void,
+  ): Promise<number> {
+    const { broker } = this;
+    const { nextSeq } = broker.store.state;
+    const selects = filterOf(selection);
+    const filter = (entry: Entry, content: Content): boolean => entry.seq < nextSeq && selects(entry, content);
+    const batches = new Batches(queue, { operates: true, filter });
+    const { count = Number.POSITIVE_INFINITY } = selection;
+    let taken = 0;
+    try {
+      while (taken < count) {
+        const batch = await this.next(batches, count - taken);
+        if (batch.length === 0) break;
+        for (const { delivery, content } of batch)
+          batches.consumer.settle(delivery, use(delivery.entry, content, delivery.count));
+        taken += batch.length;
+        onBatch?.(batch.length);
+        await broker.store.guard(broker.settled());
+      }
+    } finally {
+      batches.consumer.close(false);
+    }
+    return taken;
+  }
+
+  private next(batches: Batches, countMax?: number): Promise<Taken[]> {
+    return this.broker.store.guard(batches.next(false, countMax));
+  }
+
+  private resend(copy: Copy, content: Content, from: Queue, isLocal: boolean): Outcome {
+    const { router, directory } = this.broker;
+    const { path, test, notice } = copy.label.fields;
+    const node = directory.node.text;
+    const isDead = from.kind === 'dead';
+    // A letter that died in a loop has used up its hops.
+    const changes = isDead ? { ...revival(copy), path: [...new Set([path[0] as string, node])] } : { split: undefined };
+    const label = copy.label.with({ ...changes, via: node });
+    const outlook = outlookOf({ test, isNotice: notice !== undefined }, isLocal);
+    try {
+      router.accept(label, copy.counter, copy.to, isDead ? unexpired(content) : content, { outlook });
+    } catch (error) {
+      this.broker.letters.keep(copy, content, asRefusal(error).message);
+    }
+    return RELOCATED;
+  }
+
+  private async setControl(queue: Queue, control: Control): Promise<void> {
+    const { store } = this.broker;
+    store.committer.mark(MARK + queue.stored.name, control.paused || control.redirect ? control : null);
+    await store.guard(store.committer.flushed());
+    this.obey(queue, control);
+  }
+
+  private obey(queue: Queue, { paused = false, redirect }: Control): void {
+    queue.paused = paused;
+    queue.redirect = redirect;
+    this.broker.router.forgetPlans();
+    this.broker.capacity.wakeAll();
+    queue.dispatcher.wake();
+  }
+
+  /** What waits for a link may have crossed it already, so it can only be looked at. */
+  private checkOperable(queue: Queue, done: string, kinds: readonly Queue['kind'][]): void {
+    if (!kinds.includes(queue.kind))
+      throw new Refusal('not-supported', `A queue of the kind ${queue.kind} cannot be ${done}`);
+    if (queue.standIn || this.broker.moves.locks(queue.name)) {
+      throw new Refusal('in-use', `${queue.name} is being moved; wait until it has arrived`);
+    }
+  }
+
+  private checkTarget(queue: Queue, to: string): void {
+    const { failures, copies, sections, hasBroadcast } = this.broker.router.survey(to);
+    const failure = failures.find(({ isNamed }) => isNamed);
+    if (failure) throw new Refusal(failure.code, failure.reason);
+    if (
+      hasBroadcast ||
+      sections[0]?.recipients.length !== 1 ||
+      to !== to.trim() ||
+      (to.includes(',') && !this.broker.directory.localNames.has(to))
+    ) {
+      throw new Refusal('bad-address', `Name one address, and not ${to}; a group can stand for many`);
+    }
+    if (copies.some((copy) => copy.queue === queue))
+      throw new Refusal('bad-address', `${to} leads back to ${queue.name}`);
+  }
+
+  private auditor(queue: Queue, verb: string, actor: string, details: object = {}): (count: number) => void {
+    return (count) => this.audit(queue, verb, actor, { ...details, count });
+  }
+
+  private audit(queue: Queue, verb: string, actor: string, details: object): void {
+    const address = this.broker.addressOf(queue);
+    this.broker.store.committer.audit({
+      actor,
+      action: `messages.${verb}`,
+      target: queue.name,
+      address,
+      details: { ...details },
+    });
+  }
+}
+
+function filterOf({ ids, selector, branches }: Selection): (entry: Entry, content: Content) => boolean {
+  const wanted = ids && new Set(ids);
+  const isInside = (address: string): boolean =>
+    branches?.some((branch) => isUnder(addressKey(address), branch)) ?? true;
+  return (entry, content) => {
+    const { label, counter, to } = entry;
+    if (label.fields.move && label.fields.move.subscriber === undefined) return false;
+    if (wanted && !wanted.has(label.id(counter))) return false;
+    if (branches && !isInside(label.fields.from) && !to.split(/[,;=]/).every(isInside)) return false;
+    return (
+      !selector ||
+      (selector.work(content.bodyAt) <= SELECTOR_WORK_MAX &&
+        selector.matches(readHead(content, entry), entry.deliveries))
+    );
+  };
+}
+
+/** What makes a message of a dead letter again. Its recipient's key is recorded already, and would stop it. */
+function revival({ label: { fields } }: Copy): object {
+  return { reason: fields.notice && fields.reason, queue: undefined, split: undefined, move: undefined };
+}
+
+function unexpired(content: Content): Content {
+  return content.expiresAt > 0 && content.expiresAt <= Date.now()
+    ? content.with({ expiresAt: 0, hasTtl: false })
+    : content;
+}

@@ -1,0 +1,268 @@
+import { type Destination, isUnder, type States } from '../directory/index.ts';
+import {
+  ADDRESS_LENGTH_MAX,
+  type Address,
+  addressKey,
+  broadcastBranch,
+  isTemporaryAddress,
+  parseRecipient,
+  type RefusalCode,
+} from '../message/index.ts';
+import type { Broker } from './broker.ts';
+import type { Queue } from './queue.ts';
+import { type Section, writeSections } from './sections.ts';
+
+/** A message that has crossed this many links, or been re-addressed this often at one node, is in a loop. */
+export const HOPS_MAX = 32;
+
+/** What a plan depends on besides its recipients. */
+export interface Circumstances {
+  /** The neighbour that forwarded the message. */
+  readonly arrivedBy?: string | undefined;
+  /** Whether that neighbour would not take it back. */
+  readonly barsReturn?: boolean | undefined;
+  /** As in a label. */
+  readonly test?: string | undefined;
+  /** A notice reaches its recipient in any state. */
+  readonly isNotice?: boolean | undefined;
+}
+
+interface Addressed {
+  readonly to: string;
+  /** What re-addressed it last, if that is not what the label says. */
+  readonly via: string | undefined;
+}
+
+export interface PlannedCopy extends Addressed {
+  readonly queue: Queue;
+  /** The label's `test` from here on. */
+  readonly test?: string | undefined;
+  /** Whether it is only a subscriber's share of a broadcast that a neighbour forwarded. */
+  readonly isFlooded?: boolean;
+  /** Whether it would go back to a neighbour that does not take it. */
+  readonly isBarred?: boolean;
+}
+
+export interface Failure extends Addressed {
+  readonly code: RefusalCode;
+  readonly reason: string;
+  /** Whether the sender named it, and so can be refused on the spot. */
+  readonly isNamed: boolean;
+}
+
+/** Where the recipients of a message are. */
+export interface Plan {
+  readonly sections: readonly Section[];
+  /** A local recipient has a copy of its own; all recipients behind one link share one. */
+  readonly copies: readonly PlannedCopy[];
+  readonly topics: readonly (Addressed & { readonly topic: string })[];
+  readonly failures: readonly Failure[];
+  /** The queues whose limits hold the sender back. One full member must not stop a group or a broadcast. */
+  readonly limiting: readonly Queue[];
+  /** The keys of the groups whose members it covers. */
+  readonly groups: readonly string[];
+  readonly hasBroadcast: boolean;
+  /** Whether another node may lead a copy to a recipient that a second copy reaches too. */
+  readonly splits: boolean;
+}
+
+interface Recipient {
+  readonly address: Address;
+  readonly via: string | undefined;
+  /** How it came into the plan: named in the message, through aliases alone, or as one of many. */
+  readonly by: 'name' | 'alias' | 'group' | 'broadcast';
+  readonly hops: number;
+}
+
+interface LinkShare {
+  readonly queue: Queue;
+  readonly test: string | undefined;
+  readonly isBarred: boolean;
+  readonly byVia: Map<string | undefined, Address[]>;
+}
+
+/** Makes one plan: follows aliases, opens groups and broadcasts, and gives each recipient one copy. */
+export class Planner {
+  private readonly broker: Broker;
+  private readonly given: Circumstances;
+  private readonly served: ReadonlySet<string>;
+  private readonly pending: Recipient[] = [];
+  private readonly seen = new Set<string>();
+  private readonly copies: PlannedCopy[] = [];
+  private readonly topics: Plan['topics'][number][] = [];
+  private readonly failures: Failure[] = [];
+  private readonly limiting = new Set<Queue>();
+  private readonly groups = new Set<string>();
+  private readonly links = new Map<string, LinkShare>();
+  private hasBroadcast = false;
+  private mayMeetGroup = false;
+
+  /** `served` are the keys of groups that have had this message already. */
+  constructor(broker: Broker, given: Circumstances, served: ReadonlySet<string> = new Set()) {
+    this.broker = broker;
+    this.given = given;
+    this.served = served;
+  }
+
+  plan(sections: readonly Section[]): Plan {
+    const { pending, copies, topics, failures, hasBroadcast } = this;
+    for (const { via, recipients } of sections) {
+      for (const address of recipients) pending.push({ address, via, by: 'name', hops: 0 });
+    }
+    // Breadth first, so whoever is named and also a member gets the message as named.
+    for (const recipient of pending) this.place(recipient);
+    for (const share of this.links.values()) this.closeShare(share);
+    const reached = copies.length + topics.length;
+    if (reached + failures.length + this.served.size === 0 && !(hasBroadcast && this.given.arrivedBy)) {
+      const first = pending[0] as Recipient;
+      this.fail(first, 'unknown-address', `${first.address.text} leads to no recipient`);
+    }
+    const splits = this.mayMeetGroup && reached > 1;
+    return {
+      sections,
+      copies,
+      topics,
+      failures,
+      limiting: [...this.limiting],
+      groups: [...this.groups],
+      hasBroadcast,
+      splits,
+    };
+  }
+
+  private place(recipient: Recipient): void {
+    const { directory } = this.broker;
+    const { address } = recipient;
+    const branch = broadcastBranch(address);
+    if (branch !== undefined) {
+      if (this.isNew(address.key)) this.broadcast(recipient, branch);
+      return;
+    }
+    const destination = address.key ? directory.routes.resolve(address) : directory.localNames.get(address.text);
+    if (!destination || this.isLostTemporary(address, destination)) {
+      if (this.isNew(address.key)) this.fail(recipient, 'unknown-address', this.unknown(address));
+    } else this.reach(recipient, destination);
+  }
+
+  private reach(recipient: Recipient, { kind, name }: Destination): void {
+    const { broker } = this;
+    const { address, via, by } = recipient;
+    const queue = kind === 'group' || kind === 'alias' || kind === 'topic' ? undefined : broker.queue(kind, name);
+    const states = broker.directory.statesOf(this.stateKey(address, { kind, name }));
+    const isLast = queue ? queue.isLastHop : kind === 'topic';
+    const obstacle = this.obstacle(address, states, isLast);
+    if (obstacle) {
+      if (by !== 'broadcast' && this.isNew(address.key)) this.fail(recipient, 'unauthorized', obstacle);
+    } else if (kind === 'group') this.open(name);
+    else if (kind === 'alias') {
+      const alias = broker.directory.entries.aliases.get(name) as { address: string; to: string };
+      const tail = address.text.slice(name.length);
+      this.readdress(recipient, tail ? `${alias.to}${tail}`.replaceAll(':', '.') : alias.to, alias.address);
+    } else if (queue?.redirect !== undefined) this.readdress(recipient, queue.redirect, broker.directory.node.text);
+    else if (!this.isNew(address.key || ` ${address.text}`)) return;
+    else if (!queue) this.topics.push({ topic: name, to: address.text, via });
+    else {
+      if (by === 'name' || by === 'alias') this.limiting.add(queue);
+      if (kind === 'link') this.share(queue, recipient);
+      else this.copies.push({ queue, to: address.text, via, isFlooded: by === 'broadcast' && recipient.hops === 0 });
+    }
+  }
+
+  private open(key: string): void {
+    const group = this.broker.directory.entries.groups.get(key);
+    if (!group || this.groups.has(key) || this.served.has(key)) return;
+    this.groups.add(key);
+    for (const member of group.members) {
+      this.pending.push({ address: this.addressOf(member), via: group.address, by: 'group', hops: 1 });
+    }
+  }
+
+  private readdress(recipient: Recipient, to: string, via: string): void {
+    const { address, by, hops } = recipient;
+    if (hops >= HOPS_MAX || to.length > ADDRESS_LENGTH_MAX) {
+      const fault =
+        hops >= HOPS_MAX ? 'leads round in a loop' : `makes it longer than ${ADDRESS_LENGTH_MAX} characters`;
+      this.fail(recipient, 'bad-address', `The re-addressing of ${address.text} by ${via} ${fault}`);
+    } else this.pending.push({ address: this.addressOf(to), via, by: by === 'name' ? 'alias' : by, hops: hops + 1 });
+  }
+
+  /** It goes to every subscriber here, and over every link that leads into the branch but the one that it came by. */
+  private broadcast(recipient: Recipient, branch: string): void {
+    const { broker, given } = this;
+    const { routes, entries, node } = broker.directory;
+    const above = routes.resolve({ key: branch });
+    const links = new Set(above?.kind === 'link' ? [above.name] : []);
+    let isKnown = above !== undefined || isUnder(node.key, branch);
+    this.hasBroadcast ||= recipient.by === 'name';
+    for (const [key, destination] of routes.below(branch)) {
+      isKnown = true;
+      if (destination.kind === 'link') links.add(destination.name);
+      if (destination.kind !== 'subscriber') continue;
+      const address = { text: entries.subscribers.get(key)?.address as string, key };
+      this.pending.push({ ...recipient, address, by: 'broadcast' });
+    }
+    if (!isKnown) this.fail(recipient, 'unknown-address', `${node.text} knows no branch ${branch}`);
+    if (recipient.by === 'name') links.delete(given.arrivedBy ?? '');
+    for (const name of links) {
+      const queue = broker.queue('link', name);
+      if (this.obstacle({ text: name, key: name }, broker.directory.statesOf(name), queue.isLastHop)) continue;
+      if (!queue.isLastHop) this.share(queue, recipient);
+      else this.fail({ ...recipient, by: 'broadcast' }, 'not-supported', `The legacy node ${name} takes no broadcast`);
+    }
+  }
+
+  /** Why the message may not go there. Only the last node knows that a recipient is not in test. */
+  private obstacle({ text, key }: Address, states: States, isLast: boolean): string | undefined {
+    const { test, isNotice } = this.given;
+    if (isNotice) return undefined;
+    if (states.suspended) return `${text} is suspended`;
+    const inTest = states.test || (!!test && isUnder(key || this.broker.directory.node.key, test));
+    if (inTest && test === undefined) return `${text} is in test, and takes messages only from others in test`;
+    return !inTest && test !== undefined && isLast ? `The sender is in test, and ${text} is not` : undefined;
+  }
+
+  private share(queue: Queue, { address, via, by }: Recipient): void {
+    const { given, broker } = this;
+    const isBarred = by === 'name' && given.barsReturn === true && queue.name === given.arrivedBy;
+    const test = given.test === '' && broker.directory.statesOf(queue.name).test ? queue.name : given.test;
+    // A legacy node reads no sections.
+    const name = `${queue.name} ${isBarred} ${queue.isLastHop ? via : ''}`;
+    const share = this.links.get(name) ?? { queue, test, isBarred, byVia: new Map() };
+    this.links.set(name, share);
+    if (!share.byVia.get(via)?.push(address)) share.byVia.set(via, [address]);
+    this.mayMeetGroup ||= broadcastBranch(address) === undefined;
+  }
+
+  private closeShare({ byVia, ...share }: LinkShare): void {
+    const [via] = share.queue.isLastHop ? byVia.keys() : [];
+    const sections = [...byVia].map(([own, recipients]) => ({ via: own === via ? undefined : own, recipients }));
+    for (const to of writeSections(sections)) this.copies.push({ ...share, to, via });
+  }
+
+  /** Anyone may reply to a temporary queue, so such an address must not fall to a subscriber above it. */
+  private isLostTemporary({ key }: Address, { kind, name }: Destination): boolean {
+    return kind !== 'link' && name !== key && isTemporaryAddress(key);
+  }
+
+  /** A temporary queue or topic is in the state of its owner. */
+  private stateKey({ key }: Address, { name }: Destination): string {
+    const { temporaries, directory } = this.broker;
+    return temporaries.at(name)?.owner ?? (key || addressKey(directory.localNames.get(name)?.address ?? ''));
+  }
+
+  private addressOf(text: string): Address {
+    return this.broker.directory.localNames.has(text) ? { text, key: '' } : parseRecipient(text);
+  }
+
+  private isNew(key: string): boolean {
+    return this.seen.size < this.seen.add(key).size;
+  }
+
+  private unknown({ text }: Address): string {
+    return `${this.broker.directory.node.text} knows no address ${text}`;
+  }
+
+  private fail({ address, via, by }: Recipient, code: RefusalCode, reason: string): void {
+    this.failures.push({ to: address.text, via, code, reason, isNamed: by === 'name' || by === 'alias' });
+  }
+}

@@ -1,0 +1,106 @@
+import { type Change, COLLECTIONS, type Collection, isUnder } from '../directory/index.ts';
+import { addressKey } from '../message/index.ts';
+import type { Broker } from './broker.ts';
+import type { Queue } from './queue.ts';
+import type { ChangeProblem } from './registry.ts';
+import type { Subscription } from './topics.ts';
+
+/** What hangs on the entries that some changes remove. */
+export class Removals {
+  /** Further changes, so that nothing is left for a later holder of the same name to inherit. */
+  readonly entailed: Change[] = [];
+  readonly problems: ChangeProblem[] = [];
+  private readonly broker: Broker;
+  private readonly force: boolean;
+  private readonly changed: ReadonlySet<string>;
+  /** The place of the change that removes each entry, by collection and key. */
+  private readonly removed = new Map<string, number>();
+  private readonly queues = new Set<Queue>();
+  private readonly subscriptions = new Set<Subscription>();
+
+  constructor(broker: Broker, changes: readonly Change[], force: boolean) {
+    this.broker = broker;
+    this.force = force;
+    const removes = changes.some(({ entry }) => !entry);
+    this.changed = new Set(removes ? changes.map(({ collection, key }) => `${collection} ${key}`) : []);
+    if (!removes) return;
+    for (const [index, { collection, key, entry }] of changes.entries()) {
+      if (!entry && broker.directory.entries[collection].has(key)) this.remove(index, collection, key);
+    }
+    this.findDependents();
+    this.findReferences();
+  }
+
+  /** Once the entries have gone, their messages become dead letters. */
+  async clear(actor: string): Promise<void> {
+    const { operations, topics } = this.broker;
+    for (const queue of this.queues) await operations.abandon(queue, `${actor} has deleted ${queue.name}`);
+    for (const subscription of this.subscriptions) topics.end(subscription);
+  }
+
+  private remove(index: number, collection: Collection, key: string): void {
+    const { queues, topics } = this.broker;
+    this.removed.set(`${collection} ${key}`, index);
+    const kind = { subscribers: 'subscriber', queues: 'queue', children: 'link' }[collection as string];
+    const own = kind && queues.get(`${kind} ${key}`);
+    const subscriptions =
+      collection === 'topics' ? topics.of(key) : collection === 'subscribers' ? topics.ownedBy(key) : [];
+    const held = [...(own ? [own] : []), ...subscriptions.map(({ queue }) => queue)];
+    for (const queue of held) this.queues.add(queue);
+    for (const subscription of subscriptions) this.subscriptions.add(subscription);
+    const messages = held.reduce((sum, { stored }) => sum + stored.messages, 0);
+    if (messages > 0) this.object(index, `${key} holds ${messages} messages`, 'make dead letters of them');
+  }
+
+  private findDependents(): void {
+    const { subscribers, routes } = this.broker.directory.entries;
+    for (const [key, { createdBy }] of subscribers) this.follow('subscribers', key, 'subscribers', createdBy);
+    for (const [key, { via }] of routes) this.follow('routes', key, 'children', addressKey(via));
+  }
+
+  private follow(collection: Collection, key: string, above: Collection, aboveKey: string | undefined): void {
+    const index = aboveKey === undefined ? undefined : this.removed.get(`${above} ${aboveKey}`);
+    if (index === undefined || this.changed.has(`${collection} ${key}`)) return;
+    const { registry, moves } = this.broker;
+    const fault = `The ${COLLECTIONS[collection].noun} ${key} depends on ${aboveKey}`;
+    if (registry.isFromConfig(collection, key) || moves.locks(key)) {
+      this.problems.push({ index, kind: 'conflict', path: [], text: `${fault}, and cannot be removed with it` });
+      return;
+    }
+    this.object(index, fault, 'remove that too');
+    this.entailed.push({ collection, key });
+    this.remove(index, collection, key);
+  }
+
+  private findReferences(): void {
+    const { entries } = this.broker.directory;
+    const isGone = (collection: Collection, name: string): boolean =>
+      this.removed.has(`${collection} ${addressKey(name)}`);
+    for (const [key, { subject }] of entries.tokens) {
+      if (isGone('subscribers', subject) || isGone('admins', subject)) this.entail({ collection: 'tokens', key });
+    }
+    for (const key of entries.states.keys()) {
+      const isOwn = isGone('subscribers', key) || isGone('children', key);
+      const isShared = (): boolean =>
+        [...entries.subscribers.keys()].some((other) => isUnder(other, key) && !isGone('subscribers', other));
+      if (isOwn && !isShared()) this.entail({ collection: 'states', key });
+    }
+    for (const collection of ['queues', 'topics'] as const) {
+      for (const [key, entry] of entries[collection]) {
+        const readers = entry.readers.filter((reader) => !isGone('subscribers', reader));
+        if (readers.length < entry.readers.length) this.entail({ collection, key, entry: { ...entry, readers } });
+      }
+    }
+  }
+
+  private entail(change: Change): void {
+    const { collection, key } = change;
+    if (!this.changed.has(`${collection} ${key}`) && !this.broker.registry.isFromConfig(collection, key))
+      this.entailed.push(change);
+  }
+
+  private object(index: number, fault: string, effect: string): void {
+    if (!this.force)
+      this.problems.push({ index, kind: 'conflict', path: [], text: `${fault}; force the deletion to ${effect}` });
+  }
+}

@@ -1,0 +1,149 @@
+import { addressKey, isTemporaryAddress } from '../message/index.ts';
+import { ADDRESSED, type Change, COLLECTIONS, nameOf } from './collections.ts';
+import type { Collection, QueuePolicy, StateDefinition } from './definition.ts';
+import type { Directory } from './directory.ts';
+import { isInBranch, type LocalName, localAddress } from './local-names.ts';
+import { EVERYTHING, isUnder } from './rights.ts';
+
+export const DEAD_LETTER_QUEUE = 'DLQ';
+
+/** A fault between an entry and the rest of the directory. */
+export interface EntryProblem {
+  /** Inside the entry. */
+  readonly path: readonly (string | number)[];
+  readonly text: string;
+}
+
+/** The field of an entry that has taken a name. */
+export interface Holder {
+  readonly collection: Collection;
+  readonly key: string;
+  readonly field: string;
+}
+
+export function describeHolder({ collection, key }: Holder): string {
+  return `the ${COLLECTIONS[collection].noun} ${key}`;
+}
+
+/** The entry that a key leads to, if it is the whole of that entry's address. */
+export function addressHolder(directory: Directory, key: string): Holder | undefined {
+  const collection = ADDRESSED.find((name) => directory.entries[name].has(key));
+  if (collection) return { collection, key, field: COLLECTIONS[collection].field };
+  const [spelled] = directory.localSpellings.get(key) ?? [];
+  const routed = directory.localNames.get(directory.routes.resolve({ key })?.name ?? '');
+  const local = spelled ?? (routed?.address === key ? routed : undefined);
+  return local && localHolder(local);
+}
+
+export function loginHolder(directory: Directory, name: string): Holder | undefined {
+  const { principal, key } = directory.account(name) ?? {};
+  if (!principal) return undefined;
+  if (principal.kind === 'admin') return { collection: 'admins', key: key as string, field: 'name' };
+  if (principal.kind === 'child') return { collection: 'children', key: principal.address.key, field: 'node' };
+  return {
+    collection: 'subscribers',
+    key: principal.address.key,
+    field: key === principal.address.key ? 'address' : 'login',
+  };
+}
+
+/** Why an entry that is not yet in the directory cannot have its names. */
+export function nameProblems(
+  directory: Directory,
+  { collection, key, entry }: Change,
+  describe: (holder: Holder) => string = describeHolder,
+): EntryProblem[] {
+  if (!entry || collection === 'states' || collection === 'tokens') return [];
+  const name = nameOf(collection, entry);
+  const taken = (text: string, field: string, holder: Holder | string | undefined): EntryProblem[] => {
+    if (holder === undefined) return [];
+    const taker = typeof holder === 'string' ? holder : describe(holder);
+    return [{ path: [field], text: `${text} is taken by ${taker}, in this or another spelling; rename or remove one` }];
+  };
+  if (collection === 'queues' || collection === 'topics') {
+    if (!directory.localNames.has(name)) return taken(name, 'name', localNameRival(directory, name));
+    return [{ path: ['name'], text: `${name} stands twice among queues and topics; rename or remove one` }];
+  }
+  const isLogin = collection === 'admins' || collection === 'children' || collection === 'subscribers';
+  const holder =
+    (collection === 'admins' ? undefined : (reserver(directory, key, collection) ?? addressHolder(directory, key))) ??
+    (isLogin ? loginHolder(directory, key) : undefined);
+  const login = collection === 'subscribers' && addressKey(entry.login ?? key) !== key ? entry.login : undefined;
+  return [
+    ...taken(name, COLLECTIONS[collection].field, holder),
+    ...(login === undefined ? [] : taken(login, 'login', loginHolder(directory, login))),
+  ];
+}
+
+/** The faults in what an entry refers to, once all entries are in. */
+export function* referenceProblems(directory: Directory, { collection, key, entry }: Change): Iterable<EntryProblem> {
+  const { node, entries } = directory;
+  if (!entry) return;
+  if ('queue' in entry && (entry.queue?.retryDelayMs ?? entry.queue?.retryDelayMaxMs) !== undefined) {
+    const text = policyProblem({ ...directory.queueDefaults, ...entry.queue });
+    if (text) yield { path: ['queue'], text };
+  }
+  if (collection === 'children' && (key === node.key || !isUnder(key, node.key))) {
+    yield { path: ['node'], text: `${entry.node} does not lie below ${node.text}; name it ${node.text}.NAME` };
+  } else if (collection === 'routes' && !isNeighbour(directory, addressKey(entry.via))) {
+    yield { path: ['via'], text: `${entry.via} is not a neighbour; name the parent or one of the children` };
+  } else if (collection === 'queues' || collection === 'topics') {
+    for (const [place, reader] of entry.readers.entries()) {
+      if (reader === EVERYTHING || entries.subscribers.has(addressKey(reader))) continue;
+      const text = `${reader} is not among the subscribers; give a subscriber's address, or "*" for all`;
+      yield { path: ['readers', place], text };
+    }
+  } else if (
+    collection === 'aliases' &&
+    directory.routes.leadsTo({ key: addressKey(entry.to) }, { kind: 'alias', name: key })
+  ) {
+    yield { path: ['to'], text: `${entry.to} leads back to this alias; name another address` };
+  } else if (collection === 'states') yield* stateProblems(directory, key, entry);
+  else if (collection === 'tokens') {
+    const subject = addressKey(entry.subject);
+    if (entries.subscribers.has(subject) || entries.admins.has(subject)) return;
+    yield { path: ['subject'], text: `${entry.subject} is neither a subscriber's address nor an admin's name` };
+  }
+}
+
+export function policyProblem({ retryDelayMs, retryDelayMaxMs }: QueuePolicy): string | undefined {
+  if (retryDelayMs <= retryDelayMaxMs) return undefined;
+  return `retryDelay exceeds maxRetryDelay (${retryDelayMaxMs / 1000}s); raise the latter`;
+}
+
+function isNeighbour({ definition, routes, entries, node }: Directory, key: string): boolean {
+  return routes.parent?.name === key || entries.children.has(key) || (key === node.key && !!definition.legacy?.twin);
+}
+
+/** All that goes to a neighbour shares one queue, so a node can hold a whole child, but no part of one. */
+function* stateProblems(directory: Directory, key: string, { address }: StateDefinition): Iterable<EntryProblem> {
+  const { routes, entries, node } = directory;
+  const destination = routes.resolve({ key });
+  if (key === node.key || entries.children.has(key)) return;
+  if (destination?.kind === 'link' && destination.name !== node.key) {
+    yield { path: ['address'], text: `${address} lies beyond ${destination.name}; set its state at its own node` };
+  } else if (!addressHolder(directory, key) && !Array.from(routes.below(key)).length) {
+    yield { path: ['address'], text: `${node.text} has nothing at or below ${address}; check the spelling` };
+  }
+}
+
+/** A route may name this node or its parent; nothing else may. */
+function reserver({ node, routes }: Directory, key: string, collection: Collection): string | undefined {
+  if (key === DEAD_LETTER_QUEUE) return 'the dead-letter queue';
+  if (isTemporaryAddress(key)) return 'temporary queues';
+  if (collection === 'routes' || collection === 'children') return undefined;
+  return key === node.key ? 'this node' : key === routes.parent?.name ? 'the parent' : undefined;
+}
+
+/** A local name comes before every address, so it must not hide one of the node's own. */
+function localNameRival(directory: Directory, name: string): Holder | string | undefined {
+  const key = addressKey(name);
+  const holder = reserver(directory, key, 'queues') ?? addressHolder(directory, key);
+  const isSibling = typeof holder === 'object' && (holder.collection === 'queues' || holder.collection === 'topics');
+  if (holder && (!isSibling || isInBranch(name, directory.node))) return holder;
+  return addressHolder(directory, addressKey(localAddress(name, directory.node)));
+}
+
+function localHolder({ kind, name }: LocalName): Holder {
+  return { collection: kind === 'queue' ? 'queues' : 'topics', key: name, field: 'name' };
+}

@@ -1,0 +1,43 @@
+import { addressKey } from '../message/index.ts';
+import type { Collection, Entries } from './definition.ts';
+
+/** For each collection, the field that names an entry, and the word for one. */
+export const COLLECTIONS = {
+  children: { field: 'node', noun: 'child' },
+  routes: { field: 'prefix', noun: 'route' },
+  admins: { field: 'name', noun: 'admin' },
+  subscribers: { field: 'address', noun: 'subscriber' },
+  groups: { field: 'address', noun: 'group' },
+  aliases: { field: 'address', noun: 'alias' },
+  queues: { field: 'name', noun: 'queue' },
+  topics: { field: 'name', noun: 'topic' },
+  states: { field: 'address', noun: 'state' },
+  tokens: { field: 'id', noun: 'token' },
+} as const satisfies { readonly [Name in Collection]: { readonly field: keyof Entries[Name]; readonly noun: string } };
+
+export const COLLECTION_NAMES = Object.keys(COLLECTIONS) as Collection[];
+
+/** Those whose entries take an address, of which each has one holder. */
+export const ADDRESSED = ['children', 'routes', 'subscribers', 'groups', 'aliases'] as const;
+
+/** Puts an entry under a key, or without one removes what is there. */
+export type Change = {
+  [Name in Collection]: { readonly collection: Name; readonly key: string; readonly entry?: Entries[Name] | undefined };
+}[Collection];
+
+export function nameOf(collection: Collection, entry: Entries[Collection]): string {
+  return (entry as unknown as Record<string, string>)[COLLECTIONS[collection].field] as string;
+}
+
+/** Local names and ids compare exactly, and all others as addresses do. */
+export function keyOf(collection: Collection, name: string): string {
+  return collection === 'queues' || collection === 'topics' || collection === 'tokens' ? name : addressKey(name);
+}
+
+export function putting<Name extends Collection>(collection: Name, entry: Entries[Name]): Change {
+  return { collection, key: keyOf(collection, nameOf(collection, entry)), entry } as Change;
+}
+
+export function removing(collection: Collection, name: string): Change {
+  return { collection, key: keyOf(collection, name) };
+}

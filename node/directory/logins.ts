@@ -1,0 +1,3 @@
+export { Authenticator, type LoginSettings } from './authenticator.ts';
+export { hashPassword, isPasswordHash, matchesPassword } from './passwords.ts';
+export * from './secret.ts';
