@@ -101,14 +101,15 @@ export class SaslClient extends Sasl {
   constructor(
     transport: Transport,
     name: string,
-    password: string,
+    password: string | undefined,
     onLogin: () => void,
     onFailure: (cause: string) => void,
   ) {
     super(transport, onFailure);
     this.onLogin = onLogin;
     transport.output.raw(SASL_HEADER);
-    this.send(Descriptor.saslInit, 2, (out) => out.symbol(MECHANISM).binary(Buffer.from(`\0${name}\0${password}`)));
+    const [mechanism, response] = password === undefined ? ['EXTERNAL', name] : [MECHANISM, `\0${name}\0${password}`];
+    this.send(Descriptor.saslInit, 2, (out) => out.symbol(mechanism).binary(Buffer.from(response)));
   }
 
   header(bytes: Buffer): void {

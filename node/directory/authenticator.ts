@@ -1,5 +1,7 @@
+import type { IncomingMessage } from 'node:http';
 import type { Logger } from 'pino';
 import type { Account, Directory } from './directory.ts';
+import { LoginRefusal } from './login-refusal.ts';
 import { matchesPassword } from './passwords.ts';
 
 /** The config's keys for logins. */
@@ -19,6 +21,15 @@ export class Authenticator {
   async authenticate(name: string, password: string): Promise<Account | undefined> {
     const account = this.directory().account(name);
     return account && password !== '' && (await matchesPassword(account.secret, password)) ? account : undefined;
+  }
+
+  /** Rejects with a `LoginRefusal`. */
+  async ofRequest({ headers }: IncomingMessage): Promise<Account> {
+    const encoded = /^Basic +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
+    const [, name = '', password = ''] = /^([^:]+):(.*)$/s.exec(Buffer.from(encoded, 'base64').toString()) ?? [];
+    const account = await this.authenticate(name, password);
+    if (!account) throw new LoginRefusal('wrong', 'The user name or the password is wrong');
+    return account;
   }
 
   /** Whether what an earlier login proved still holds. */
