@@ -33,6 +33,11 @@ export function print(text: string): void {
   process.stdout.write(`${printable(text)}\n`);
 }
 
+/** JSON leaves some control characters as they are. Spelled out, they still mean the same. */
+export function printJson(value: unknown): void {
+  print(JSON.stringify(value, null, 2));
+}
+
 /** For errors, and for remarks beside a command's output. */
 export function remark(text: string): void {
   process.stderr.write(`${printable(text)}\n`);

@@ -1,0 +1,57 @@
+import { type Command, Option } from 'commander';
+import { addressText, checked, withConfig, withLogin } from '../options.ts';
+import { parseWhole } from '../units.ts';
+
+/** How to reach a node. With `config` it is the control socket, which needs no login. */
+export interface Access {
+  readonly config?: string | undefined;
+  readonly url?: string | undefined;
+  readonly user?: string | undefined;
+  readonly password?: string | undefined;
+  readonly token?: string | undefined;
+  readonly ca?: string | undefined;
+  readonly cert?: string | undefined;
+  readonly key?: string | undefined;
+  readonly allowPlaintext?: boolean | undefined;
+}
+
+export interface CommonOptions extends Access {
+  readonly context?: string | undefined;
+  readonly node?: string | undefined;
+  readonly json?: boolean | undefined;
+}
+
+export interface ListOptions {
+  readonly limit?: number | undefined;
+  readonly search?: string | undefined;
+}
+
+export function withAccess(parent: Command, name: string, description: string): Command {
+  return withLogin(withConfig(parent, name, description), 'https://host:8080')
+    .addOption(new Option('--token <token>', 'log in with a token; the variable hides it').env('AOS2_TOKEN'))
+    .option('--allow-plaintext', 'send the login over http:// to another machine');
+}
+
+/** A command that calls the admin API. The options that all of them have are listed apart from its own. */
+export function apiCommand(parent: Command, name: string, description: string): Command {
+  const command = withAccess(parent, name, description)
+    .addOption(new Option('--context <name>', 'a saved way to reach a node').env('AOS2_CONTEXT'))
+    .option('--node <address>', 'act on this node below, through the links', checked(addressText));
+  for (const option of command.options) option.helpGroup('Reaching a node:');
+  return command.option('--json', 'print JSON');
+}
+
+export function withLimit(command: Command, byDefault?: number): Command {
+  const description = `stop after this many${byDefault ? '' : ' (default: all)'}`;
+  return command.option('-n, --limit <number>', description, wholeNumber, byDefault);
+}
+
+export function listCommand(parent: Command, name: string, description: string, limit?: number): Command {
+  return withLimit(apiCommand(parent, name, description), limit).option('-s, --search <text>', 'only those with this');
+}
+
+export function withYes(command: Command): Command {
+  return command.option('-y, --yes', 'do not ask before something is lost');
+}
+
+export const wholeNumber = checked<number | undefined>((text) => parseWhole(text));
