@@ -103,7 +103,7 @@ export class Broker {
     if (principal.kind === 'child') return undefined;
     const { createdBy = key } = subscribers.get(key) ?? {};
     if (!subscribers.has(createdBy)) return `${createdBy} is not a subscriber of this node`;
-    return this.moves.locks(key) ? `${text} is being moved to another node` : undefined;
+    return this.moves.carries(key) ? `${text} is being moved to another node` : undefined;
   }
 
   /** Messages stay in their queues whatever leaves the config. Throws a refusal as the constructor does. */
@@ -172,9 +172,10 @@ export class Broker {
   }
 
   /** False for a queue that holds messages after its entry has left the directory. */
-  isConfigured({ kind, name }: Queue): boolean {
+  isConfigured(queue: Queue): boolean {
+    const { kind, name } = queue;
     const { routes, localNames } = this.directory;
-    if (kind === 'dead') return true;
+    if (kind === 'dead' || this.moves.withholds(queue)) return true;
     if (kind === 'queue') return localNames.get(name)?.kind === kind;
     if (kind !== 'subscription') return routes.has({ kind, name });
     const subscription = this.topics.withQueue(name);

@@ -27,6 +27,7 @@ export {
 export { Counters } from './counters.ts';
 export { Intake } from './intake.ts';
 export type { Login, OpenLogin, SubscriptionRequest } from './login.ts';
+export { isActive, type MoveOrder, type MoveRecord } from './moves/record.ts';
 export type { Place, Selection } from './operations.ts';
 export type { Producer, Send } from './producer.ts';
 export type { Queue, QueueKind } from './queue.ts';

@@ -74,6 +74,7 @@ export class Intake {
   }
 
   private obstacle(step: Step, lookup: Lookup | undefined): Promise<unknown> | 'lookup' | undefined {
+    if (this.store.lull) return this.store.lull;
     for (const { upload, key } of step.arrivals) {
       if (upload && upload.pending > 0) return upload.stored;
       if (key !== undefined && this.store.duplicates.isRepeat(key, lookup) === undefined) return 'lookup';

@@ -242,7 +242,7 @@ export class Login {
     if (source.startsWith('local')) return directory.mayRead(this.key, name);
     return (
       directory.entries.subscribers.has(name) &&
-      !moves.locks(name) &&
+      !moves.carries(name) &&
       hasRight(directory.rightsOf(this.key), 'receive', name)
     );
   }

@@ -56,6 +56,11 @@ export class Queue {
     return this.delayed >= DELAYED_MAX;
   }
 
+  /** Whether every message waits: none is out at a consumer, or backing off. */
+  get isAtRest(): boolean {
+    return this.out + this.delayed === 0;
+  }
+
   /** Message groups matter only where recipients compete. */
   get keepsGroups(): boolean {
     return this.kind !== 'link' && this.kind !== 'dead';

@@ -62,6 +62,8 @@ export class Registry {
   onChange: ((changes: readonly Change[], replaced: readonly Change[]) => void) | undefined;
   private readonly broker: Broker;
   private readonly stored = new Map<string, Stored>();
+  /** Changes that are recorded, and not yet in effect. */
+  private committing: readonly Change[] = [];
   private turn: Promise<unknown> = Promise.resolve();
 
   constructor(broker: Broker) {
@@ -76,10 +78,12 @@ export class Registry {
     const directory = new Directory(definition);
     const takenOver: Stored[] = [];
     const conflicts: string[] = [];
+    const gone: string[] = [];
     for (const change of this.stored.values()) {
       const { collection, key, placed } = change;
       const rival = placed ? addressHolder(directory, key) : undefined;
       if (rival && rival.collection !== collection) directory.set({ collection: rival.collection, key: rival.key });
+      if (rival?.collection === 'subscribers' && collection === 'routes') gone.push(key);
       const isListed = directory.entries[collection].has(key);
       if (isListed && !(placed && collection === 'routes')) takenOver.push(change);
       else {
@@ -96,6 +100,13 @@ export class Registry {
       );
     }
     for (const change of takenOver) this.record({ ...change, entry: undefined }, change, 'the config');
+    if (gone.length > 0) {
+      const names = `${gone.slice(0, PROBLEMS_NAMED_MAX).join(', ')}${gone.length > PROBLEMS_NAMED_MAX ? ' and more' : ''}`;
+      this.broker.store.committer.note(
+        'moved-away',
+        `The config still lists subscribers that have moved away: ${names}`,
+      );
+    }
     return directory;
   }
 
@@ -116,12 +127,20 @@ export class Registry {
     return this.inTurn(async () => {
       const { changes: all, removals } = this.check(sealed, options);
       for (const change of all) this.record(change, this.current(change), options.actor);
+      this.committing = all;
       await store.guard(
         new Promise<void>((resolve) => store.committer.afterCommit(() => resolve(this.takeEffect(all)))),
       );
+      this.committing = [];
       void removals.clear(options.actor);
       return all;
     });
+  }
+
+  /** Throws a `ChangeRefusal` if `place` must not be called with these. */
+  checkPlacing(changes: readonly Change[]): void {
+    const problems = tryOut(this.broker.directory, [...this.committing, ...changes]);
+    if (problems.length > 0) throw new ChangeRefusal(problems);
   }
 
   /** For a move, whose changes share the commit of the messages that are routed by them, and so act at once. */
@@ -234,7 +253,7 @@ function tryOut(directory: Directory, changes: readonly Change[]): ChangeProblem
 }
 
 /** Replaces each password with its verifier. */
-async function seal(changes: readonly Change[], onProgress: ChangeOptions['onProgress']): Promise<Change[]> {
+export async function seal(changes: readonly Change[], onProgress?: ChangeOptions['onProgress']): Promise<Change[]> {
   const sealed = [...changes];
   const pending = [...changes.entries()].filter(([, { entry }]) => entry && 'password' in entry && entry.password);
   const queue = pending.values();

@@ -48,6 +48,9 @@ export class Removals {
     const held = [...(own ? [own] : []), ...subscriptions.map(({ queue }) => queue)];
     for (const queue of held) this.queues.add(queue);
     for (const subscription of subscriptions) this.subscriptions.add(subscription);
+    if (collection === 'children' && this.broker.moves.crosses(key)) {
+      this.problems.push({ index, kind: 'conflict', path: [], text: `A subscriber is being moved to or from ${key}` });
+    }
     const messages = held.reduce((sum, { stored }) => sum + stored.messages, 0);
     if (messages > 0) this.object(index, `${key} holds ${messages} messages`, 'make dead letters of them');
   }

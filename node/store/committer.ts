@@ -125,10 +125,11 @@ export class Committer {
     marks.set(name, value);
   }
 
-  key(key: string): void {
-    this.parts.duplicates.recent.add(key);
+  /** `seen` is for a key that another node saw first. */
+  key(key: string, seen?: number): void {
+    this.parts.duplicates.remember(key, seen);
     this.open().keys.push(key);
-    this.events.key(key);
+    this.events.key(key, seen);
   }
 
   note(kind: string, text: string): void {

@@ -15,6 +15,11 @@ export interface Lookup {
   readonly seen: ReadonlyMap<string, boolean>;
 }
 
+export interface DatedKey {
+  readonly key: string;
+  readonly seen: number;
+}
+
 /** The first 32 bits of all the duplicate keys of a subscriber, by which they are found when it moves. */
 export function keyPrefix(ownerKey: string): string {
   return hash('sha256', ownerKey).slice(0, 8);
@@ -52,7 +57,9 @@ class Filter {
 /** The duplicate keys of the last day: the newest in memory, the rest in tables behind filters. */
 export class Duplicates {
   /** Keys that no finished checkpoint has, committed or not. */
-  readonly recent = new Set<string>();
+  private readonly recent = new Set<string>();
+  /** When those of them were first seen that came from another node. */
+  private readonly earlier = new Map<string, number>();
   private readonly tables = new PeriodTables('duplicates', PERIOD_MS);
   /** For each table that lookups use. */
   private readonly filters = new Map<number, Filter>();
@@ -88,6 +95,11 @@ export class Duplicates {
     }
   }
 
+  remember(key: string, seen: number | undefined): void {
+    this.recent.add(key);
+    if (seen !== undefined) this.earlier.set(key, seen);
+  }
+
   /** Whether the key is a repeat, or `undefined` if it must be looked up first. */
   isRepeat(key: string, lookup: Lookup | undefined): boolean | undefined {
     if (this.recent.has(key)) return true;
@@ -117,30 +129,34 @@ export class Duplicates {
     });
   }
 
-  /** Up to `limit` of the checkpointed keys with this prefix, in order, after the one given. */
-  listFrom(prefix: string, after: string | undefined, limit: number): Promise<string[]> {
-    return this.reader.run(async (client) => {
-      const runs = [...this.filters.keys()].map(
-        (period) =>
-          `(SELECT key FROM ${this.tables.table(period)} WHERE key > $1 AND key <= $2 AND seen > $3 ORDER BY key LIMIT $4)`,
-      );
-      if (runs.length === 0) return [];
-      const { rows } = await client.query<{ key: string }>(`${runs.join(' UNION ALL ')} ORDER BY key LIMIT $4`, [
-        after ?? prefix.padEnd(32, '0'),
-        prefix.padEnd(32, 'f'),
-        new Date(Date.now() - DUPLICATE_WINDOW_MS),
-        limit,
-      ]);
-      return rows.map(({ key }) => key.replaceAll('-', ''));
-    });
+  /** The keys with this prefix, in runs. A key may come twice. */
+  async *ownedBy(prefix: string, runLength: number): AsyncIterable<DatedKey[]> {
+    const recent = [...this.recent].filter((key) => key.startsWith(prefix));
+    const dated = recent.map((key) => ({ key, seen: this.earlier.get(key) ?? Date.now() }));
+    for (let start = 0; start < dated.length; start += runLength) yield dated.slice(start, start + runLength);
+    for (const period of [...this.filters.keys()]) {
+      for (let after: string | undefined = prefix.padEnd(32, '0'); after; ) {
+        const { rows }: pg.QueryResult<DatedKey> = await this.reader.run((client) =>
+          client.query(
+            `SELECT replace(key::text, '-', '') AS key, (extract(epoch FROM seen) * 1000)::bigint AS seen
+             FROM ${this.tables.table(period)} stored WHERE key > $1 AND key <= $2 AND seen > $3 ORDER BY stored.key LIMIT $4`,
+            [after, prefix.padEnd(32, 'f'), new Date(Date.now() - DUPLICATE_WINDOW_MS), runLength],
+          ),
+        );
+        if (rows.length > 0) yield rows;
+        after = rows.length === runLength && this.filters.has(period) ? rows.at(-1)?.key : undefined;
+      }
+    }
   }
 
   /** Part of a checkpoint. In key order, neighbouring inserts share index pages. */
   async write(client: pg.Client, keys: readonly string[], at: number): Promise<void> {
     if (keys.length === 0) return;
+    const times = this.earlier.size > 0 ? keys.map((key) => this.earlier.get(key) ?? at) : [];
     await client.query(
-      `INSERT INTO ${await this.tables.tableFor(client, at)} SELECT key, $2 FROM unnest($1::uuid[]) key ORDER BY key`,
-      [`{${keys}}`, new Date(at)],
+      `INSERT INTO ${await this.tables.tableFor(client, at)}
+       SELECT key, coalesce(to_timestamp(ms / 1000.0), $2) FROM unnest($1::uuid[], $3::bigint[]) AS keys (key, ms) ORDER BY key`,
+      [`{${keys}}`, new Date(at), `{${times}}`],
     );
   }
 
@@ -154,6 +170,7 @@ export class Duplicates {
     for (const key of keys) {
       filter.add(key);
       this.recent.delete(key);
+      this.earlier.delete(key);
     }
     this.generation++;
   }

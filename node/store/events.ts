@@ -29,7 +29,7 @@ export type LogEvent =
   | ({ readonly kind: 'lease' } & Place)
   | ({ readonly kind: 'drop' } & Copy)
   | { readonly kind: 'mark'; readonly name: string; readonly json: string }
-  | { readonly kind: 'key'; readonly key: string }
+  | { readonly kind: 'key'; readonly key: string; readonly seen?: number }
   | { readonly kind: 'audit'; readonly record: DatedRecord }
   | { readonly kind: 'note'; readonly note: Note };
 
@@ -45,6 +45,7 @@ const Tag = {
   note: 9,
   drop: 10,
   audit: 11,
+  datedKey: 12,
 } as const;
 const KEY_BYTES = 16;
 
@@ -92,8 +93,10 @@ export class EventWriter {
     this.out.u8(Tag.mark).varint(number).text(json);
   }
 
-  key(hex: string): void {
-    this.out.u8(Tag.key).reserve(KEY_BYTES);
+  key(hex: string, seen: number | undefined): void {
+    if (seen === undefined) this.out.u8(Tag.key);
+    else this.out.u8(Tag.datedKey).varint(seen);
+    this.out.reserve(KEY_BYTES);
     this.out.at += this.out.bytes.write(hex, this.out.at, 'hex');
   }
 
@@ -149,6 +152,7 @@ export class EventReader {
     if (tag === Tag.time) return { kind: 'time', at: input.varint() };
     if (tag === Tag.mark) return { kind: 'mark', name: this.name(input), json: input.text() };
     if (tag === Tag.key) return { kind: 'key', key: input.raw(KEY_BYTES).toString('hex') };
+    if (tag === Tag.datedKey) return { kind: 'key', seen: input.varint(), key: input.raw(KEY_BYTES).toString('hex') };
     if (tag === Tag.note) return { kind: 'note', note: { at: input.varint(), kind: input.text(), text: input.text() } };
     if (tag === Tag.audit) return { kind: 'audit', record: JSON.parse(input.text()) };
     if (tag === Tag.drop)

@@ -1,3 +1,4 @@
+import type { Duplicates } from './duplicates.ts';
 import { Entry } from './entry.ts';
 import { EventReader, type LogEvent } from './events.ts';
 import type { Lane } from './lane.ts';
@@ -7,7 +8,13 @@ import type { Pager } from './pager.ts';
 import type { State } from './state.ts';
 
 /** Brings the state from the last checkpoint to the last commit. */
-export async function recover(state: State, log: Log, pager: Pager, checkpoint: Position): Promise<void> {
+export async function recover(
+  state: State,
+  log: Log,
+  pager: Pager,
+  duplicates: Duplicates,
+  checkpoint: Position,
+): Promise<void> {
   const reader = new EventReader();
   for await (const commit of log.replay(checkpoint)) {
     state.changes.events.raw(commit.events);
@@ -16,6 +23,7 @@ export async function recover(state: State, log: Log, pager: Pager, checkpoint: 
         const lane = state.queue(event.queue).lane(event.lane);
         if (!lane.pageOf(event.seq)) await pager.loadPages(lane, event.seq - 1);
       }
+      if (event.kind === 'key') duplicates.remember(event.key, event.seen);
       apply(state, event, commit.segment);
     }
   }

@@ -106,6 +106,8 @@ export class Store {
   readonly duplicates: Duplicates;
   /** Resolves with the fault that ends the store. Nothing is confirmed after it. */
   readonly failed: Promise<Error>;
+  /** While set, no new message is to be taken in. */
+  lull: Promise<unknown> | undefined;
   private readonly connections: Connections;
   private readonly log: Log;
   private readonly journal: Journal;
@@ -199,6 +201,21 @@ export class Store {
     return this.connections.guard(work);
   }
 
+  /** Ends the activation, after which the node starts afresh from what has committed. */
+  fail(error: Error): void {
+    this.connections.fail(error);
+  }
+
+  /** Keeps new messages waiting while `work` runs, which must be short. */
+  async duringLull(work: () => Promise<void>): Promise<void> {
+    while (this.lull) await this.lull;
+    const done = work().finally(() => {
+      this.lull = undefined;
+    });
+    this.lull = done.catch(() => {});
+    await done;
+  }
+
   /** A search may be slow, so it has a connection of its own, and its failure ends nothing else. */
   async search<Result>(work: (client: pg.Client) => Promise<Result>): Promise<Result> {
     const client = await connect(this.connections.database, () => {});
@@ -226,9 +243,8 @@ export class Store {
     await this.state.load(writer);
     await this.journal.load(writer);
     await this.duplicates.load(writer);
-    await recover(this.state, this.log, this.pager, checkpoint);
+    await recover(this.state, this.log, this.pager, this.duplicates, checkpoint);
     await this.blobs.reviewAll(writer);
-    for (const key of this.state.changes.keys) this.duplicates.recent.add(key);
     // The suspects must be stored before any new lease replaces the one that made them.
     await this.checkpointer.start(this.log.position, this.state.nextSeq);
     this.epochs = await recordEpoch(writer, { id: this.epoch, firstSeq: this.state.nextSeq });

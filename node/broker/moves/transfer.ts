@@ -1,0 +1,156 @@
+import {
+  type Content,
+  type Copy,
+  composeReply,
+  Label,
+  type MoveTag,
+  PRIORITIES,
+  readBody,
+  readHead,
+} from '../../message/index.ts';
+import { keyPrefix, type Lookup } from '../../store/index.ts';
+import { Batches } from '../batches.ts';
+import type { Broker } from '../broker.ts';
+import { RELOCATED } from '../operations.ts';
+import type { Queue } from '../queue.ts';
+import { copyKey } from '../router.ts';
+import type { Marker, MoveOrder, Step } from './record.ts';
+
+/** A backlog enters the link's queue in parts of this many, so that other messages do not wait behind all of it. */
+const PART_MESSAGES = 4000;
+const PART_WAIT_MS_MAX = 1000;
+const KEYS_PER_MESSAGE = 10_000;
+/** How long the node takes no new message, when the withheld ones must catch up with the arrivals. */
+const LULL_MS_MAX = 50;
+
+/** The messages that cross a link for one move, and the carrying of a subscriber's own. */
+export class Transfer {
+  private readonly broker: Broker;
+  private readonly order: MoveOrder;
+  private readonly link: Queue;
+
+  constructor(broker: Broker, order: MoveOrder, neighbour: string) {
+    this.broker = broker;
+    this.order = order;
+    this.link = broker.queue('link', neighbour);
+  }
+
+  tell(step: Step, text = '', priority = PRIORITIES - 1): void {
+    const { broker, order } = this;
+    const node = broker.directory.node.text;
+    const label = new Label({ origin: broker.origin, from: node, path: [node], move: { id: order.id, step } });
+    broker.router.enqueue(
+      this.link,
+      label,
+      broker.nextCounter(),
+      order.address,
+      composeReply(text, undefined).with({ priority }),
+    );
+  }
+
+  mark(marker: Marker): void {
+    for (let priority = 0; priority < PRIORITIES; priority++) this.tell(marker, '', priority);
+  }
+
+  /** What consumers had out comes back first, or it would leave behind later messages. */
+  async sendBacklog(subscriber: string): Promise<void> {
+    const { broker, link, order } = this;
+    const queue = broker.queues.get(`subscriber ${subscriber}`);
+    await broker.store.guard(broker.settled());
+    while (queue && queue.stored.messages > 0) {
+      const count = !queue.isAtRest
+        ? 0
+        : await broker.operations.take(
+            queue,
+            { count: PART_MESSAGES },
+            ({ label, counter, to }, content, deliveries) => {
+              const move: MoveTag = { id: order.id, step: 'backlog', subscriber, deliveries };
+              broker.router.enqueue(link, label.variant({ move }), counter, to, content);
+              return RELOCATED;
+            },
+          );
+      if (count === 0) await broker.timers.pause();
+      const endsAt = Date.now() + PART_WAIT_MS_MAX;
+      while (link.stored.messages > 2 * PART_MESSAGES && Date.now() < endsAt) await broker.timers.pause();
+    }
+  }
+
+  /** Each goes with the time when it was first seen, so that it is forgotten no later than it would have been here. */
+  async sendKeys(subscriber: string): Promise<void> {
+    const { store } = this.broker;
+    for await (const keys of store.duplicates.ownedBy(keyPrefix(subscriber), KEYS_PER_MESSAGE)) {
+      this.tell('keys', keys.map(({ key, seen }) => `${key}:${seen}`).join(' '), 0);
+      await store.guard(store.committer.flushed());
+    }
+  }
+}
+
+/** Empty for one that is too large for a node to have written. */
+export function textOf(content: Content): string {
+  const body = content.blob ? undefined : readBody(content, readHead(content));
+  return (body?.kind === 'text' && body.text) || '';
+}
+
+export function takeKeys({ store }: Broker, text: string, members: readonly string[]): void {
+  const prefixes = new Set(members.map(keyPrefix));
+  for (const [, key = '', seen] of text.matchAll(/\b([\da-f]{32}):(\d{1,13})\b/g)) {
+    if (prefixes.has(key.slice(0, 8))) store.committer.key(key, Math.min(Number(seen), Date.now()));
+  }
+}
+
+export function takeBacklog(broker: Broker, queue: Queue, { label, counter, to }: Copy, content: Content): void {
+  const { deliveries = 0 } = label.fields.move ?? {};
+  const entry = broker.router.enqueue(queue, label.variant({ move: undefined }), counter, to, content);
+  if (!Number.isSafeInteger(deliveries) || deliveries <= 0) return;
+  entry.deliveries = deliveries;
+  broker.store.committer.attempt(entry);
+}
+
+/** Puts what was withheld behind the backlog, and lets new arrivals in once none is left. */
+export async function release(broker: Broker, queue: Queue): Promise<void> {
+  const { standIn } = queue;
+  if (!standIn) return;
+  const { store } = broker;
+  const batches = new Batches(standIn, { operates: true });
+  const pour = async (goesOn: () => boolean): Promise<void> => {
+    while (standIn.stored.messages > 0 && goesOn()) await store.guard(releaseBatch(broker, queue, batches));
+  };
+  while (standIn.stored.messages > 0) {
+    let before = Number.POSITIVE_INFINITY;
+    await pour(() => {
+      const shrinks = standIn.stored.messages < before;
+      before = standIn.stored.messages;
+      return shrinks;
+    });
+    if (standIn.stored.messages === 0) break;
+    const endsAt = Date.now() + LULL_MS_MAX;
+    await store.duringLull(async () => {
+      await pour(() => Date.now() < endsAt);
+      if (standIn.stored.messages === 0) queue.standIn = undefined;
+    });
+  }
+  queue.standIn = undefined;
+  batches.consumer.close(false);
+  broker.forget(standIn);
+}
+
+/** The keys of the old home have come by now, and tell which copies of split messages it had delivered already. */
+async function releaseBatch(broker: Broker, queue: Queue, batches: Batches): Promise<void> {
+  const { router, store } = broker;
+  const batch = await batches.next(false);
+  const keys = batch.map(
+    ({ delivery: { entry } }) =>
+      entry.label.fields.split && copyKey(queue.name, entry.label.id(entry.counter), entry.to),
+  );
+  const wanted = keys.filter((key) => key !== undefined);
+  let lookup: Lookup | undefined;
+  while (wanted.some((key) => store.duplicates.isRepeat(key, lookup) === undefined))
+    lookup = await store.duplicates.lookUp(wanted);
+  for (const [index, { delivery, content }] of batch.entries()) {
+    const { label, counter, to } = delivery.entry;
+    const key = keys[index];
+    if (key === undefined || router.isFirst(key, lookup)) router.enqueue(queue, label, counter, to, content);
+    batches.consumer.settle(delivery, RELOCATED);
+  }
+  await broker.settled();
+}
