@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import type { TlsStatus } from '../socket/index.ts';
 import type { Counters, LinkStatus, NodeStatus, QueueStatus, TerminalStatus } from './status.ts';
 
 type Gauges<Subject> = Readonly<Record<string, readonly [help: string, read: (subject: Subject) => number | boolean]>>;
@@ -44,6 +45,17 @@ const TERMINAL_GAUGES: Gauges<TerminalStatus> = {
   stdp_terminal_held_back: ['1 while its messages wait for room in a full queue', (terminal) => terminal.heldBack],
 };
 
+const TLS_GAUGES: Gauges<TlsStatus> = {
+  certificate_reload_failed: ['1 while changed certificate files cannot be used', (tls) => tls.fault !== undefined],
+};
+
+const CERTIFICATE_GAUGES: Gauges<TlsStatus['certificates'][number]> = {
+  certificate_expiry_timestamp_seconds: [
+    'When a certificate in use expires',
+    (each) => Date.parse(each.expiresAt) / 1000,
+  ],
+};
+
 /** A status in Prometheus's text format, with the usual metrics of the process. */
 export class Metrics {
   private readonly process = new Registry();
@@ -64,6 +76,14 @@ export class Metrics {
     addGauges(registry, QUEUE_GAUGES, status.queues, { queue: 'name', kind: 'kind' });
     addGauges(registry, LINK_GAUGES, status.links, { neighbour: 'node', role: 'role' });
     addGauges(registry, TERMINAL_GAUGES, status.terminals, { terminal: 'address', role: 'role' });
+    if (status.tls) {
+      addGauges(registry, TLS_GAUGES, [status.tls], {});
+      addGauges(registry, CERTIFICATE_GAUGES, status.tls.certificates, {
+        role: 'role',
+        name: 'name',
+        serial: 'serial',
+      });
+    }
     return { contentType: registry.contentType, text: await registry.metrics() };
   }
 }

@@ -1,11 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import express, { type Express, type NextFunction, type Request, type Response } from 'express';
+import express, { type Express, type NextFunction, type Request, type RequestHandler, type Response } from 'express';
 import type { Logger } from 'pino';
 import type { StdpSettings } from '../../stdp/index.ts';
 import type { Broker, Queue } from '../broker/index.ts';
 import type { Authenticator, Directory, DirectoryDefinition } from '../directory/index.ts';
 import type { Links } from '../links/index.ts';
-import { basicCredentials } from '../rest/index.ts';
+import type { Api } from './api.ts';
 import type { Metrics } from './metrics.ts';
 import type { NodeStatus, QueueStatus } from './status.ts';
 
@@ -27,10 +27,15 @@ export interface AdministeredNode {
 
 /** The node's HTTP interface, but for messages. */
 export class Admin {
+  private readonly node: AdministeredNode;
+  private readonly log: Logger;
   private readonly app: Express;
+  private loading: Promise<Api> | undefined;
 
   constructor(node: AdministeredNode, log: Logger) {
-    this.app = adminApp(node, log);
+    this.node = node;
+    this.log = log;
+    this.app = adminApp(node, log, (request, response) => this.serveApi('http', request, response));
   }
 
   serve(request: IncomingMessage, response: ServerResponse): void {
@@ -39,15 +44,33 @@ export class Admin {
 
   /** For the private socket, which only the node's own user can reach. */
   serveLocal(request: IncomingMessage, response: ServerResponse): void {
-    this.app(request, response);
+    this.serveApi('local', request, response).catch((error: unknown) => {
+      this.log.error({ err: error }, 'an API request failed');
+      response.destroy();
+    });
   }
 
   /** Called at each activation, before any link is up. */
   activated(_active: ActiveNode): void {}
+
+  /** Loaded at the first request, to keep the routes and their schemas out of the start-up. */
+  private api(): Promise<Api> {
+    this.loading ??= import('./api.ts').then(({ Api }) => new Api(this.node, this.log));
+    return this.loading;
+  }
+
+  private async serveApi(
+    transport: 'http' | 'local',
+    request: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<void> {
+    const { serveHttp } = await import('./http.ts');
+    await serveHttp(await this.api(), transport, request, response);
+  }
 }
 
-/** Probes and metrics are open; everything under /api takes an admin's login. */
-function adminApp(node: AdministeredNode, log: Logger): Express {
+/** Probes and metrics are open; all else goes to the routes. */
+function adminApp(node: AdministeredNode, log: Logger, serveApi: RequestHandler): Express {
   let metrics: Promise<Metrics> | undefined;
   const app = express().disable('x-powered-by').disable('etag');
 
@@ -65,27 +88,10 @@ function adminApp(node: AdministeredNode, log: Logger): Express {
     response.type(contentType).send(text);
   });
 
-  app.use('/api', async (request, response, next) => {
-    if (await isAdmin(node, request.get('authorization'))) return next();
-    response.status(401).set('WWW-Authenticate', 'Basic realm="aos2", charset="UTF-8"');
-    response.json({ error: 'Log in with the name and password of an entry of "admins"' });
-  });
-  app.get('/api/status', (_request, response) => {
-    response.set('Cache-Control', 'no-store').json(node.status());
-  });
-
-  app.use((_request, response) => {
-    response.status(404).json({ error: 'Not found. GET /health/live, /health/ready, /metrics or /api/status' });
-  });
+  app.use(serveApi);
   app.use((error: Error, request: Request, response: Response, _next: NextFunction) => {
     log.error({ err: error, path: request.path }, 'an HTTP request failed');
-    response.status(500).json({ error: "The request failed; the node's log has the cause" });
+    response.status(500).json({ error: "The request failed; the node's log has the cause", code: 'failed' });
   });
   return app;
-}
-
-async function isAdmin(node: AdministeredNode, authorization: string = ''): Promise<boolean> {
-  const credentials = basicCredentials(authorization);
-  const account = credentials && (await node.authenticator.authenticate(credentials.name, credentials.password));
-  return account?.principal.kind === 'admin';
 }

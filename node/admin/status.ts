@@ -1,6 +1,7 @@
 import type { TerminalStatus } from '../../stdp/index.ts';
 import type { Counters, QueueKind } from '../broker/index.ts';
 import type { LinkStatus } from '../links/index.ts';
+import type { TlsStatus } from '../socket/index.ts';
 
 export type { Counters, LinkStatus, TerminalStatus };
 
@@ -35,6 +36,8 @@ export interface NodeStatus {
   readonly amqp?: string | undefined;
   /** The same for STDP, if the node listens for it. */
   readonly stdp?: string | undefined;
+  /** The certificates in use, if there is TLS. */
+  readonly tls?: TlsStatus | undefined;
   readonly connections: number;
   readonly storedBytes: number;
   readonly counters: Readonly<Counters>;

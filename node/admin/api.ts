@@ -1,0 +1,133 @@
+import type { IncomingMessage } from 'node:http';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import { EVERYTHING, permits } from '../directory/index.ts';
+import { ApiError, apiErrorOf, parse } from './errors.ts';
+import { type Actor, type ApiRequest, BODY_BYTES_DEFAULT, Reply, type Route, statusesOf } from './route.ts';
+import { ROUTES } from './routes.ts';
+import type { ActiveNode, AdministeredNode } from './server.ts';
+
+const ANONYMOUS: Actor = { kind: 'anonymous', name: 'anonymous', roles: [] };
+const NO_QUERY = z.strictObject({}, { error: 'this route takes no such parameter' });
+
+/** A request as a transport brings it. The body is read only once the actor has been admitted. */
+export interface Incoming {
+  readonly method: string;
+  readonly url: string;
+  readonly contentType: string | undefined;
+  readonly transport: ApiRequest['transport'];
+  readonly http?: IncomingMessage | undefined;
+  identify(): Actor | Promise<Actor>;
+  read(bytesMax: number): Buffer | Promise<Buffer>;
+}
+
+/** Runs the routes, whichever way a request has come. */
+export class Api {
+  readonly node: AdministeredNode;
+  private readonly log: Logger;
+
+  constructor(node: AdministeredNode, log: Logger) {
+    this.node = node;
+    this.log = log;
+  }
+
+  /** Never rejects. */
+  async answer(incoming: Incoming): Promise<Reply> {
+    const { active } = this.node;
+    try {
+      return await this.run(incoming);
+    } catch (cause) {
+      const error = apiErrorOf(cause);
+      if (error) return error.reply;
+      if (active && active !== this.node.active) {
+        return new ApiError(503, 'The node has lost its database. A change may or may not be stored').reply;
+      }
+      this.log.error({ err: cause, path: incoming.url.split('?')[0] }, 'an API request failed');
+      return new ApiError(500, "The request failed; the node's log has the cause").reply;
+    }
+  }
+
+  private async run(incoming: Incoming): Promise<Reply> {
+    const { node } = this;
+    const [, path = '', search] = /^([^?]*)\??(.*)$/s.exec(incoming.url) ?? [];
+    const { route, params } = match(incoming.method, path);
+    const actor = route.access === 'anyone' ? ANONYMOUS : await incoming.identify();
+    admit(route, actor);
+    const query = queryOf(search);
+    const bytes = await incoming.read(route.bodyBytesMax ?? BODY_BYTES_DEFAULT);
+    const result = await route.handle({
+      actor,
+      params: route.params && parse(route.params, params),
+      query: parse(route.query ?? NO_QUERY, query),
+      body: route.body && parse(route.body, jsonOf(bytes)),
+      bytes,
+      contentType: incoming.contentType,
+      transport: incoming.transport,
+      http: incoming.http,
+      node,
+      get active() {
+        return activeOf(node);
+      },
+      get broker() {
+        return activeOf(node).broker;
+      },
+      callBelow: (target) => Promise.reject(new ApiError(502, `The link to ${target} carries no requests`)),
+    });
+    if (result instanceof Reply) return result;
+    const [status = 200] = statusesOf(route);
+    return route.answer ? Reply.json(status, result) : new Reply(status);
+  }
+}
+
+function activeOf(node: AdministeredNode): ActiveNode {
+  if (node.active) return node.active;
+  throw new ApiError(503, `The node is not active: its state is ${node.status().state}`);
+}
+
+/** Of two paths that fit, the one with fewer parameters wins. */
+function match(method: string, path: string): { route: Route; params: Record<string, string> } {
+  const parts = path.replace(/(?<=.)\/$/, '').split('/');
+  const fitting = ROUTES.flatMap((route) => {
+    const pattern = route.path.split('/');
+    const fits = (part: string, place: number): boolean => part.startsWith('{') || part === parts[place];
+    if (pattern.length !== parts.length || !pattern.every(fits)) return [];
+    return [{ route, pairs: pattern.flatMap((part, at) => (part.startsWith('{') ? [[part, parts[at]]] : [])) }];
+  }).sort((left, right) => left.pairs.length - right.pairs.length);
+  if (fitting.length === 0)
+    throw new ApiError(404, 'Not found. GET /health/live, /health/ready, /metrics, /api/status or /api/openapi.json');
+  const found = fitting.find(({ route }) => route.method === (method === 'HEAD' ? 'GET' : method));
+  if (!found) {
+    const methods = fitting.map(({ route }) => route.method).join(', ');
+    throw new ApiError(405, `This URL takes ${methods}`, undefined, { Allow: methods });
+  }
+  try {
+    const pairs = found.pairs.map(([name = '', value = '']) => [name.slice(1, -1), decodeURIComponent(value)]);
+    return { route: found.route, params: Object.fromEntries(pairs) };
+  } catch {
+    throw new ApiError(400, 'The path is not percent-encoded UTF-8; write a percent sign as %25');
+  }
+}
+
+function admit({ access }: Route, { kind, name, roles }: Actor): void {
+  if (access === 'anyone') return;
+  const isAdmitted = access.some((caller) =>
+    caller === 'subscriber' ? kind === caller : roles.some(({ branch = EVERYTHING }) => permits(roles, caller, branch)),
+  );
+  if (!isAdmitted) throw new ApiError(403, `${name} may not do this: it is for the role ${access.join(' or ')}`);
+}
+
+function queryOf(search: string | undefined): Record<string, string> {
+  const pairs = [...new URLSearchParams(search)];
+  const query = Object.fromEntries(pairs);
+  if (Object.keys(query).length < pairs.length) throw new ApiError(400, 'Give each parameter of the query once');
+  return query;
+}
+
+/** The parser's own message is left out, as it quotes the text, which may hold a password. */
+function jsonOf(bytes: Buffer): unknown {
+  try {
+    return bytes.length === 0 ? undefined : JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch {
+    throw new ApiError(400, 'The body is not JSON in UTF-8');
+  }
+}

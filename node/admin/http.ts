@@ -1,0 +1,86 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { userInfo } from 'node:os';
+import { pipeline } from 'node:stream/promises';
+import { ALL_ROLES } from '../directory/index.ts';
+// biome-ignore lint/style/noRestrictedImports: not yet in the index
+import { INERT } from '../rest/exchange.ts';
+// biome-ignore lint/style/noRestrictedImports: not yet in the index
+import { refuseCrossSite } from '../rest/gate.ts';
+import type { Api } from './api.ts';
+import { ApiError, apiErrorOf } from './errors.ts';
+import type { Actor, Reply } from './route.ts';
+import type { AdministeredNode } from './server.ts';
+
+/** Brings an HTTP request to the routes, from the network or from the private socket. */
+export async function serveHttp(
+  api: Api,
+  transport: 'http' | 'local',
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  try {
+    refuseCrossSite(request);
+  } catch (error) {
+    return send((apiErrorOf(error) as ApiError).reply, response);
+  }
+  const reply = await api.answer({
+    method: request.method ?? '',
+    url: request.url ?? '',
+    contentType: request.headers['content-type'],
+    transport,
+    http: request,
+    identify: () => (transport === 'local' ? localActor() : identify(api.node, request)),
+    read: (bytesMax) => read(request, bytesMax),
+  });
+  request.resume();
+  return send(reply, response);
+}
+
+async function send({ status, headers, body }: Reply, response: ServerResponse): Promise<void> {
+  const isWhole = typeof body === 'string' || Buffer.isBuffer(body);
+  const length = isWhole && status !== 204 ? ['Content-Length', String(Buffer.byteLength(body))] : [];
+  response.writeHead(status, [...Object.entries(headers).flat(), ...length, ...INERT]);
+  if (isWhole) response.end(body);
+  // A fault on either side cuts the connection, which is all that can be said after the status.
+  else await pipeline(body, response).catch(() => {});
+}
+
+async function identify(node: AdministeredNode, request: IncomingMessage): Promise<Actor> {
+  const account = await node.authenticator.ofRequest(request);
+  const { principal } = account;
+  if (principal.kind === 'admin') return { ...principal, account };
+  const name = principal.address.text;
+  const hindrance =
+    principal.kind === 'child'
+      ? `${name} is a node, and its login is for its link only`
+      : node.active?.broker.hindrance(principal);
+  if (hindrance) throw new ApiError(403, hindrance);
+  return { kind: 'subscriber', name, roles: [], account };
+}
+
+/** A container may run under a user id that has no name. */
+function localActor(): Actor {
+  let user = `uid ${process.getuid?.()}`;
+  try {
+    user = userInfo().username;
+  } catch {}
+  return { kind: 'admin', name: `local:${user}`, roles: ALL_ROLES };
+}
+
+async function read(request: IncomingMessage, bytesMax: number): Promise<Buffer> {
+  const tooLarge = new ApiError(413, `The body may take ${bytesMax} bytes`);
+  if (Number(request.headers['content-length']) > bytesMax) throw tooLarge;
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+      bytes += chunk.length;
+      if (bytes > bytesMax) break;
+      chunks.push(chunk);
+    }
+  } catch {
+    throw new ApiError(400, 'The request ended before its body did');
+  }
+  if (bytes > bytesMax) throw tooLarge;
+  return Buffer.concat(chunks);
+}

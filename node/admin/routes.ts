@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { moveRoutes } from './move-routes.ts';
+import { openApiOf } from './openapi.ts';
+import { type Route, route } from './route.ts';
+import { statusRoutes } from './status-routes.ts';
+import { tokenRoutes } from './token-routes.ts';
+import { transferRoutes } from './transfer-routes.ts';
+
+let description: Record<string, unknown> | undefined;
+
+/** Every route of the API. Each needs a row in the test of who may do what. */
+export const ROUTES: readonly Route[] = [
+  ...statusRoutes,
+  ...tokenRoutes,
+  ...transferRoutes,
+  ...moveRoutes,
+  route({
+    method: 'GET',
+    path: '/api/openapi.json',
+    summary: 'This description',
+    access: 'anyone',
+    answer: z.looseObject({}),
+    handle: () => (description ??= openApiOf(ROUTES)),
+  }),
+];
