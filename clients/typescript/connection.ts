@@ -1,10 +1,11 @@
-import { connect, type Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import rhea, { type AmqpError, type EventContext, type Receiver, type Sender, type Source } from 'rhea';
 import { ClientError, refusal } from './errors.ts';
 import type { Settings } from './options.ts';
 import { Delivery } from './received.ts';
 import { type Outcome, Settlements } from './settlements.ts';
-import { type Endpoint, formatEndpoint } from './url/index.ts';
+import { openSocket, socketCause } from './tls.ts';
+import { type AmqpEndpoint, formatEndpoint } from './url/index.ts';
 
 /** rhea offers its ring's free slots as the window, in frames: this many cover any prefetch that fits into memory. */
 const INCOMING_RING_SIZE = 2 ** 16;
@@ -21,7 +22,7 @@ export class Connection {
   private cause: ClientError | undefined;
   private closing = false;
 
-  static async open(endpoint: Endpoint, settings: Settings): Promise<Connection> {
+  static async open(endpoint: AmqpEndpoint, settings: Settings): Promise<Connection> {
     const connection = new Connection(endpoint, settings);
     const opened = new Promise((resolve) => connection.amqp.once('connection_open', resolve));
     await connection.answer(opened, settings.idleTimeoutMs, 'the login');
@@ -29,29 +30,31 @@ export class Connection {
     return connection;
   }
 
-  private constructor({ host, port }: Endpoint, { user, password, idleTimeoutMs }: Settings) {
-    this.peer = formatEndpoint({ host, port });
+  private constructor(endpoint: AmqpEndpoint, settings: Settings) {
+    const { user, password, idleTimeoutMs } = settings;
+    const { socket, ready } = openSocket(endpoint, settings.tls);
+    this.peer = formatEndpoint(endpoint);
     this.ended = new Promise((resolve) => {
       this.reportEnd = resolve;
     });
-    this.socket = connect({ host, port, noDelay: true });
+    this.socket = socket;
     // rhea's own PLAIN counts characters for bytes, and so garbles a Cyrillic password.
-    const PLAIN = {
+    const mechanism = {
       start: (reply: (error: undefined, response: Buffer) => void): void =>
-        reply(undefined, Buffer.from(`\0${user}\0${password}`)),
+        reply(undefined, Buffer.from(password ? `\0${user}\0${password}` : '')),
     };
     const options = {
-      host,
-      port,
+      host: endpoint.host,
+      port: endpoint.port,
       connect: (_port: number, _host: string, _options: unknown, connected: () => void): Socket =>
-        this.socket.once('connect', connected),
+        socket.once(ready, connected),
       reconnect: false,
       // AMQP 2.4.5: the advertised timeout is half of the real one.
       idle_time_out: Math.ceil(idleTimeoutMs / 2),
-      sasl_mechanisms: { PLAIN },
+      sasl_mechanisms: { [password ? 'PLAIN' : 'EXTERNAL']: mechanism },
     };
     this.amqp = rhea.create_container().connect(options);
-    this.watch(user);
+    this.watch(settings, endpoint);
   }
 
   /** An anonymous link. `onClosed` is called if the node refuses or ends it. */
@@ -124,20 +127,24 @@ export class Connection {
     });
   }
 
-  private watch(user: string): void {
+  private watch({ user, password }: Settings, { secure }: AmqpEndpoint): void {
     this.amqp.on('connection_close', ({ error }: EventContext) => {
       const { condition } = (error ?? {}) as AmqpError;
       if (condition === 'amqp:unauthorized-access' && !this.amqp.container_id) {
-        const message = `${this.peer} refused the login of ${user}; check the name and the password`;
+        const message = `${this.peer} refused the login of ${user}; check the name and the ${password ? 'password' : 'certificate'}`;
         this.end(new ClientError('refused', message, { condition }));
       } else if (this.closing && !error) this.end(new ClientError('closed', 'The client is closed'));
       else this.lose(`it closed the connection${error ? `: ${error.message}` : ''}`);
     });
     this.amqp.on('session_close', () => this.lose('it ended a session'));
     this.amqp.on('disconnected', ({ error }: EventContext) => {
-      // Node reports a host with several addresses, none of which answers, with a code and no message.
-      const cause = error && (error.message || (error as NodeJS.ErrnoException).code);
-      this.lose(cause ?? (this.socket.readableEnded ? 'it hung up' : 'it has fallen silent'));
+      const cause = error
+        ? socketCause(error as Error)
+        : this.socket.readableEnded
+          ? 'it hung up'
+          : 'it has fallen silent';
+      const mayWantTls = !secure && this.socket.bytesWritten > 0 && this.socket.bytesRead === 0;
+      this.lose(mayWantTls ? `${cause}; if it speaks TLS, use amqps://` : cause);
     });
     for (const event of ['protocol_error', 'error']) {
       this.amqp.on(event, (error: Error) => this.lose(`it does not speak AMQP 1.0 as expected: ${error.message}`));

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from './connection.ts';
 import { ClientError } from './errors.ts';
 import type { Settings } from './options.ts';
-import type { Endpoint } from './url/index.ts';
+import type { AmqpEndpoint } from './url/index.ts';
 
 const RETRY_DELAY_MS = { min: 50, max: 2000 };
 
@@ -49,7 +49,7 @@ export class Dialer {
     const causes: string[] = [];
     while (causes.length < endpoints.length && !this.stopping.signal.aborted) {
       try {
-        return await Connection.open(endpoints[this.next++ % endpoints.length] as Endpoint, this.settings);
+        return await Connection.open(endpoints[this.next++ % endpoints.length] as AmqpEndpoint, this.settings);
       } catch (error) {
         if (!(error instanceof ClientError && error.code === 'disconnected')) throw error;
         causes.push(error.message);

@@ -8,6 +8,7 @@ import aos2.client.Delivery;
 import aos2.client.Message;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -70,6 +71,8 @@ public class Driver {
     if (given.containsKey("timeoutMs")) options.timeout(time("timeoutMs"));
     if (given.containsKey("idleTimeoutMs")) options.idleTimeout(time("idleTimeoutMs"));
     if (given.containsKey("prefetch")) options.prefetch(number("prefetch"));
+    if (given.containsKey("ca")) options.ca(Path.of(given.get("ca")));
+    if (given.containsKey("p12")) options.certificate(Path.of(given.get("p12")), given.get("p12Password"));
     options.onConnectionChange(loss -> changes.add(loss.map(error -> word(error.code())).orElse("back")));
     client = Client.connect(options);
   }

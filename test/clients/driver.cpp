@@ -59,6 +59,7 @@ void connect() {
   if (given.count("timeoutMs")) options.timeout = duration("timeoutMs");
   if (given.count("idleTimeoutMs")) options.idle_timeout = duration("idleTimeoutMs");
   if (given.count("prefetch")) options.prefetch = number("prefetch");
+  options.tls = {given["ca"], given["cert"], given["key"]};
   options.on_connection_change = [](const std::optional<aos2::Error>& loss) {
     std::lock_guard lock(changes_mutex);
     changes.push_back(loss ? code_of(*loss) : "back");

@@ -1,4 +1,5 @@
 // The TypeScript client behind the lines that drivers.ts describes.
+import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Client } from 'aos2/client';
 
@@ -20,10 +21,11 @@ const options = ({ type, priority, ttlMs, receipt, dedupId, typed }) => ({
 });
 
 const CALLS = {
-  async connect({ urls, user, password, timeoutMs, idleTimeoutMs, prefetch }) {
+  async connect({ urls, user, password, timeoutMs, idleTimeoutMs, prefetch, ca, cert, key }) {
+    const tls = ca && { ca: readFileSync(ca), cert: cert && readFileSync(cert), key: key && readFileSync(key) };
     const limits = { timeoutMs: number(timeoutMs), idleTimeoutMs: number(idleTimeoutMs), prefetch: number(prefetch) };
     const onConnectionChange = (loss) => changes.push(loss?.code ?? 'back');
-    client = await Client.connect({ urls: urls.split(','), user, password, onConnectionChange, ...limits });
+    client = await Client.connect({ urls: urls.split(','), user, password, tls, onConnectionChange, ...limits });
   },
   changes: () => ({ changes }),
   send: async (given) => ({ messageId: await client.send(given.to, body(given), options(given)) }),

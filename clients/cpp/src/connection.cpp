@@ -4,9 +4,23 @@
 #include <proton/container.hpp>
 #include <proton/sasl.hpp>
 #include <proton/session.hpp>
+#include <proton/ssl.hpp>
 #include <proton/transport.hpp>
 
 namespace aos2 {
+namespace {
+
+proton::ssl_client_options ssl_options_of(const Tls& tls) {
+  constexpr auto verify = proton::ssl::VERIFY_PEER_NAME;
+  if (tls.cert.empty() && tls.ca.empty()) return {verify};
+  if (tls.cert.empty()) return {tls.ca, verify};
+  // With no password at all, OpenSSL would ask the terminal for that of an encrypted key.
+  const proton::ssl_certificate own(tls.cert, tls.key, "");
+  // Proton takes no certificate without a CA. The certificate itself adds nothing to the system's.
+  return {own, tls.ca.empty() ? tls.cert : tls.ca, verify};
+}
+
+}  // namespace
 
 Error Connection::run() {
   deadline_ = deadline_after(parts_.options.idle_timeout);
@@ -43,8 +57,11 @@ void Connection::on_container_start(proton::container& container) {
   proton::connection_options options;
   // Proton would keep only the last section of a body that has several.
   options.desired_capabilities({"aos2:one-body-section"});
-  options.user(given.user).password(given.password).sasl_allowed_mechs("PLAIN").sasl_allow_insecure_mechs(true);
-  container.connect("amqp://" + peer_, options.idle_timeout(proton::duration(given.idle_timeout.count())));
+  options.idle_timeout(proton::duration(given.idle_timeout.count())).sasl_enabled(true).sasl_allow_insecure_mechs(true);
+  if (given.password.empty()) options.sasl_allowed_mechs("EXTERNAL");
+  else options.user(given.user).password(given.password).sasl_allowed_mechs("PLAIN");
+  if (secure_) options.ssl_client_options(ssl_options_of(given.tls));
+  container.connect((secure_ ? "amqps://" : "amqp://") + peer_, options);
 }
 
 void Connection::on_connection_open(proton::connection& connection) {
@@ -81,7 +98,8 @@ void Connection::on_session_close(proton::session& session) {
 
 void Connection::on_transport_close(proton::transport& transport) {
   if (!was_open_ && transport.sasl().outcome() == proton::sasl::AUTH) {
-    const std::string text = " refused the login of " + parts_.options.user + "; check the name and the password";
+    const std::string proof = parts_.options.password.empty() ? "certificate" : "password";
+    const std::string text = " refused the login of " + parts_.options.user + "; check the name and the " + proof;
     end(Error(ErrorCode::refused, peer_ + text, "amqp:unauthorized-access"));
   }
   lose(transport.error().empty() ? "it hung up" : transport.error().description());

@@ -8,9 +8,9 @@ namespace aos2 {
 /// links but forget their unconfirmed messages.
 class Connection : private proton::messaging_handler {
  public:
-  /// `peer` is `host:port`. `on_open` is called without the mutex.
-  Connection(Parts& parts, std::string peer, std::function<void()> on_open)
-      : parts_(parts), peer_(std::move(peer)), on_open_(std::move(on_open)) {}
+  /// `on_open` is called without the mutex.
+  Connection(Parts& parts, const Peer& peer, std::function<void()> on_open)
+      : parts_(parts), peer_(peer.authority), secure_(peer.secure), on_open_(std::move(on_open)) {}
 
   /// Returns the cause of the end: `closed` if the node has answered a close, and so stored the acknowledgements.
   Error run();
@@ -32,6 +32,7 @@ class Connection : private proton::messaging_handler {
 
   Parts& parts_;
   const std::string peer_;
+  const bool secure_;
   const std::function<void()> on_open_;
   Clock::time_point deadline_;
   bool was_open_ = false;

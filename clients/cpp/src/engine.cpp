@@ -3,6 +3,7 @@
 #include "connection.hpp"
 
 #include <climits>
+#include <fstream>
 #include <random>
 
 namespace aos2 {
@@ -12,31 +13,41 @@ constexpr std::chrono::milliseconds RETRY_DELAY_MIN{50};
 constexpr std::chrono::milliseconds RETRY_DELAY_MAX{2000};
 constexpr int PREFETCH_MAX = 65'536;
 
-/// Gives `host:port`. The messages never quote the URL, which may hold a password.
-std::string peer_of(const std::string& url) {
-  const std::string scheme = "amqp://";
+/// The messages never quote the URL, which may hold a password.
+Peer peer_of(const std::string& url) {
+  const bool secure = url.rfind("amqps://", 0) == 0;
+  const std::string scheme = secure ? "amqps://" : "amqp://";
   if (url.find('@') != std::string::npos) {
     throw std::invalid_argument("leave the user and password out of the URL; give them separately");
   }
   const std::string peer = url.rfind(scheme, 0) == 0 ? url.substr(scheme.size()) : "";
   const std::string authority = peer.substr(0, peer.find_first_of("/?"));
   if (authority.empty() || authority.front() == ':') {
-    throw std::invalid_argument("write a URL such as amqp://127.0.0.1:5672");
+    throw std::invalid_argument("write a URL such as amqp://127.0.0.1:5672 or amqps://host:5671");
   }
   const bool has_port = authority.back() != ']' && authority.find(':') != std::string::npos;
-  return has_port ? authority : authority + ":5672";
+  return {has_port ? authority : authority + (secure ? ":5671" : ":5672"), secure};
+}
+
+void check_tls(const Tls& tls, const Peer& peer) {
+  if (tls.cert.empty() != tls.key.empty()) throw std::invalid_argument("Give a certificate together with its key");
+  for (const std::string& file : {tls.ca, tls.cert, tls.key}) {
+    if (file.empty()) continue;
+    if (!peer.secure) throw std::invalid_argument("With TLS options, every URL must start with amqps://");
+    if (!std::ifstream(file)) throw std::invalid_argument("Cannot read " + file);
+  }
 }
 
 }  // namespace
 
 Engine::Engine(Options given) : Parts(std::move(given)) {
-  if (options.urls.empty() || options.user.empty() || options.password.empty()) {
-    throw std::invalid_argument("Give at least one URL, a user and a password");
+  if (options.urls.empty() || options.user.empty() || (options.password.empty() && options.tls.cert.empty())) {
+    throw std::invalid_argument("Give at least one URL, a user and a password or a certificate");
   }
   check_range("timeout in ms", options.timeout.count(), 1, INT_MAX);
   check_range("idle_timeout in ms", options.idle_timeout.count(), 1, INT_MAX);
   check_range("prefetch", options.prefetch, 0, PREFETCH_MAX);
-  for (const std::string& url : options.urls) peers_.push_back(peer_of(url));
+  for (const std::string& url : options.urls) check_tls(options.tls, peers_.emplace_back(peer_of(url)));
   auto connected = first_connection_.get_future();
   thread_ = std::thread([this] { keep_connected(); });
   try {

@@ -20,7 +20,7 @@ class Engine : public Parts {
   bool is_finished();
   void report(const std::optional<Error>& cause) const;
 
-  std::vector<std::string> peers_;
+  std::vector<Peer> peers_;
   std::size_t next_ = 0;
   std::promise<void> first_connection_;
   std::thread thread_;

@@ -13,6 +13,12 @@ namespace aos2 {
 using Clock = std::chrono::steady_clock;
 using Lock = std::unique_lock<std::mutex>;
 
+struct Peer {
+  /// `host:port`.
+  std::string authority;
+  bool secure;
+};
+
 /// What the application's threads and Proton's thread share. One mutex guards all of a client. Proton's objects
 /// count their references without a lock, so only its thread may copy, use or destroy them.
 struct Hub {

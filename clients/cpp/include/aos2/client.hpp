@@ -7,12 +7,22 @@
 
 namespace aos2 {
 
+/// PEM files, which are read for each connection. The node's certificate is always verified.
+struct Tls {
+  /// Who may have signed the node's certificate, besides the CAs that the system trusts.
+  std::string ca = {};
+  /// The subscriber's own certificate, and its unencrypted key.
+  std::string cert = {};
+  std::string key = {};
+};
+
 struct Options {
-  /// The ways to one node, such as its active process and its standby: `amqp://host:5672`. Tried in turn.
+  /// The ways to one node, such as its active process and its standby: `amqps://host:5671`. Tried in turn.
   std::vector<std::string> urls;
   /// The subscriber's address or login.
   std::string user;
-  std::string password;
+  /// If it is empty, the certificate in `tls` logs in.
+  std::string password = {};
   /// How long a send waits for its confirmation, across reconnects.
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
   /// A connection that is silent for this long counts as lost.
@@ -22,6 +32,8 @@ struct Options {
   /// For the application's log: called with the cause when the connection is lost, and without when it is back.
   /// It runs on the client's thread, so it must neither throw nor call the client.
   std::function<void(const std::optional<Error>& loss)> on_connection_change = {};
+  /// For `amqps://` URLs.
+  Tls tls = {};
 };
 
 class Engine;

@@ -37,6 +37,7 @@ public final class Client implements AutoCloseable {
 
   /** Fails if no URL answers at the first try, or if the login is refused. */
   public static Client connect(ClientOptions options) {
+    options.check();
     return new Client(options);
   }
 

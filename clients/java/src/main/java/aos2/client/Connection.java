@@ -6,6 +6,7 @@ import jakarta.jms.JMSException;
 import jakarta.jms.JMSSecurityException;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
+import java.net.URI;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Matcher;
@@ -33,16 +34,16 @@ final class Connection {
   private JmsConnection jms;
   private String nextMessageId;
 
-  Connection(String peer, ClientOptions options) {
-    this.peer = peer;
+  Connection(URI url, ClientOptions options) {
+    this.peer = url.getAuthority();
     try {
-      jms = (JmsConnection) factory(options).createConnection(options.user, options.password);
+      jms = (JmsConnection) factory(url, options).createConnection(options.user, options.password);
       jms.setExceptionListener(error -> {
         if (jms.isFailed()) lose(error);
       });
       jms.start();
     } catch (JMSException error) {
-      ClientException cause = error instanceof JMSSecurityException ? loginRefusal(options.user) : loss(error);
+      ClientException cause = error instanceof JMSSecurityException ? loginRefusal(options) : loss(error);
       close();
       throw cause;
     }
@@ -98,10 +99,13 @@ final class Connection {
     }
   }
 
-  private JmsConnectionFactory factory(ClientOptions options) {
+  private JmsConnectionFactory factory(URI url, ClientOptions options) {
     long idleMs = options.idleTimeout.toMillis();
-    String query = "amqp.saslMechanisms=PLAIN&amqp.idleTimeout=" + idleMs + "&transport.connectTimeout=" + idleMs;
-    JmsConnectionFactory factory = new JmsConnectionFactory("amqp://" + peer + "?" + query);
+    String login = "amqp.saslMechanisms=" + (options.password == null ? "EXTERNAL" : "PLAIN");
+    String timeouts = "amqp.idleTimeout=" + idleMs + "&transport.connectTimeout=" + idleMs;
+    JmsConnectionFactory factory = new JmsConnectionFactory(url + "?" + login + "&" + timeouts);
+    // Qpid checks the host's name by default.
+    if (options.tls.isSet()) factory.setSslContext(options.tls.context());
     factory.setConnectTimeout(idleMs);
     factory.setRequestTimeout(options.timeout.toMillis());
     factory.setCloseTimeout(options.timeout.toMillis());
@@ -120,8 +124,9 @@ final class Connection {
     return new ClientException(Code.DISCONNECTED, "No connection to " + peer + ": " + error.getMessage());
   }
 
-  private ClientException loginRefusal(String user) {
-    String message = peer + " refused the login of " + user + "; check the name and the password";
+  private ClientException loginRefusal(ClientOptions options) {
+    String proof = options.password == null ? "certificate" : "password";
+    String message = peer + " refused the login of " + options.user + "; check the name and the " + proof;
     return new ClientException(Code.REFUSED, message, "amqp:unauthorized-access", null);
   }
 }

@@ -1,6 +1,7 @@
 package aos2.client;
 
 import aos2.client.ClientException.Code;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -51,7 +52,7 @@ final class Dialer {
   private Connection dial() {
     List<String> causes = new ArrayList<>();
     while (causes.size() < options.peers.size() && !failure.isDone()) {
-      String peer = options.peers.get(next);
+      URI peer = options.peers.get(next);
       next = (next + 1) % options.peers.size();
       try {
         return new Connection(peer, options);
