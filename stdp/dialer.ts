@@ -1,5 +1,6 @@
-import { connect, type Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import { Refusal } from '../node/message/index.ts';
+import { type Certificates, dialSocket, socketCause } from '../node/socket/index.ts';
 import { describeResult, type Frame, Result } from './frames.ts';
 import type { Terminal } from './terminal.ts';
 import { HUNG_UP, type Party, Wire } from './wire.ts';
@@ -14,6 +15,7 @@ const REQUEST = { maxMessage: '001', ctrl: '80' };
 export class Dialer {
   private readonly terminal: Terminal;
   private readonly server: { readonly host: string; readonly port: number };
+  private readonly certificates: Certificates | undefined;
   private readonly opened: (socket: Socket, wire: Wire) => void;
   /** Set from the start of an attempt until the server has answered. */
   private socket: Socket | undefined;
@@ -21,9 +23,16 @@ export class Dialer {
   private timer: NodeJS.Timeout | undefined;
   private retryMs = RETRY_MS_MIN;
 
-  constructor(terminal: Terminal, server: Dialer['server'], opened: Dialer['opened']) {
+  /** With `certificates`, it speaks TLS. */
+  constructor(
+    terminal: Terminal,
+    server: Dialer['server'],
+    certificates: Certificates | undefined,
+    opened: Dialer['opened'],
+  ) {
     this.terminal = terminal;
     this.server = server;
+    this.certificates = certificates;
     this.opened = opened;
     this.dial();
   }
@@ -36,12 +45,12 @@ export class Dialer {
 
   private dial(): void {
     const { answerTimeoutMs, nodeId: from, id: to } = this.terminal.channel;
-    const socket = connect(this.server);
+    const { socket, ready } = dialSocket(this.server, this.certificates);
     const fail = (cause: string): void => this.failed(socket, cause);
     this.socket = socket;
     this.timer = setTimeout(fail, answerTimeoutMs, `no answer within ${answerTimeoutMs} ms`);
-    socket.on('error', (error: NodeJS.ErrnoException) => fail(error.message || String(error.code)));
-    socket.on('connect', () => {
+    socket.on('error', (error) => fail(socketCause(error)));
+    socket.on(ready, () => {
       const party: Party = {
         frame: (frame) => this.answered(wire, frame),
         fault: fail,

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Broker } from '../node/broker/index.ts';
-import { Listener } from '../node/socket/index.ts';
+import { type Certificates, Listener } from '../node/socket/index.ts';
 import { AddressBook } from './address-book.ts';
 import { Admission, type Roster } from './admission.ts';
 import { Dialer } from './dialer.ts';
@@ -20,6 +20,7 @@ export class Stdp implements Roster {
   nodeId: string | undefined;
   private readonly broker: Broker;
   private readonly log: Logger;
+  private readonly certificates: Certificates;
   private readonly book: AddressBook;
   /** By id. */
   private terminals = new Map<string, Terminal>();
@@ -27,11 +28,13 @@ export class Stdp implements Roster {
   private readonly wires = new Set<Wire>();
   private stopping = false;
 
-  constructor(broker: Broker, log: Logger) {
+  constructor(broker: Broker, log: Logger, certificates: Certificates, listensWithTls: boolean) {
     this.broker = broker;
     this.log = log;
+    this.certificates = certificates;
     this.book = new AddressBook(broker);
-    this.listener = new Listener(log, (socket) => this.track(socket, new Admission(socket, this, log).wire));
+    const accept = (socket: Socket): void => this.track(socket, new Admission(socket, this, log).wire);
+    this.listener = new Listener(log, accept, listensWithTls ? certificates : undefined);
   }
 
   /** Only the terminals whose own settings have changed lose their connections. */
@@ -75,7 +78,8 @@ export class Stdp implements Roster {
     if (earlier && isDeepStrictEqual(earlier.channel, channel)) return earlier;
     const terminal = new Terminal(this.broker, this.book, channel, this.log, earlier);
     if (channel.connect && !channel.closed) {
-      this.dialers.set(terminal, new Dialer(terminal, channel.connect, (socket, wire) => this.track(socket, wire)));
+      const certificates = channel.tls ? this.certificates : undefined;
+      this.dialers.set(terminal, new Dialer(terminal, channel.connect, certificates, this.track.bind(this)));
     }
     return terminal;
   }

@@ -57,7 +57,7 @@ describe('a valid config', () => {
 node: RZD.MSK
 database: postgres://aos@/aos?host=/run/postgresql
 listen: { amqp: "[::]:\${PORT}", http: off, allowPlaintext: true }
-parent: { node: RZD, urls: ["amqp://a", "amqp://b:1"], password: "\${LINK}-$\${x}" }
+parent: { node: RZD, urls: ["amqps://a", "amqps://b:1"], password: "\${LINK}-$\${x}" }
 children: [{ node: RZD.MSK.TULA, passwordHash: "${HASH}" }]
 admins: [{ name: Иван, password: a }]
 subscribers:
@@ -74,7 +74,7 @@ log: { level: warn }`;
       settings: {
         node: 'RZD.MSK',
         amqp: { host: '::', port: 7 },
-        parent: { node: 'RZD', urls: ['amqp://a', 'amqp://b:1'], password: '#: ${PORT}-${x}' },
+        parent: { node: 'RZD', urls: ['amqps://a', 'amqps://b:1'], password: '#: ${PORT}-${x}' },
         children: [{ node: 'RZD.MSK.TULA', passwordHash: HASH }],
         admins: [{ name: 'Иван', password: 'a' }],
         subscribers: [
@@ -189,7 +189,7 @@ describe('a faulty config', () => {
     ['subscribers: [{ address: a, password: x }]', /taken by this node/],
     ['children: [{ node: AB.C, password: x }]', /children\[0\].node: AB.C does not lie below A/],
     ['parent: { node: B, urls: [amqp://h], password: x }', /parent.node: A does not lie below B/],
-    ['parent: { node: B, urls: [amqps://h], password: x }', /parent.urls\[0\]: TLS is not supported/],
+    ['parent: { node: B, urls: [https://h], password: x }', /parent.urls\[0\]: write a URL such as/],
     ['routes: [{ prefix: X, via: A.B }]', /routes\[0\].via: A.B is not a neighbour/],
     ['log:\n\tlevel: info', /^FILE:3:1: a tab is used as indentation/],
     ['log:\n\u00a0\u00a0level: info', /^FILE:3:1: a no-break space/],

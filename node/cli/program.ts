@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { parseRecipients } from '../message/index.ts';
+import { addAdminCommands } from './admin/index.ts';
 import type { InspectOptions } from './commands/legacy-inspect.ts';
 import type { ReceiveOptions } from './commands/receive.ts';
 import type { SendOptions } from './commands/send.ts';
@@ -29,6 +30,7 @@ export function createProgram(): Command {
   addNodeCommands(program);
   addSend(program);
   addReceive(program);
+  addAdminCommands(program);
   addPkiCommands(program);
   addLegacy(program);
   return program;

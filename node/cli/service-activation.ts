@@ -8,7 +8,7 @@ import { Broker, type Counters, type Queue } from '../broker/index.ts';
 import type { Authenticator, Change } from '../directory/index.ts';
 import { Links } from '../links/index.ts';
 import { RestServer } from '../rest/index.ts';
-import type { Listener } from '../socket/index.ts';
+import type { Certificates, Listener } from '../socket/index.ts';
 import { SCHEDULED_LANE, type Store } from '../store/index.ts';
 import type { Settings } from './settings.ts';
 import { SharedPort } from './shared-port.ts';
@@ -20,6 +20,7 @@ export interface ProcessParts {
   readonly counters: Counters;
   readonly authenticator: Authenticator;
   readonly admin: Admin;
+  readonly certificates: Certificates;
   readonly log: Logger;
 }
 
@@ -31,11 +32,14 @@ export class Activation implements ActiveNode {
   readonly listeners: Readonly<Record<ListenerName, Listener>>;
   readonly broker: Broker;
   readonly links: Links;
+  private readonly certificates: Certificates;
   private readonly port: SharedPort;
   private readonly stdp: Stdp;
   private readonly bridges: Bridges;
 
-  constructor(store: Store, settings: Settings, { counters, authenticator, admin, log }: ProcessParts) {
+  constructor(store: Store, settings: Settings, { counters, authenticator, admin, certificates, log }: ProcessParts) {
+    const { tlsListeners = [] } = settings;
+    this.certificates = certificates;
     this.store = store;
     this.settings = settings;
     this.broker = new Broker(store, settings, { limits: settings.limits, counters, authenticator });
@@ -44,9 +48,14 @@ export class Activation implements ActiveNode {
     this.links = new Links(this.broker, log, settings.limits.linkTimeoutMs);
     const options = { broker: this.broker, log, idleTimeoutMs: settings.limits.idleTimeoutMs };
     const amqp = new AmqpServer({ ...options, serveChild: (login, peer) => this.links.serveChild(login.name, peer) });
-    this.port = new SharedPort(log, amqp, new CoreServer(options));
+    this.port = new SharedPort(
+      log,
+      amqp,
+      new CoreServer(options),
+      tlsListeners.includes('amqp') ? certificates : undefined,
+    );
     this.rest = new RestServer({ broker: this.broker, log, pushTargets: settings.pushTargets ?? [] });
-    this.stdp = new Stdp(this.broker, log);
+    this.stdp = new Stdp(this.broker, log, certificates, tlsListeners.includes('stdp'));
     this.bridges = new Bridges(this.broker, log);
     this.listeners = { amqp: this.port.listener, stdp: this.stdp.listener };
     this.configure(true);
@@ -104,7 +113,8 @@ export class Activation implements ActiveNode {
     const { directory } = this.broker;
     const { children, subscribers } = directory.entries;
     this.rest.configure(settings.pushTargets ?? []);
-    this.links.configure({ ...settings, children: [...children.values()] });
+    const parent = settings.parent && { ...settings.parent, certificates: this.certificates };
+    this.links.configure({ ...settings, parent, children: [...children.values()] });
     if (!withTerminals) return;
     const terminals = [...subscribers].map(([key, { address, stdp }]) => ({
       address,

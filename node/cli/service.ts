@@ -7,6 +7,7 @@ import { type ActiveNode, Admin, type AdministeredNode, type NodeStatus } from '
 import { Counters } from '../broker/index.ts';
 import { Authenticator, Directory } from '../directory/index.ts';
 import { answerInactive } from '../rest/index.ts';
+import { Certificates } from '../socket/index.ts';
 import { isUnusable, Store, type StoreTuning } from '../store/index.ts';
 import { Activation, type ListenerName } from './service-activation.ts';
 import { reloaded, type Settings } from './settings.ts';
@@ -22,6 +23,7 @@ const PORT_WAIT_MS = 1000;
 export class Service implements AdministeredNode {
   readonly authenticator: Authenticator;
   readonly admin: Admin;
+  readonly certificates: Certificates;
   private settings: Settings;
   /** While there is no database: the config's, or that of the last activation. */
   private lastDirectory: Directory;
@@ -38,6 +40,7 @@ export class Service implements AdministeredNode {
 
   constructor(settings: Settings, log: Logger, tuning?: Partial<StoreTuning>) {
     this.settings = settings;
+    this.certificates = new Certificates(settings.tls, log);
     this.lastDirectory = new Directory(settings);
     this.authenticator = new Authenticator(() => this.directory, log);
     this.authenticator.configure(settings.logins ?? {});
@@ -57,6 +60,7 @@ export class Service implements AdministeredNode {
   /** Resolves after `stop`. Rejects only on a fault that waiting will not cure. */
   run(database: pg.ClientConfig): Promise<void> {
     this.condition = { state: 'starting' };
+    if (!this.running) void this.certificates.follow(this.stopping.signal);
     this.running ??= this.keepActive(database).finally(() => {
       this.authenticator.close();
       this.condition = { state: 'stopped' };
@@ -72,18 +76,22 @@ export class Service implements AdministeredNode {
   /** Throws a refusal, and changes nothing, if these settings cannot be applied now. */
   reload(settings: Settings): void {
     const next = reloaded(this.settings, settings);
+    const useCertificates = this.certificates.prepare(next.tls);
     if (this.activation) this.activation.reload(next);
     else this.lastDirectory = new Directory(next);
+    useCertificates();
     this.settings = next;
     this.authenticator.configure(next.logins ?? {});
     this.activation?.broker.refresh();
   }
 
   status(): NodeStatus {
+    const tls = this.certificates.status();
     const commits = this.counters.commits + (this.activation?.store.committer.commits ?? 0);
     return {
       node: this.settings.node,
       ...this.condition,
+      ...(tls && { tls }),
       counters: { ...this.counters, commits },
       ...(this.activation?.status() ?? {
         connections: 0,
@@ -129,9 +137,9 @@ export class Service implements AdministeredNode {
   }
 
   private activate(store: Store): Activation {
-    const { counters, authenticator, admin, log } = this;
+    const { counters, authenticator, admin, certificates, log } = this;
     try {
-      return new Activation(store, this.settings, { counters, authenticator, admin, log });
+      return new Activation(store, this.settings, { counters, authenticator, admin, certificates, log });
     } catch (error) {
       store.close();
       throw error;

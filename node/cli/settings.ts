@@ -9,6 +9,11 @@ import type {
   SubscriberDefinition,
 } from '../directory/index.ts';
 import type { LinkSettings } from '../links/index.ts';
+import type { TlsFiles } from '../socket/index.ts';
+
+export const LISTENERS = ['amqp', 'http', 'stdp'] as const;
+
+export type Listening = (typeof LISTENERS)[number];
 
 export interface Endpoint {
   readonly host: string;
@@ -48,6 +53,9 @@ export interface Settings extends DirectoryDefinition, StdpSettings {
   readonly legacy?: LegacySettings | undefined;
   readonly amqp: Endpoint;
   readonly stdpListener?: Endpoint | undefined;
+  readonly tls?: TlsFiles | undefined;
+  /** Those that speak TLS, if any. */
+  readonly tlsListeners?: readonly Listening[] | undefined;
   readonly parent?: (DirectoryDefinition['parent'] & LinkSettings['parent'] & MayBeOnMq) | undefined;
   readonly limits: Limits;
   readonly journalKeepMs: number;
@@ -55,7 +63,13 @@ export interface Settings extends DirectoryDefinition, StdpSettings {
   readonly pushTargets?: readonly string[] | undefined;
 }
 
-/** The wanted settings, but for those that only a restart changes. */
-export function reloaded({ node, amqp, stdpListener, limits, journalKeepMs }: Settings, wanted: Settings): Settings {
-  return { ...wanted, node, amqp, stdpListener, limits, journalKeepMs };
+export function hasCertificate(files: TlsFiles | undefined): boolean {
+  return Boolean(files?.cert ?? files?.pkcs12);
+}
+
+/** The wanted settings, but for those that only a restart changes. A listener that speaks TLS keeps a certificate. */
+export function reloaded(running: Settings, wanted: Settings): Settings {
+  const { node, amqp, stdpListener, tlsListeners, limits, journalKeepMs } = running;
+  const tls = tlsListeners && !hasCertificate(wanted.tls) ? running.tls : wanted.tls;
+  return { ...wanted, node, amqp, stdpListener, tls, tlsListeners, limits, journalKeepMs };
 }

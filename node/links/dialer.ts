@@ -3,10 +3,9 @@ import { AmqpError, Connection, dial } from '../amqp/index.ts';
 import { LinkService } from './link-service.ts';
 import type { Neighbour } from './neighbour.ts';
 
-export interface ParentSettings {
+export interface ParentSettings extends Omit<Parameters<typeof dial>[1], 'name'> {
   readonly node: string;
   readonly urls: readonly string[];
-  readonly password: string;
 }
 
 const RETRY_MS_MIN = 50;
@@ -52,7 +51,8 @@ export class Dialer {
   private connect(url: URL): Promise<{ cause: string; wasUp: boolean }> {
     const peer = `${url.protocol}//${url.host}`;
     const service = new LinkService(this.neighbour, peer, this.timeoutMs);
-    const credentials = { name: service.container, password: this.settings.password };
+    const { password, certificates } = this.settings;
+    const credentials = { name: service.container, password, certificates };
     const attempt = new AbortController();
     this.attempt = attempt;
     const deadline = setTimeout(() => attempt.abort(), this.timeoutMs);
@@ -61,7 +61,7 @@ export class Dialer {
       dial(url, credentials, attempt.signal, (transport) => {
         this.connection = new Connection(transport, service, true, ended);
       })
-        .catch((error: NodeJS.ErrnoException) => ended(error.message || String(error.code)))
+        .catch((error: Error) => ended(error.message))
         .finally(() => clearTimeout(deadline));
     });
   }

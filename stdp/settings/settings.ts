@@ -31,6 +31,8 @@ export interface TerminalSettings {
   readonly id: string;
   readonly from?: readonly string[] | undefined;
   readonly connect?: { readonly host: string; readonly port: number } | undefined;
+  /** Whether the server at `connect` speaks TLS. */
+  readonly tls?: boolean | undefined;
   /** The id by which this peer knows the node, if not the node's own. */
   readonly nodeId?: string | undefined;
   readonly window?: number | undefined;

@@ -1,10 +1,14 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import { pino } from 'pino';
 import { expect, onTestFinished } from 'vitest';
+import { tlsListenersOf } from '../../node/cli/config/tls-schema.ts';
 import { Service } from '../../node/cli/service.ts';
 import { DEFAULT_JOURNAL_KEEP_MS, DEFAULT_LIMITS } from '../../node/cli/settings.ts';
 import { DEFAULT_QUEUE_POLICY } from '../../node/directory/index.ts';
+import { secureServer } from '../../node/socket/index.ts';
 import { Client, PASSWORD } from './client.ts';
 import { Database } from './database.ts';
 
@@ -36,6 +40,7 @@ export class TestNode {
       queueDefaults: { ...DEFAULT_QUEUE_POLICY, ...queueDefaults },
       limits: { ...DEFAULT_LIMITS, ...limits },
       journalKeepMs: DEFAULT_JOURNAL_KEEP_MS,
+      tlsListeners: tlsListenersOf(settings.tls),
       ...settings,
     };
     return node;
@@ -50,17 +55,28 @@ export class TestNode {
   }
 
   get url() {
-    return `amqp://127.0.0.1:${this.port}`;
+    return `${this.hasTls('amqp') ? 'amqps' : 'amqp'}://127.0.0.1:${this.port}`;
+  }
+
+  hasTls(listener) {
+    return this.settings.tlsListeners?.includes(listener) ?? false;
   }
 
   /** The base URL of its HTTP interface, which stays the same across restarts. */
   async http() {
     if (!this.httpServer) {
-      const server = createServer((request, response) => this.service.serveHttp(request, response));
+      const serve = (request, response) => this.service.serveHttp(request, response);
+      const server = this.hasTls('http')
+        ? secureServer(
+            (options) => createTlsServer(options, serve),
+            this.service.certificates,
+            pino({ level: 'silent' }),
+          )
+        : createServer(serve);
       onTestFinished(() => server.close().closeAllConnections());
       this.httpServer = once(server.listen(0, '127.0.0.1'), 'listening').then(() => server);
     }
-    return `http://127.0.0.1:${(await this.httpServer).address().port}`;
+    return `${this.hasTls('http') ? 'https' : 'http'}://127.0.0.1:${(await this.httpServer).address().port}`;
   }
 
   /** Resolves as `Service.run` does. */
@@ -124,7 +140,12 @@ export class TestNode {
 
   /** `login('A')` is the subscriber `NAME.A`. */
   login(name, options = {}) {
-    return Client.connect(this.port, name.length === 1 ? `${this.name}.${name}` : name, options);
+    const tls = this.hasTls('amqp') && {
+      transport: 'tls',
+      servername: 'localhost',
+      ca: readFileSync(this.settings.tls.ca),
+    };
+    return Client.connect(this.port, name.length === 1 ? `${this.name}.${name}` : name, { ...tls, ...options });
   }
 
   async deadLetters(count = 1) {

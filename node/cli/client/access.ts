@@ -1,11 +1,13 @@
 import type { ClientOptions } from '../../../clients/typescript/index.ts';
 import { addressKey } from '../../message/index.ts';
+import { commonNameOf } from '../../socket/index.ts';
 import type { Config } from '../config/config.ts';
 import { formatEndpoint, parseAmqpUrl, parseEndpoint } from '../endpoint.ts';
 import { causeOf, Failure } from '../failure.ts';
 import type { Endpoint } from '../settings.ts';
+import { readTlsOptions, type TlsFileOptions, trustInOwnNode } from './tls.ts';
 
-export interface AccessOptions {
+export interface AccessOptions extends TlsFileOptions {
   readonly config: string;
   readonly url?: string;
   readonly user?: string;
@@ -14,22 +16,38 @@ export interface AccessOptions {
 
 /** The node and the login, from the options. Without a URL, the config gives whatever they leave out. */
 export async function resolveAccess(options: AccessOptions): Promise<ClientOptions & { readonly address: string }> {
-  const { url, user } = options;
-  if (!user) throw new Failure('badInput', "Give the subscriber's address or login with --user or AOS2_USER");
+  const { url = '' } = options;
+  if (!options.user && !options.cert) throw noUser();
   const config = url ? undefined : (await import('../config/load.ts')).loadConfig(options.config);
+  const secure = config ? Boolean(config.settings.tlsListeners?.includes('amqp')) : endpointOf(url).secure;
+  const {
+    chain: [own],
+    pem,
+  } = readTlsOptions(options, secure);
+  const user = options.user || (own && commonNameOf(own));
+  if (!user) throw noUser();
   const isUser = (name: string | undefined): boolean => name !== undefined && addressKey(name) === addressKey(user);
   const subscriber = config?.settings.subscribers.find(({ address, login }) => isUser(address) || isUser(login));
-  const password =
-    options.password || (subscriber ?? config?.settings.admins.find(({ name }) => isUser(name)))?.password;
-  if (!password) {
+  const entry = subscriber ?? config?.settings.admins.find(({ name }) => isUser(name));
+  const password = options.password || (own ? undefined : entry?.password);
+  if (!password && !own) {
     const where = config ? `${options.config} holds no password for ${user}` : '--url needs a password';
-    throw new Failure('badInput', `${where}; give it in AOS2_PASSWORD or with --password`);
+    throw new Failure(
+      'badInput',
+      `${where}; give it in AOS2_PASSWORD or with --password${secure ? ', or use --cert' : ''}`,
+    );
   }
-  const endpoint = config ? await listenerOf(config, options.config) : endpointOf(url ?? '');
-  return { urls: `amqp://${formatEndpoint(endpoint)}`, user, password, address: subscriber?.address ?? user };
+  const endpoint = config ? await listenerOf(config, options.config) : endpointOf(url);
+  const tls = secure ? { ...(config && trustInOwnNode(config.settings.tls)), ...pem } : undefined;
+  const urls = `${secure ? 'amqps' : 'amqp'}://${formatEndpoint(endpoint)}`;
+  return { urls, user, password, tls, address: subscriber?.address ?? user };
 }
 
-function endpointOf(url: string): Endpoint {
+function noUser(): Failure {
+  return new Failure('badInput', "Give the subscriber's address or login with --user or AOS2_USER");
+}
+
+function endpointOf(url: string): ReturnType<typeof parseAmqpUrl> {
   try {
     return parseAmqpUrl(url);
   } catch (error) {

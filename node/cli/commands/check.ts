@@ -1,8 +1,9 @@
+import { loadTls } from '../../socket/index.ts';
 import { loadConfig } from '../config/load.ts';
 import { plural, print } from '../terminal.ts';
 
 export function check(file: string): void {
-  const { node, parent, children, subscribers, routes, admins } = loadConfig(file).settings;
+  const { node, parent, children, subscribers, routes, admins, tls, tlsListeners } = loadConfig(file).settings;
   const parts = [
     `node ${node}`,
     parent ? `parent ${parent.node}` : 'no parent',
@@ -12,4 +13,10 @@ export function check(file: string): void {
     plural(admins.length, 'admin'),
   ];
   print(`${file} is valid: ${parts.join(', ')}`);
+  const [own] = loadTls(tls ?? {}).chain;
+  if (!own) return;
+  const until = new Date(own.validTo).toISOString();
+  print(
+    `TLS on ${tlsListeners?.join(', ') || 'no listener'}, for ${own.subjectAltName ?? own.subject}, until ${until}`,
+  );
 }

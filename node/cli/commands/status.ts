@@ -1,8 +1,11 @@
 import { once } from 'node:events';
-import { get, type IncomingMessage } from 'node:http';
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
 import { json } from 'node:stream/consumers';
+import { socketCause, type TlsStatus } from '../../socket/index.ts';
 import type { AccessOptions } from '../client/access.ts';
-import { causeOf, Failure } from '../failure.ts';
+import { readTlsOptions } from '../client/tls.ts';
+import { Failure } from '../failure.ts';
 import { Control, type ProcessStatus } from '../running/control.ts';
 import { print, table } from '../terminal.ts';
 import { formatDuration, formatSize } from '../units.ts';
@@ -21,29 +24,47 @@ export async function status(options: StatusOptions): Promise<void> {
   if (shown.state !== 'active') throw new Failure('failed', `${shown.node} is not active`);
 }
 
-async function fetchStatus(base: string, { user, password }: AccessOptions): Promise<ProcessStatus> {
+async function fetchStatus(base: string, options: AccessOptions): Promise<ProcessStatus> {
+  const { user, password } = options;
   const url = URL.canParse(base) ? new URL('api/status', base.replace(/\/?$/, '/')) : undefined;
-  if (url?.protocol !== 'http:') throw new Failure('badInput', '--url: write a URL such as http://127.0.0.1:8080');
-  if (!user || !password)
-    throw new Failure('badInput', "--url needs an admin's --user, and AOS2_PASSWORD or --password");
-  const pending = get(url, { auth: `${user}:${password}`, signal: AbortSignal.timeout(HTTP_TIMEOUT_MS) });
-  const [response] = (await once(pending, 'response').catch((error: unknown) => {
-    throw new Error(`No HTTP answer from ${url.host}: ${causeOf(error)}`);
+  const secure = url?.protocol === 'https:';
+  if (!url || !(secure || url.protocol === 'http:')) {
+    throw new Failure('badInput', '--url: write a URL such as http://127.0.0.1:8080 or https://host:8080');
+  }
+  const { pem } = readTlsOptions(options, secure);
+  const auth = user && password ? `${user}:${password}` : undefined;
+  if (!auth && !pem.cert) {
+    throw new Failure('badInput', "--url needs an admin's --user, and AOS2_PASSWORD or --password; or a --cert");
+  }
+  const signal = AbortSignal.timeout(HTTP_TIMEOUT_MS);
+  const pending = (secure ? https : http).get(url, { ...pem, rejectUnauthorized: true, auth, signal });
+  const [response] = (await once(pending, 'response').catch((error: Error) => {
+    throw new Error(`No HTTP answer from ${url.host}: ${socketCause(error)}`);
   })) as [IncomingMessage];
-  if (response.statusCode === 401) throw new Failure('refused', `${url.host} refused the admin login of ${user}`);
+  if (response.statusCode === 401)
+    throw new Failure('refused', `${url.host} refused the admin login of ${auth ? user : options.cert}`);
   const body = (await json(response).catch(() => undefined)) as ProcessStatus | undefined;
   if (!body?.counters)
     throw new Error(`${url.origin}${url.pathname} gave no node's status (HTTP ${response.statusCode})`);
   return body;
 }
 
-function describe({ counters, queues, links, terminals, events, ...node }: ProcessStatus): string[] {
+function describe({
+  counters,
+  queues,
+  links,
+  terminals,
+  events,
+  tls,
+  ...node
+}: ProcessStatus & { tls?: TlsStatus }): string[] {
   const summary = table([
     [node.node, node.cause ? `${node.state}: ${node.cause}` : node.state],
     ['Process', node.pid],
     ['AMQP', node.amqp ? `${node.amqp}, ${node.connections} connected` : 'not listening'],
     ['HTTP', node.http ?? 'not listening'],
     ...(node.stdp ? [['STDP', node.stdp]] : []),
+    ...(tls?.fault ? [['TLS', `not reloaded: ${tls.fault}`]] : []),
     ['Waiting', formatSize(node.storedBytes)],
     [
       'Since start',
@@ -83,6 +104,10 @@ function describe({ counters, queues, links, terminals, events, ...node }: Proce
     [['LINK', 'ROLE', 'STATE', 'SINCE', 'WAITING', 'OLDEST', 'PEER OR CAUSE'], ...linkRows],
     [['TERMINAL', 'STDP ID', 'ROLE', 'STATE', 'SINCE', 'WAITING', 'PEER OR CAUSE'], ...terminalRows],
     [['QUEUE', 'KIND', 'MESSAGES', 'SIZE', 'SCHEDULED', 'CONSUMERS'], ...queueRows],
+    [
+      ['CERTIFICATE', 'ROLE', 'EXPIRES'],
+      ...(tls?.certificates ?? []).map(({ name, role, expiresAt }) => [name, role, expiresAt]),
+    ],
     [['EVENT', 'AT'], ...events.map(({ kind, at, text }) => [kind, at, text])],
   ];
   return [summary, ...sections.filter((rows) => rows.length > 1).map(table)];

@@ -7,6 +7,7 @@ import type { Config } from './config.ts';
 type Readers = Readonly<Record<string, (config: Config) => unknown>>;
 
 const LIVE: Readers = {
+  tls: ({ settings }) => settings.tls,
   parent: ({ settings }) => settings.parent,
   children: ({ settings }) => settings.children,
   admins: ({ settings }) => settings.admins,
@@ -30,6 +31,7 @@ const FIXED: Readers = {
   'listen.amqp': ({ settings }) => settings.amqp,
   'listen.http': ({ http }) => http,
   'listen.stdp': ({ settings }) => settings.stdpListener,
+  'TLS of the listeners': ({ settings }) => settings.tlsListeners,
   limits: ({ settings }) => settings.limits,
   journal: ({ settings }) => settings.journalKeepMs,
 };
@@ -48,11 +50,9 @@ export function planReload(running: Config, wanted: Config): { next: Config; cha
       `node: the file names ${wanted.settings.node}, but ${node} runs; a node keeps its name`,
     );
   }
-  const changed = (readers: Readers): string[] =>
-    Object.entries(readers).flatMap(([key, read]) => (isDeepStrictEqual(read(running), read(wanted)) ? [] : [key]));
+  const changed = (readers: Readers, other: Config): string[] =>
+    Object.entries(readers).flatMap(([key, read]) => (isDeepStrictEqual(read(running), read(other)) ? [] : [key]));
   const settings = reloaded(running.settings, wanted.settings);
-  return {
-    next: { ...running, settings, logLevel: wanted.logLevel },
-    changes: { applied: changed(LIVE), needRestart: changed(FIXED) },
-  };
+  const next = { ...running, settings, logLevel: wanted.logLevel };
+  return { next, changes: { applied: changed(LIVE, next), needRestart: changed(FIXED, wanted) } };
 }

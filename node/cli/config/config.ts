@@ -7,6 +7,7 @@ import { toLoginSettings } from './logins-schema.ts';
 import { MqKeys } from './mq-schema.ts';
 import type { ConfigFile } from './schema.ts';
 import { toStdpSettings } from './stdp-schema.ts';
+import { tlsListenersOf, toTlsFiles } from './tls-schema.ts';
 
 export interface Config {
   readonly settings: Settings;
@@ -38,6 +39,8 @@ export function toConfig(file: ConfigFile, folder: string): Config {
       amqp: listen.amqp ?? { host: LOOPBACK, port: AMQP_PORT },
       stdp: file.stdp && toStdpSettings(file.stdp),
       stdpListener: listen.stdp,
+      tls: file.tls && toTlsFiles(file.tls, folder),
+      tlsListeners: tlsListenersOf(file.tls, listen.plain),
       legacy: mq.settings(),
       limits: {
         messageBytesMax: limits.messageSize ?? DEFAULT_LIMITS.messageBytesMax,

@@ -8,6 +8,7 @@ import { bridgeSchema, legacySchema } from './mq-schema.ts';
 import { roles } from './roles-schema.ts';
 import { address, flag, scalar, section, timeout } from './shapes.ts';
 import { stdpSchema } from './stdp-schema.ts';
+import { plainSchema, tlsSchema } from './tls-schema.ts';
 
 const KEEP_MS_MAX = 36_500 * 86_400_000;
 
@@ -41,14 +42,17 @@ export const configSchema = section({
     amqp: scalar(parseEndpoint),
     http: scalar((text) => (/^(off|false)$/.test(text) ? ('off' as const) : parseEndpoint(text))),
     stdp: scalar(parseEndpoint),
+    plain: plainSchema,
     allowPlaintext: flag,
   })
     .partial()
     .default({}),
+  tls: tlsSchema.optional(),
   parent: section({
     node: address,
     urls: z.array(amqpUrl).min(1, 'give at least one URL, such as amqp://127.0.0.1:5672').optional(),
     password: password.optional(),
+    allowPlaintext: flag.optional(),
     roles: roles.optional(),
     mq: bridgeSchema.optional(),
   }).optional(),

@@ -31,6 +31,7 @@ export const terminalSchema = section({
   id,
   from: z.array(network).min(1, 'it is empty; give the address that it connects from, such as [10.1.2.3]').optional(),
   connect: server.optional(),
+  tls: flag.optional(),
   nodeId: id.optional(),
   window: window.optional(),
   closed: flag.optional(),

@@ -24,10 +24,13 @@ node: "${node}"
 #   database: postgres://user:password@host/name
 data: ${defaultData(node)}
 
-# There is no TLS, so an address beyond loopback also needs  allowPlaintext: true
+# An address beyond loopback needs "tls" below, or else  allowPlaintext: true
 listen:
   amqp: ${LOOPBACK}:${AMQP_PORT}
   http: ${LOOPBACK}:${HTTP_PORT}
+
+# With a certificate, every listener speaks TLS. Run  aos2 pki ca && aos2 pki node ${node} --host HOST
+# and add  tls: { cert: pki/${node}.crt, key: pki/${node}.key, ca: pki/ca.crt }
 
 # Admins read the status over HTTP and the dead-letter queue, DLQ, over AMQP.
 admins:

@@ -24,7 +24,8 @@ export class RunningNode implements Controlled {
     this.config = config;
     this.log = log;
     this.service = new Service(config.settings, log);
-    this.http = new HttpListener((request, response) => this.service.serveHttp(request, response), log);
+    const certificates = config.settings.tlsListeners?.includes('http') ? this.service.certificates : undefined;
+    this.http = new HttpListener((request, response) => this.service.serveHttp(request, response), log, certificates);
   }
 
   /** Probes and `aos2 status` are answered from the first moment, as PostgreSQL may take long to recover. */
