@@ -105,13 +105,14 @@ export class Planner {
   }
 
   plan(sections: readonly Section[]): Plan {
-    const { pending, copies, topics, failures, hasBroadcast } = this;
+    const { pending, copies, topics, failures } = this;
     for (const { via, recipients } of sections) {
       for (const address of recipients) pending.push({ address, via, by: 'name', hops: 0 });
     }
     // Breadth first, so whoever is named and also a member gets the message as named.
     for (const recipient of pending) this.place(recipient);
     for (const share of this.links.values()) this.closeShare(share);
+    const { hasBroadcast } = this;
     const reached = copies.length + topics.length;
     if (reached + failures.length + this.served.size === 0 && !(hasBroadcast && this.given.arrivedBy)) {
       const first = pending[0] as Recipient;

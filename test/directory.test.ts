@@ -1,0 +1,239 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { DEFAULT_QUEUE_POLICY, Directory, nameProblems, putting, removing } from '../node/directory/index.ts';
+import { bodies, PASSWORD } from './kit/client.ts';
+import { alias, depths, group, state, subscriber } from './kit/directory.ts';
+import { seed } from './kit/property-seed.ts';
+import { childrenNamed, parentOf, startTree, TestNode } from './kit/tree.ts';
+
+const force = (node, ...changes) => node.broker.registry.change(changes, { actor: 'a test', force: true });
+
+describe('a stored entry', () => {
+  it('acts at once, outlasts a crash and a restart, and is audited without its secret', async () => {
+    const node = await TestNode.start('N');
+    await node.change(subscriber('N.D', { login: 'dora', queue: { bytesMax: Infinity }, owner: 'Dispatch' }));
+    await (await node.login('dora')).send('N.D', 'x');
+    await node.crash();
+    await node.restart();
+    expect(bodies(await (await node.login('dora')).receive('N.D'))).toEqual(['x']);
+    expect(node.broker.directory.policyOf('N.D').bytesMax).toBe(Infinity);
+    const records = await node.broker.store.audit({ limit: 10 });
+    expect(records).toMatchObject([
+      {
+        actor: 'a test',
+        action: 'subscribers.create',
+        target: 'N.D',
+        details: { after: { owner: 'Dispatch' }, secretChanged: true },
+      },
+    ]);
+    const stored = await node.database.query('SELECT value FROM marks');
+    const journal = await node.database.query(`SELECT events FROM journal_${Math.floor(Date.now() / 86_400_000)}`);
+    expect(JSON.stringify(stored)).toContain('SCRAM-SHA-256');
+    expect(JSON.stringify(stored)).not.toContain(`"${PASSWORD}`);
+    expect(JSON.stringify(records) + journal.map(({ events }) => events.toString('latin1'))).not.toContain('SCRAM');
+  });
+
+  it('is refused with all the others if one is faulty', async () => {
+    const node = await TestNode.start('N');
+    const changes = [
+      subscriber('N.D'),
+      group('n:b', 'N.A'),
+      subscriber('N.E', { login: 'Admin' }),
+      putting('routes', { prefix: 'X', via: 'Y' }),
+    ];
+    const { problems } = await node.change(...changes).catch((error) => error);
+    expect(problems.map(({ index, path, text }) => [index, path[0], text.split(/[,;]/)[0]])).toEqual([
+      [1, 'address', 'n:b is taken by the subscriber N.B'],
+      [2, 'login', 'Admin is taken by the admin ADMIN'],
+      [3, 'via', 'Y is not a neighbour'],
+    ]);
+    await expect(node.login('D')).rejects.toThrow();
+    await expect(node.change(removing('subscribers', 'N.A'))).rejects.toThrow(/comes from the config file/);
+    await node.login('B');
+  });
+
+  it('gives way to the same entry in the config for good, and keeps out another of its name', async () => {
+    const node = await TestNode.start('N');
+    const { subscribers } = node.settings;
+    await node.change(subscriber('N.D'), group('N.G', 'N.A'));
+    expect(() => node.reload({ subscribers: [{ address: 'N.G', password: 'x' }] })).toThrow(
+      /conflicts with the stored group N.G/,
+    );
+    await node.login('A');
+    node.reload({ subscribers: [...subscribers, { address: 'N.D', password: 'other' }] });
+    await node.login('D', { password: 'other' });
+    node.reload({ subscribers });
+    await node.restart();
+    await expect(node.login('D')).rejects.toThrow();
+  });
+
+  it('for a child lets it link at once', async () => {
+    const top = await TestNode.start('R');
+    const child = await TestNode.start('R.X', { parent: parentOf(top) });
+    await top.change(putting('children', childrenNamed('R.X')[0]));
+    await (await top.login('A')).send('R.X.B', 'x');
+    await expect.poll(() => child.depth('R.X.B')).toBe(1);
+    expect(top.status().links).toMatchObject([{ node: 'R.X', state: 'up' }]);
+  });
+
+  it('that holds messages or has sub-subscribers goes only by force, which buries the messages', async () => {
+    const node = await TestNode.start('N');
+    const queue = putting('queues', { name: 'orders', readers: ['N.D', 'N.B'] });
+    await node.change(subscriber('N.D'), subscriber('N.D.SUB', { createdBy: 'N.D' }), queue, state('N.D', 'held'));
+    await expect(node.change(removing('subscribers', 'N.D'))).rejects.toThrow(/N.D.SUB depends on N.D; force/);
+    const [a, sub] = [await node.login('A'), await node.login('N.D.SUB')];
+    await a.send('N.D.SUB', 1, { body: 2, message_annotations: { 'x-opt-delivery-time': Date.now() + 3_600_000 } });
+    await expect(node.change(removing('subscribers', 'N.D.SUB'))).rejects.toThrow(/holds 2 messages; force/);
+    await force(node, removing('subscribers', 'N.D'));
+    expect((await sub.ended).condition).toBe('amqp:unauthorized-access');
+    await expect.poll(() => depths(node)).toEqual({ DLQ: 2, 'N.A': 2 });
+    const { subscribers, states, queues } = node.broker.directory.entries;
+    expect([subscribers.size, states.size, queues.get('orders').readers]).toEqual([3, 0, ['N.B']]);
+  });
+});
+
+it('any run of changes leaves the same directory as building it anew', () => {
+  const address = fc.constantFrom('N.A', 'N.A.B', 'n:c', 'N', 'app', 'X.Y');
+  const change = fc.oneof(
+    fc.tuple(address, fc.option(address, { nil: undefined })).map(([name, login]) => subscriber(name, { login })),
+    address.map((name) => group(name, 'N.A')),
+    address.map((name) => alias(name, 'Z')),
+    address.map((name) => putting('admins', { name })),
+    address.map((name) => putting('queues', { name, readers: [] })),
+    address.map((prefix) => putting('routes', { prefix, via: 'N.K' })),
+    fc
+      .tuple(fc.constantFrom('subscribers', 'groups', 'aliases', 'admins', 'queues', 'routes'), address)
+      .map((pair) => removing(...pair)),
+  );
+  const base = { node: 'N', queueDefaults: DEFAULT_QUEUE_POLICY };
+  const view = (directory) =>
+    ['N.A', 'N.A.B', 'N.C', 'N', 'APP', 'X.Y'].map((key) => [
+      directory.routes.resolve({ key }),
+      directory.account(key),
+      directory.localName(key),
+      directory.localSpellings.get(key),
+    ]);
+  const property = fc.property(fc.array(change, { maxLength: 30, size: 'max' }), (changes) => {
+    const directory = new Directory(base);
+    for (const each of changes) {
+      const undo = directory.set({ ...each, entry: undefined });
+      directory.set(nameProblems(directory, each).length > 0 ? undo : each);
+    }
+    const lists = Object.entries(directory.entries).map(([name, entries]) => [name, [...entries.values()]]);
+    expect(view(directory)).toEqual(view(new Directory({ ...base, ...Object.fromEntries(lists) })));
+  });
+  fc.assert(property, { seed, numRuns: 1000 });
+});
+
+describe('rights', () => {
+  it('bound where a subscriber sends, by whole names, but not its replies', async () => {
+    const node = await TestNode.start('N', { queues: [{ name: 'orders.in', readers: [] }] });
+    await node.change(subscriber('N.D', { rights: { send: ['n:b', 'orders'] } }), subscriber('N.BB'));
+    const d = await node.login('D');
+    for (const to of ['N.B.X', 'orders.in']) await d.send(to, 'x');
+    for (const to of ['N.BB', 'N.B,N.C'])
+      await expect(d.send(to, 'x')).rejects.toThrow(/N.D has no right to send to N.(BB|C)/);
+    const replies = await (await node.login('A')).receiver({ dynamic: true });
+    await d.send(replies.source.address, 'reply');
+    expect((await replies.next()).body).toBe('reply');
+    await expect(d.send(`N.C.TMP${'A'.repeat(24)}`, 'x')).rejects.toThrow(/knows no address/);
+  });
+
+  it("let it read others' queues and topics, and taking one away cuts its connection", async () => {
+    const node = await TestNode.start('N', {
+      queues: [{ name: 'orders.in', readers: [] }],
+      topics: [{ name: 'news.all', readers: [] }],
+    });
+    await node.change(subscriber('N.D', { rights: { receive: ['N.B', 'orders'], subscribe: ['news'] } }));
+    const [a, d] = [await node.login('A'), await node.login('D')];
+    const news = await d.receiver('news.all');
+    for (const to of ['N.B', 'orders.in', 'news.all']) await a.send(to, to);
+    expect(bodies([...(await d.receive('N.B')), ...(await d.receive('orders.in')), await news.next()])).toEqual([
+      'N.B',
+      'orders.in',
+      'news.all',
+    ]);
+    await expect(d.receiver('N.C')).rejects.toThrow(/may not read N.C/);
+    const { passwordHash } = node.broker.directory.entries.subscribers.get('N.D');
+    await node.change(
+      putting('subscribers', { address: 'N.D', passwordHash, rights: { receive: ['N'], subscribe: ['news'] } }),
+    );
+    expect((await d.ended).condition).toBe('amqp:unauthorized-access');
+  });
+
+  it('of a sub-subscriber shrink with those of its creator', async () => {
+    const node = await TestNode.start('N');
+    await node.change(subscriber('N.D'), subscriber('N.D.SUB', { createdBy: 'N.D', rights: { receive: ['N'] } }));
+    await (await node.login('N.D.SUB')).send('N.C', 'x');
+    await expect((await node.login('N.D.SUB')).receiver('N.C')).rejects.toThrow(/may not read/);
+    await expect(
+      (await node.login('D')).send('N.C', { body: 'x', application_properties: { stmq_from: 'N.D.SUB' } }),
+    ).rejects.toThrow(/may not send as/);
+    await node.change(subscriber('N.D', { rights: { send: ['N.B'] } }));
+    await expect((await node.login('N.D.SUB')).send('N.C', 'x')).rejects.toThrow(/no right to send/);
+  });
+});
+
+describe('a state', () => {
+  it('held keeps what comes, through a restart, and lets the subscriber send', async () => {
+    const node = await TestNode.start('N');
+    await node.change(state('N.B', 'held'));
+    await node.restart();
+    const b = await node.login('B');
+    await b.send('N.B', 'x');
+    const link = await b.receiver('N.B');
+    expect(await link.drainAll()).toEqual([]);
+    const next = link.next();
+    await node.change(removing('states', 'N.B'));
+    expect((await next).body).toBe('x');
+  });
+
+  it('held on a child keeps its messages at the parent', async () => {
+    const [top, child] = await startTree(['R', 'R.X']);
+    await expect(top.change(state('R.X.B', 'held'))).rejects.toThrow(/lies beyond R.X; set its state at its own node/);
+    await expect(top.change(state('R.TYPO', 'held'))).rejects.toThrow(/has nothing at or below/);
+    await top.change(state('R.X', 'held'));
+    await (await top.login('A')).send('R.X.B', 'down');
+    await (await child.login('A')).send('R.B', 'up');
+    await expect.poll(() => depths(top, child)).toEqual({ 'R.X': 1, 'R.B': 1 });
+    await top.change(removing('states', 'R.X'));
+    await expect.poll(() => depths(top, child)).toEqual({ 'R.X.B': 1, 'R.B': 1 });
+  });
+
+  it('suspended cuts and refuses a whole branch, and keeps what it held', async () => {
+    const [top, child] = await startTree(['R', 'R.X']);
+    await child.change(subscriber('R.X.B.SUB'));
+    const [near, far, sub] = [await child.login('A'), await top.login('A'), await child.login('R.X.B.SUB')];
+    await near.send('R.X.B', 'before');
+    await child.change(state('R.X.B', 'suspended'));
+    expect((await sub.ended).description).toBe('R.X.B.SUB is suspended');
+    await expect(child.login('B')).rejects.toThrow();
+    await expect(near.send('R.X.B', 'x')).rejects.toThrow('R.X.B is suspended');
+    await far.send('R.X.B.SUB', 'x');
+    expect((await far.receive('R.A'))[0].properties.stmq_reason).toBe('R.X.B.SUB is suspended');
+    await child.change(removing('states', 'R.X.B'));
+    expect(bodies(await (await child.login('B')).receive('R.X.B'))).toEqual(['before']);
+  });
+
+  it('test keeps its messages and the real ones apart, across nodes and through groups', async () => {
+    const [top, child] = await startTree(['R', 'R.X']);
+    await top.change(state('R.A', 'test'), state('R.B', 'test'));
+    await child.change(state('R.X.A', 'test'), group('R.X.G', 'R.X.A', 'R.X.C', 'R.B'));
+    const [tester, real] = [await top.login('A'), await top.login('C')];
+    await expect(tester.send('R.C', 'x')).rejects.toThrow('The sender is in test, and R.C is not');
+    await expect(real.send('R.B', 'x')).rejects.toThrow(/R.B is in test/);
+    await tester.send('R.X.G', 'trial');
+    await real.send('R.X.A', 'real');
+    await expect.poll(() => depths(top, child)).toEqual({ 'R.X.A': 1, 'R.B': 1, DLQ: 2, 'R.A': 1, 'R.C': 1 });
+    expect(bodies(await (await child.login('A')).receive('R.X.A'))).toEqual(['trial']);
+  });
+
+  it('test on a child covers its subscribers, although it does not know', async () => {
+    const [top, child] = await startTree(['R', 'R.X']);
+    await top.change(state('R.A', 'test'), state('R.X', 'test'));
+    await (await top.login('A')).send('R.X.B', 'x');
+    await expect((await top.login('C')).send('R.X.B', 'x')).rejects.toThrow(/in test/);
+    await (await child.login('A')).send('R.A,R.C', 'x');
+    await expect.poll(() => depths(top, child)).toEqual({ 'R.X.B': 1, 'R.A': 1, DLQ: 1, 'R.X.A': 1 });
+  });
+});
