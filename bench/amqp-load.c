@@ -9,6 +9,7 @@
  *   -b body bytes                 -w unconfirmed sends per sender
  *   -u give each message a unique stmq_dedup_id
  *   -l lockstep: send only when the previous message is both confirmed and received
+ *   -c speak TLS, and verify the broker against the CA in this file
  *   -i number of this run         -t seconds without progress before giving up
  * Messages are durable, sent unsettled and acknowledged one by one. Bodies are random; their last 24 bytes hold
  * run, sender, sequence number and send time. Prints one JSON line, and exits 1 on any loss, duplicate, reordering,
@@ -24,6 +25,7 @@
 #include <proton/proactor.h>
 #include <proton/sasl.h>
 #include <proton/session.h>
+#include <proton/ssl.h>
 #include <proton/transport.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -231,7 +233,7 @@ static void handle(pn_event_t *event) {
   if (refused || duplicated || reordered || corrupt || foreign) phase = BROKEN;
 }
 
-static void add_end(pn_proactor_t *proactor, const char *spec, bool sends) {
+static void add_end(const char *spec, bool sends) {
   uint32_t index = sends ? sender_count++ : receiver_count++;
   end_t *end = (sends ? senders : receivers) + index;
   if (index == PAIRS_MAX ||
@@ -247,7 +249,19 @@ static void add_end(pn_proactor_t *proactor, const char *spec, bool sends) {
   pn_connection_set_user(end->connection, end->user);
   pn_connection_set_password(end->connection, end->password);
   pn_connection_open(end->connection);
+}
+
+static void dial(pn_proactor_t *proactor, end_t *end, const char *ca) {
   pn_transport_t *transport = pn_transport();
+  if (ca) {
+    pn_ssl_domain_t *domain = pn_ssl_domain(PN_SSL_MODE_CLIENT);
+    if (!domain || pn_ssl_domain_set_trusted_ca_db(domain, ca) ||
+        pn_ssl_domain_set_peer_authentication(domain, PN_SSL_VERIFY_PEER, NULL) ||
+        pn_ssl_init(pn_ssl(transport), domain, NULL)) {
+      fprintf(stderr, "cannot set up TLS with %s\n", ca);
+      exit(2);
+    }
+  }
   pn_sasl_allowed_mechs(pn_sasl(transport), "PLAIN");
   pn_sasl_set_allow_insecure_mechs(pn_sasl(transport), true);
   pn_proactor_connect2(proactor, end->connection, transport, end->host);
@@ -281,15 +295,17 @@ static void print_result(void) {
 
 int main(int argc, char **argv) {
   pn_proactor_t *proactor = pn_proactor();
+  const char *ca = NULL;
   run = now_ns();
-  for (int option; (option = getopt(argc, argv, "s:r:n:d:b:w:uli:t:")) != -1;) {
-    if (option == 's' || option == 'r') add_end(proactor, optarg, option == 's');
+  for (int option; (option = getopt(argc, argv, "s:r:n:d:b:w:ulc:i:t:")) != -1;) {
+    if (option == 's' || option == 'r') add_end(optarg, option == 's');
     else if (option == 'n') count = atoll(optarg);
     else if (option == 'd') duration_ns = atof(optarg) * SECOND, count = UINT64_MAX / PAIRS_MAX;
     else if (option == 'b') body = atoll(optarg);
     else if (option == 'w') window = atoll(optarg);
     else if (option == 'u') unique_ids = true;
     else if (option == 'l') lockstep = true;
+    else if (option == 'c') ca = optarg;
     else if (option == 'i') run = atoll(optarg);
     else if (option == 't') patience_ns = atof(optarg) * SECOND;
     else return 2;
@@ -299,6 +315,8 @@ int main(int argc, char **argv) {
     return fprintf(stderr, "needs -s, -r or equally many of both; both for -l; -s for -d; -b of 24 or more\n"), 2;
   if (lockstep) window = 1;
   encode_template();
+  for (uint32_t i = 0; i < sender_count; i++) dial(proactor, senders + i, ca);
+  for (uint32_t i = 0; i < receiver_count; i++) dial(proactor, receivers + i, ca);
 
   progress_ns = now_ns();
   pn_proactor_set_timeout(proactor, TICK_MS);

@@ -35,6 +35,8 @@ export interface Comparison {
   /** Bounds on our figure divided by the best peer's: lower ones for a rate, upper ones for a latency. */
   readonly must: number;
   readonly aim: number;
+  /** Another trial on this node, of whose rate `ours` must keep a share. */
+  readonly baseline?: { readonly title: string; readonly trial: Trial; readonly must: number };
 }
 
 export const PLAIN: Trial = {
@@ -52,6 +54,7 @@ const MANY: Trial = { ...PLAIN, name: 'many', pairs: 100, window: 100 };
 const DEDUP: Trial = { ...PLAIN, name: 'dedup', duplicateIds: true };
 const LARGE: Trial = { ...PLAIN, name: 'large', bodyBytes: 10 * 1024 };
 const LATENCY: Trial = { ...PLAIN, name: 'latency', seconds: 3, window: 'lockstep' };
+const TLS: Trial = { ...PLAIN, name: 'tls', layout: 'tls' };
 const TREE: Trial = { ...PLAIN, name: 'tree', layout: 'tree' };
 
 const JMS_CLIENTS = { core: 'Artemis Core', qpid: 'Qpid JMS' } as const;
@@ -78,6 +81,15 @@ export const COMPARISONS: readonly Comparison[] = [
   { title: '10 KiB random bodies', ours: LARGE, peers: LARGE, measure: 'rate', must: 1, aim: 2 },
   { title: 'One in flight, median latency', ours: LATENCY, peers: LATENCY, measure: 'p50Us', must: 1, aim: 0.5 },
   { title: '500 B across three nodes (peers on one)', ours: TREE, peers: PLAIN, measure: 'rate', must: 1, aim: 1.5 },
+  {
+    title: '500 B over TLS',
+    ours: TLS,
+    peers: TLS,
+    measure: 'rate',
+    must: 1,
+    aim: 2,
+    baseline: { title: 'Share of the rate without TLS', trial: PLAIN, must: 0.7 },
+  },
   ...jmsComparisons('core'),
   ...jmsComparisons('qpid'),
 ];

@@ -48,6 +48,7 @@ function parametersFor(broker: Broker, queues: readonly string[], load: Load, ex
     `-b${load.bodyBytes}`,
     load.window === 'lockstep' ? '-l' : `-w${load.window}`,
     ...(load.duplicateIds ? ['-u'] : []),
+    ...(broker.certificate ? ['-c', broker.certificate.ca] : []),
   ];
 }
 

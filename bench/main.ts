@@ -29,7 +29,7 @@ function nodeFlags({ nodeFlag }: Options): string[] {
 /** Installs the broker if need be. */
 function createBroker({ name, layout }: Turn, options: Options): Broker {
   if (name === 'aos2') return new Aos2(layout, nodeFlags(options));
-  return name === 'artemis' ? new Artemis() : new RabbitMq();
+  return name === 'artemis' ? new Artemis(layout === 'tls') : new RabbitMq(layout === 'tls');
 }
 
 async function measure(options: Options): Promise<Results> {

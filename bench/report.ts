@@ -63,6 +63,15 @@ function loneRow(
   return [title, text ?? absent, ...PEERS.map(() => NOT_MEASURED), NOT_MEASURED, ...verdicts];
 }
 
+function baselineRows(results: Results, { ours, baseline }: Comparison): string[][] {
+  if (!baseline) return [];
+  const base = figure(results, 'aos2', baseline.trial.name, 'rate');
+  const share = figure(results, 'aos2', ours.name, 'rate').value / base.value;
+  const text = Number.isNaN(share) ? undefined : `${Math.floor(100 * share)}% of ${base.text}`;
+  const target = verdict(`${whole(100 * baseline.must)}%`, text === undefined ? undefined : share >= baseline.must);
+  return [loneRow(results, baseline.trial.name, baseline.title, text, [target, NOT_MEASURED])];
+}
+
 function selectorRow(results: Results): string[] {
   const { scan } = results;
   const worstMs = ({ worstUs }: RoundTrips): string => `${whole(worstUs / 1000)} ms`;
@@ -122,7 +131,7 @@ export function formatReport(results: Results): string {
   const { only, runs, brokers, seconds, backlog } = results.options;
   const chosen = COMPARISONS.filter(({ ours }) => only.includes(ours.name));
   const rows = [
-    ...chosen.map((row) => comparisonRow(results, row)),
+    ...chosen.flatMap((row) => [comparisonRow(results, row), ...baselineRows(results, row)]),
     ...(only.includes(SELECTOR.name) ? [selectorRow(results)] : []),
     ...(only.includes(REST.name) ? [restRow(results)] : []),
     ...(only.includes(STDP.name) ? stdpRows(results) : []),

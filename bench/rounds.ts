@@ -1,6 +1,6 @@
 import type { Layout } from './brokers/aos2.ts';
 import type { Broker, BrokerName } from './brokers/broker.ts';
-import { COMPARISONS, PLAIN, peersOf, type Trial } from './cases.ts';
+import { COMPARISONS, type Comparison, PLAIN, peersOf, type Trial } from './cases.ts';
 import type { Driver, Measurement } from './driver.ts';
 import { driveJms } from './jms-driver.ts';
 import type { Options } from './options.ts';
@@ -23,7 +23,8 @@ export function planTurns({ only, brokers }: Options): Turn[] {
   const chosen = COMPARISONS.filter(({ ours }) => only.includes(ours.name));
   return brokers.flatMap((name) => {
     const joined = chosen.filter((row) => name === 'aos2' || peersOf(row).includes(name));
-    const trials = [...new Set(joined.map(({ ours, peers }) => (name === 'aos2' ? ours : peers)))];
+    const own = ({ ours, baseline }: Comparison): Trial[] => (baseline ? [ours, baseline.trial] : [ours]);
+    const trials = [...new Set(joined.flatMap((row) => (name === 'aos2' ? own(row) : row.peers)))];
     const layouts = [...new Set(trials.map(({ layout }) => layout))];
     return layouts.map((layout) => ({ name, layout, trials: trials.filter((trial) => trial.layout === layout) }));
   });

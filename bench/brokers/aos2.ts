@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { certifyIn, type ServerCertificate } from '../certificate.ts';
 import { NODE_COMMAND } from '../paths.ts';
 import { freePorts, LOOPBACK } from '../processes.ts';
 import { cpuSeconds } from '../usage.ts';
@@ -8,6 +9,7 @@ import { type NodeConfig, NodeProcess } from './node-process.ts';
 const ROOT = 'BENCH';
 const LAYOUTS = {
   single: { nodes: [ROOT], entry: ROOT, exit: ROOT },
+  tls: { nodes: [ROOT], entry: ROOT, exit: ROOT },
   tree: { nodes: [ROOT, `${ROOT}.A`, `${ROOT}.B`], entry: `${ROOT}.A`, exit: `${ROOT}.B` },
 } as const;
 
@@ -15,6 +17,8 @@ export type Layout = keyof typeof LAYOUTS;
 
 /** This project's node, alone or as a parent with two leaves. Each queue has a sending subscriber of its own. */
 export class Aos2 implements Broker {
+  certificate: ServerCertificate | undefined;
+  private readonly secure: boolean;
   private readonly layout: (typeof LAYOUTS)[Layout];
   private readonly flags: readonly string[];
   private readonly nodes = new Map<string, NodeProcess>();
@@ -22,6 +26,7 @@ export class Aos2 implements Broker {
   constructor(layout: Layout, flags: readonly string[]) {
     if (!existsSync(NODE_COMMAND)) throw new Error(`${NODE_COMMAND} is missing. Run npm run build.`);
     this.layout = LAYOUTS[layout];
+    this.secure = layout === 'tls';
     this.flags = flags;
   }
 
@@ -31,6 +36,7 @@ export class Aos2 implements Broker {
   }
 
   async start(directory: string, queues: readonly string[]): Promise<string> {
+    this.certificate = this.secure ? certifyIn(directory) : undefined;
     for (const name of this.layout.nodes) {
       const node = new NodeProcess(directory, await this.configure(name, queues), this.flags);
       this.nodes.set(name, node);
@@ -65,6 +71,7 @@ export class Aos2 implements Broker {
 
   private async configure(name: string, queues: readonly string[]): Promise<NodeConfig> {
     const [amqpPort, httpPort] = await freePorts(2);
+    const tls = this.certificate;
     const { nodes, entry, exit } = this.layout;
     const addresses = [
       ...(name === entry ? queues.map((queue) => this.sender(queue)) : []),
@@ -76,7 +83,8 @@ export class Aos2 implements Broker {
         : { parent: { node: ROOT, urls: [`amqp://${this.node(ROOT).config.listen.amqp}`], password: PASSWORD } };
     return {
       node: name,
-      listen: { amqp: `${LOOPBACK}:${amqpPort}`, http: `${LOOPBACK}:${httpPort}` },
+      listen: { amqp: `${LOOPBACK}:${amqpPort}`, http: `${LOOPBACK}:${httpPort}`, plain: tls && ['http'] },
+      tls: tls && { cert: tls.cert, key: tls.key },
       ...neighbours,
       subscribers: addresses.map((address) => ({ address, password: PASSWORD })),
     };

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { machine, totalmem } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { run, succeeds } from '../../scripts/system.js';
+import { certifyIn, type ServerCertificate } from '../certificate.ts';
 import { cached, ensure } from '../install.ts';
 import { installJdk } from '../jdk.ts';
 import { SOURCES } from '../paths.ts';
@@ -31,11 +32,20 @@ function install(): { readonly jdk: string; readonly home: string } {
 }
 
 export class Artemis implements Broker {
+  certificate: ServerCertificate | undefined;
+  private readonly secure: boolean;
   private readonly installation = install();
   private daemon: Daemon | undefined;
   private listener = '';
 
+  constructor(secure: boolean) {
+    this.secure = secure;
+  }
+
   async start(directory: string, queues: readonly string[]): Promise<string> {
+    this.certificate = this.secure ? certifyIn(directory) : undefined;
+    const { pkcs12, password } = this.certificate ?? {};
+    const tls = `true;keyStoreType=PKCS12;keyStorePath=${pkcs12};keyStorePassword=${password}`;
     const { jdk, home } = this.installation;
     const [port] = await freePorts(1);
     this.listener = `${LOOPBACK}:${port}`;
@@ -48,6 +58,7 @@ export class Artemis implements Broker {
       '-Dio.netty.leakDetection.level=disabled',
       `-Djava.library.path=${join(home, 'lib', `linux-${machine()}`)}`,
       `-Damqp.port=${port}`,
+      `-Damqp.tls=${this.secure ? tls : 'false'}`,
       `--class-path=${[FILES, home, join(home, '*')].join(delimiter)}`,
       'Launcher',
       ...queues,

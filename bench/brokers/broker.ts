@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import type { ServerCertificate } from '../certificate.ts';
 
 export const PEERS = ['artemis', 'rabbitmq'] as const;
 export const BROKERS = ['aos2', ...PEERS] as const;
@@ -15,6 +16,8 @@ export interface Route {
 
 /** One life of a broker, in an empty directory. */
 export interface Broker {
+  /** Set by `start` if it speaks TLS. */
+  readonly certificate: ServerCertificate | undefined;
   /** Resolves when the queues take messages, with a line of versions and measured settings. */
   start(directory: string, queues: readonly string[]): Promise<string>;
   route(queue: string): Route;

@@ -16,7 +16,8 @@ const CLUSTER_FOLDER = join('data', 'postgres', 'data');
 /** Identity and addresses only, so that every other setting keeps its default. */
 export interface NodeConfig {
   readonly node: string;
-  readonly listen: { readonly amqp: string; readonly http: string };
+  readonly listen: { readonly amqp: string; readonly http: string; readonly plain?: readonly string[] };
+  readonly tls?: { readonly cert: string; readonly key: string };
   readonly parent?: { readonly node: string; readonly urls: readonly string[]; readonly password: string };
   readonly children?: readonly { readonly node: string; readonly password: string }[];
   readonly subscribers?: readonly { readonly address: string; readonly password: string }[];

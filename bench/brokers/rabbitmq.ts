@@ -1,6 +1,7 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { run, succeeds } from '../../scripts/system.js';
+import { certifyIn, type ServerCertificate } from '../certificate.ts';
 import { cached, ensure } from '../install.ts';
 import { SOURCES } from '../paths.ts';
 import { Daemon, freePorts, LOOPBACK } from '../processes.ts';
@@ -45,27 +46,48 @@ function definitions(queues: readonly string[]): object {
   };
 }
 
+function configWith(listener: string, tls: ServerCertificate | undefined): string {
+  const lines = tls
+    ? [
+        'listeners.tcp = none',
+        `listeners.ssl.default = ${listener}`,
+        `ssl_options.certfile = ${tls.cert}`,
+        `ssl_options.keyfile = ${tls.key}`,
+        'ssl_options.verify = verify_none',
+      ]
+    : [`listeners.tcp.default = ${listener}`];
+  return [readFileSync(join(SOURCES, 'rabbitmq', 'rabbitmq.conf'), 'utf8'), ...lines, ''].join('\n');
+}
+
 export class RabbitMq implements Broker {
+  certificate: ServerCertificate | undefined;
+  private readonly secure: boolean;
   private readonly home = install();
   private portMapper: Daemon | undefined;
   private daemon: Daemon | undefined;
   private listener = '';
 
+  constructor(secure: boolean) {
+    this.secure = secure;
+  }
+
   async start(directory: string, queues: readonly string[]): Promise<string> {
+    this.certificate = this.secure ? certifyIn(directory) : undefined;
     const [amqpPort, epmdPort, distributionPort] = (await freePorts(3)).map(String);
     this.listener = `${LOOPBACK}:${amqpPort}`;
     writeFileSync(join(directory, 'definitions.json'), JSON.stringify(definitions(queues)));
+    const config = join(directory, 'rabbitmq.conf');
+    writeFileSync(config, configWith(this.listener, this.certificate));
     const environment = {
       PATH: [join(this.home, 'bin'), process.env.PATH].join(delimiter),
       HOME: directory,
-      BENCH_AMQP_PORT: amqpPort,
       ERL_EPMD_ADDRESS: LOOPBACK,
       ERL_EPMD_PORT: epmdPort,
       // Also binds the short-lived Erlang nodes that RabbitMQ starts while it boots.
       ERL_AFLAGS: '-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}',
       RABBITMQ_NODENAME: 'bench@localhost',
       RABBITMQ_DIST_PORT: distributionPort,
-      RABBITMQ_CONFIG_FILE: join(SOURCES, 'rabbitmq', 'rabbitmq.conf'),
+      RABBITMQ_CONFIG_FILE: config,
       // These three files do not exist; naming them keeps those of an installed RabbitMQ out.
       RABBITMQ_ADVANCED_CONFIG_FILE: join(directory, 'advanced.config'),
       RABBITMQ_CONF_ENV_FILE: join(directory, 'rabbitmq-env.conf'),
