@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { EVERYTHING, type QueuePolicy } from '../../directory/index.ts';
 import { parseAddress, parseRecipient } from '../../message/index.ts';
-import { parseDuration, parseSize, parseWhole } from '../units.ts';
+import { formatDuration, formatSize, parseDuration, parseSize, parseWhole } from '../units.ts';
 import { secretKeys } from './logins-schema.ts';
 import { bridgeSchema } from './mq-schema.ts';
 import { roles } from './roles-schema.ts';
@@ -79,6 +79,27 @@ export const entrySchemas = {
   topics: section({ ...localName, queue: section(delivery).partial().transform(toPolicy).optional() }),
   states: section({ address, state: z.enum(['held', 'suspended', 'test']), reason: line.optional() }),
 };
+
+/** The inverse of `queueSchema`. */
+export function writeQueue(policy: Partial<QueuePolicy>): Record<string, string | number | boolean | undefined> {
+  const limit = (
+    value: number | undefined,
+    write: (finite: number) => string | number = Number,
+  ): string | number | undefined =>
+    value === undefined ? undefined : Number.isFinite(value) ? write(value) : 'unlimited';
+  const size = (bytes: number): string | number =>
+    parseSize(formatSize(bytes), 0, Number.POSITIVE_INFINITY) === bytes ? formatSize(bytes) : bytes;
+  const duration = (ms: number): string => (parseDuration(formatDuration(ms)) === ms ? formatDuration(ms) : `${ms}ms`);
+  const keys = {
+    maxSize: limit(policy.bytesMax, size),
+    maxMessages: limit(policy.messagesMax),
+    maxAttempts: limit(policy.attemptsMax),
+    retryDelay: limit(policy.retryDelayMs, duration),
+    maxRetryDelay: limit(policy.retryDelayMaxMs, duration),
+    nodeProperties: policy.nodeProperties,
+  };
+  return Object.fromEntries(Object.entries(keys).filter(([, value]) => value !== undefined));
+}
 
 /** Only the keys that are set, so that the result can be laid over defaults. */
 function toPolicy(queue: z.output<typeof queueKeys>): Partial<QueuePolicy> {

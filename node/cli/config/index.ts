@@ -1,4 +1,8 @@
-export { entrySchemas } from './entry-schemas.ts';
+export { formatEndpoint } from '../endpoint.ts';
+export { parseWhole } from '../units.ts';
+export { entrySchemas, writeQueue } from './entry-schemas.ts';
 export { checkSecret } from './logins-schema.ts';
 export * from './problem.ts';
+export { roles } from './roles-schema.ts';
 export * from './shapes.ts';
+export { checkTerminals } from './stdp-checks.ts';

@@ -5,16 +5,22 @@ import { parseDuration } from '../units.ts';
 import { nearest } from './nearest.ts';
 import type { Problem } from './problem.ts';
 
-/** A scalar read by a function whose error gives the remedy. */
-export function scalar<Value>(parse: (text: string) => Value): z.ZodType<Value, string> {
-  return z.string().transform((text, context) => {
-    try {
-      return parse(text);
-    } catch (error) {
-      context.addIssue(causeOf(error));
-      return z.NEVER;
-    }
-  });
+/** A scalar read by a function whose error gives the remedy. In JSON it may be a number. */
+export function scalar<Value>(
+  parse: (text: string) => Value,
+  types: string | string[] = ['string', 'number'],
+): z.ZodType<Value, string> {
+  return z
+    .string()
+    .meta({ type: types })
+    .transform((text, context) => {
+      try {
+        return parse(text);
+      } catch (error) {
+        context.addIssue(causeOf(error));
+        return z.NEVER;
+      }
+    });
 }
 
 /** A map that refuses unknown keys. The issue's message holds one remedy a line, in the order of its keys. */
@@ -29,8 +35,8 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
   });
 }
 
-export const address = scalar((text) => parseAddress(text).text);
-export const flag = z.stringbool({ error: 'write true or false' });
+export const address = scalar((text) => parseAddress(text).text, 'string');
+export const flag = z.stringbool({ error: 'write true or false' }).meta({ type: ['boolean', 'string'] });
 export const timeout = scalar((text) => parseDuration(text, 100));
 
 const SHAPES: Readonly<Record<string, string>> = {

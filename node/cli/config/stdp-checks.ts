@@ -1,23 +1,42 @@
+import type { TerminalSettings } from '../../../stdp/settings/index.ts';
 import { formatPath, type KeyPath, type Problem } from './problem.ts';
 import type { ConfigFile } from './schema.ts';
 
+const NO_OWN_ID = 'the node has no STDP id of its own; add a line such as stdp: { id: "(11 8000 5)00" }';
+
+/** Where an id stands, and what to call that in another's fault. */
+interface Holder {
+  readonly id: string;
+  readonly path: KeyPath;
+  readonly name: string;
+}
+
 /** The faults that lie between the STDP keys. */
 export function* checkStdp(file: ConfigFile): Iterable<Problem> {
-  const terminals = [...file.subscribers.entries()].flatMap(([index, { stdp }]) =>
-    stdp ? [{ ...stdp, path: ['subscribers', index, 'stdp'] }] : [],
+  const at = (...path: KeyPath): Omit<Holder, 'id'> => ({ path, name: formatPath(path) });
+  const terminals = file.subscribers.flatMap(({ stdp }, index) =>
+    stdp ? { ...stdp, ...at('subscribers', index, 'stdp') } : [],
   );
-  const firstUse = file.listen.stdp ? ['listen', 'stdp'] : terminals[0]?.path;
-  if (firstUse && !file.stdp) {
-    yield {
-      path: firstUse,
-      text: 'the node has no STDP id of its own; add a line such as stdp: { id: "(11 8000 5)00" }',
-    };
-  }
-  for (const { id, nodeId = file.stdp?.id, from, connect, path } of terminals) {
+  const listens = file.listen.stdp !== undefined;
+  if (listens && !file.stdp && terminals.length === 0) yield { path: ['listen', 'stdp'], text: NO_OWN_ID };
+  const taken = new Map<string, string>();
+  yield* checkTerminals({ id: file.stdp?.id, listens }, terminals, taken);
+  for (const [index, { id }] of file.stdp?.ids?.entries() ?? [])
+    yield* claim({ id, ...at('stdp', 'ids', index) }, taken);
+}
+
+/** The rules for terminals, whether the config or the API brings them. Their ids are added to those `taken`. */
+export function* checkTerminals(
+  node: { readonly id: string | undefined; readonly listens: boolean },
+  terminals: readonly (TerminalSettings & Holder)[],
+  taken: Map<string, string>,
+): Iterable<Problem> {
+  if (terminals[0] && node.id === undefined) yield { path: terminals[0].path, text: NO_OWN_ID };
+  for (const { id, nodeId = node.id, from, connect, path, name } of terminals) {
     if (id === nodeId) yield { path: [...path, 'id'], text: `${id} is the node's own id; give each its own` };
     if (from && connect) {
       yield { path: [...path, 'connect'], text: 'keep either "from", if it dials the node, or "connect"' };
-    } else if (from && !file.listen.stdp) {
+    } else if (from && !node.listens) {
       yield {
         path: [...path, 'from'],
         text: 'the node does not listen for STDP; set listen.stdp, such as 127.0.0.1:8085',
@@ -27,16 +46,12 @@ export function* checkStdp(file: ConfigFile): Iterable<Problem> {
         'give the addresses that it connects from, such as [10.1.2.3], or "connect" to have the node dial it';
       yield { path: [...path, 'from'], text: `it is missing, and STDP has no password; ${remedy}` };
     }
+    yield* claim({ id, path, name }, taken);
   }
-  const others = (file.stdp?.ids ?? []).map(({ id }, index) => ({ id, path: ['stdp', 'ids', index] }));
-  yield* checkUnique([...terminals, ...others]);
 }
 
-function* checkUnique(entries: readonly { readonly id: string; readonly path: KeyPath }[]): Iterable<Problem> {
-  const holders = new Map<string, KeyPath>();
-  for (const { id, path } of entries) {
-    const holder = holders.get(id);
-    if (holder) yield { path: [...path, 'id'], text: `${id} is taken by ${formatPath(holder)}; change or remove one` };
-    else holders.set(id, path);
-  }
+function* claim({ id, path, name }: Holder, taken: Map<string, string>): Iterable<Problem> {
+  const holder = taken.get(id);
+  if (holder) yield { path: [...path, 'id'], text: `${id} is taken by ${holder}; change or remove one` };
+  else taken.set(id, name);
 }

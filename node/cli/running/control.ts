@@ -65,11 +65,16 @@ export class Control {
 
   /** One result for each process: the active node and any standby. */
   async ask<Command extends keyof Controlled>(command: Command): Promise<Result<Command>[]> {
+    return Promise.all((await this.socketPaths()).map((socketPath) => call<Result<Command>>(socketPath, command)));
+  }
+
+  /** Throws if there is none. */
+  async socketPaths(): Promise<string[]> {
     const members = await this.sockets.members(this.group);
     if (members.length === 0) {
       throw new Error(`No node of this user runs with ${this.file}. Start it, or name its config with --config`);
     }
-    return Promise.all(members.map((socketPath) => call<Result<Command>>(socketPath, command)));
+    return members;
   }
 }
 

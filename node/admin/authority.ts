@@ -1,0 +1,199 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  ALL_ROLES,
+  type Change,
+  COLLECTIONS,
+  type Directory,
+  type Entries,
+  type EntryProblem,
+  EVERYTHING,
+  type Grant,
+  isUnder,
+  localAddress,
+  permits,
+  prefixesOf,
+  ROLES,
+  type Role,
+} from '../directory/index.ts';
+import { addressKey, broadcastBranch, isAddress, parseRecipient } from '../message/index.ts';
+import { ApiError } from './errors.ts';
+import type { Actor, ApiRequest } from './route.ts';
+import { ownsSubscriber, subSubscriberProblems } from './sub-subscribers.ts';
+
+type Need = Role | 'readBodies';
+/** Something that a change gives away or takes over, and the field that says so. */
+type Claim = readonly [path: EntryProblem['path'], need: Need, address: string];
+
+/** Whoever changes any other key of a subscriber may be able to log in as it afterwards. */
+const HARMLESS_KEYS = { owner: 0, contacts: 0, queue: 0, rights: 0 };
+
+/** What one actor may see and change. Nobody can grant more than they have. */
+export class Authority {
+  private readonly actor: Actor;
+  private readonly directory: Directory;
+
+  constructor(actor: Actor, directory: Directory) {
+    this.actor = actor;
+    this.directory = directory;
+  }
+
+  static of({ actor, node }: ApiRequest): Authority {
+    return new Authority(actor, node.directory);
+  }
+
+  over(need: Need, address: string): boolean {
+    return permits(this.actor.roles, need, address);
+  }
+
+  overNode(need: Need): boolean {
+    return this.over(need, this.directory.node.key);
+  }
+
+  /** Throws a 403 unless it has the role, or may read bodies, there. */
+  require(need: Need, address: string): void {
+    if (!this.over(need, address)) throw new ApiError(403, this.lack(need, address));
+  }
+
+  /** The keys of the branches over which it has that, or undefined for every address. */
+  branches(need: Need): string[] | undefined {
+    if (this.over(need, EVERYTHING)) return undefined;
+    return this.actor.roles.flatMap(({ branch }) => (branch && this.over(need, branch) ? addressKey(branch) : []));
+  }
+
+  /** Whether it may read the entry, or learn that there is none under the key. */
+  sees(change: Change): boolean {
+    if (this.actor.kind !== 'admin') return ownsSubscriber(this.actor, change);
+    if (change.collection === 'admins' && (!change.entry || this.overNode('auditor'))) return true;
+    return this.addressesOf(change).every((address) => this.over('auditor', address));
+  }
+
+  /** The addresses whose admins look after an entry. */
+  addressesOf({ collection, key, entry }: Change): string[] {
+    const { node, entries } = this.directory;
+    if (collection === 'queues' || collection === 'topics') return [localAddress(key, node)];
+    if (collection === 'tokens') return entry ? this.addressesOf(this.subjectOf(entry)) : [node.key];
+    if (collection !== 'admins') return [key];
+    const { roles = ALL_ROLES } = entry ?? entries.admins.get(key) ?? { roles: [] };
+    return roles.length > 0 ? roles.map(({ branch = EVERYTHING }) => branch) : [node.key];
+  }
+
+  /** Why it may not make the change. */
+  problems(change: Change): EntryProblem[] {
+    const { actor, directory } = this;
+    if (actor.kind !== 'admin') return subSubscriberProblems(actor, directory, change);
+    if (this.over('administrator', EVERYTHING) && this.over('readBodies', EVERYTHING)) return [];
+    for (const [path, need, address] of this.claims(change)) {
+      if (!this.over(need, address)) return [{ path, text: this.lack(need, address) }];
+    }
+    return [];
+  }
+
+  private *claims(change: Change): Iterable<Claim> {
+    const { collection, key, entry } = change;
+    const { entries } = this.directory;
+    const before = { collection, key, entry: entries[collection].get(key) } as Change;
+    const name = [COLLECTIONS[collection].field];
+    const role = collection === 'states' ? 'operator' : 'administrator';
+    const sides = entry && !before.entry ? [change] : entry ? [before, change] : [before];
+    for (const side of sides) for (const address of this.addressesOf(side)) yield [name, role, address];
+    if (collection === 'admins') {
+      for (const side of sides) yield* this.powersOf(side);
+      if (entry && !before.entry) yield* this.nameClaims(name, key);
+    } else if (collection === 'children') yield* this.powersOf(change);
+    else if (!entry) return;
+    else if (collection === 'tokens') yield* this.powersOf(this.subjectOf(entry));
+    else if (collection === 'subscribers') yield* this.subscriberClaims(key, entry, entries.subscribers.get(key));
+    else if (collection === 'groups') {
+      for (const [place, member] of added(entry.members, entries.groups.get(key)?.members)) {
+        const branch = broadcastBranch(parseRecipient(member));
+        if (branch !== undefined) yield [['members', place], role, branch];
+      }
+    } else if (collection === 'queues' || collection === 'topics') {
+      yield* this.nameClaims(name, key);
+      for (const [place, reader] of added(entry.readers, entries[collection].get(key)?.readers)) {
+        yield [['readers', place], role, reader === EVERYTHING ? this.directory.node.key : reader];
+      }
+    }
+  }
+
+  private *subscriberClaims(
+    key: string,
+    entry: Entries['subscribers'],
+    before?: Entries['subscribers'],
+  ): Iterable<Claim> {
+    if (entry.login !== undefined && entry.login !== before?.login) yield* this.nameClaims(['login'], entry.login);
+    if (isDeepStrictEqual({ ...entry, ...HARMLESS_KEYS }, { ...before, ...HARMLESS_KEYS }))
+      yield* this.rightsClaims(entry, before);
+    else yield* this.powersOf({ collection: 'subscribers', key, entry });
+  }
+
+  /** All that whoever logs in as this entry can do beyond its own address. */
+  private *powersOf({ collection, key, entry }: Change): Iterable<Claim> {
+    const { entries, localNames } = this.directory;
+    if (collection === 'children') {
+      for (const [prefix, { via }] of entries.routes) if (addressKey(via) === key) yield [[], 'administrator', prefix];
+    } else if (collection === 'admins' && entry) {
+      for (const [place, { branch = EVERYTHING, readBodies }] of (entry.roles ?? ALL_ROLES).entries()) {
+        if (readBodies) yield [entry.roles ? ['roles', place, 'readBodies'] : ['roles'], 'readBodies', branch];
+      }
+    } else if (collection === 'subscribers' && entry) {
+      yield* this.rightsClaims(entry);
+      for (const local of localNames.values()) {
+        if (local.lists(key) && !local.lists(EVERYTHING)) yield [[], 'administrator', local.address];
+      }
+    }
+  }
+
+  /** Anyone may send anywhere by default, so that right grants nothing. */
+  private *rightsClaims({ rights }: Entries['subscribers'], before?: Entries['subscribers']): Iterable<Claim> {
+    for (const right of ['receive', 'subscribe', 'broadcast'] as const) {
+      for (const [place, prefix] of added(prefixesOf(rights, right), before?.rights?.[right])) {
+        const isLocal = right !== 'broadcast' && prefix !== EVERYTHING && !this.isInTree(prefix);
+        yield [['rights', right, place], 'administrator', isLocal ? this.directory.node.key : prefix];
+      }
+    }
+  }
+
+  /** A login or a local name that is spelled as an address of the tree would hide that address. */
+  private *nameClaims(path: Claim[0], name: string): Iterable<Claim> {
+    if (isAddress(name) && this.isInTree(name)) yield [path, 'administrator', name];
+  }
+
+  private isInTree(name: string): boolean {
+    return isUnder(name, this.directory.node.key.split('.', 1)[0] as string);
+  }
+
+  private subjectOf({ subject }: Entries['tokens']): Change {
+    const { admins, subscribers } = this.directory.entries;
+    const key = addressKey(subject);
+    return admins.has(key)
+      ? { collection: 'admins', key, entry: admins.get(key) }
+      : { collection: 'subscribers', key, entry: subscribers.get(key) };
+  }
+
+  private lack(need: Need, address: string): string {
+    const what = need === 'readBodies' ? 'the right to read bodies' : `the role ${need}`;
+    return `This takes ${what} over ${address === EVERYTHING ? 'every branch' : address}, which ${this.actor.name} lacks`;
+  }
+}
+
+/** What both allow. */
+export function commonRoles(left: readonly Grant[], right: readonly Grant[]): Grant[] {
+  const common = left.flatMap((one) =>
+    right.flatMap((other): Grant[] => {
+      const [wide, narrow] = isUnder(other.branch ?? EVERYTHING, one.branch ?? EVERYTHING)
+        ? [one, other]
+        : [other, one];
+      if (!isUnder(narrow.branch ?? EVERYTHING, wide.branch ?? EVERYTHING)) return [];
+      const role = ROLES.find((each) => each === one.role || each === other.role) as Role;
+      return [{ role, branch: narrow.branch, readBodies: (one.readBodies && other.readBodies) || undefined }];
+    }),
+  );
+  return [...new Map(common.map((grant) => [JSON.stringify(grant), grant])).values()];
+}
+
+/** The items that are new, with their places. */
+function added(items: readonly string[], before: readonly string[] = []): [number, string][] {
+  const known = new Set(before);
+  return [...items.entries()].filter(([, item]) => !known.has(item));
+}

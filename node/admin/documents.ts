@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import { checkSecret, entrySchemas, formatEndpoint, type Problem, writeQueue } from '../cli/config/index.ts';
+import { type Entries, SECRET_KEYS, withoutSecrets } from '../directory/index.ts';
+import { check } from './errors.ts';
+
+/** The collections that the config has a shape for. */
+export type Documented = keyof typeof entrySchemas;
+export const DOCUMENTED = Object.keys(entrySchemas) as Documented[];
+
+export type Document = Record<string, unknown>;
+
+/** Deeper than any entry goes. */
+const DEPTH_MAX = 8;
+/** They name files of the node's machine, and are neither shown nor taken. */
+const CONFIG_ONLY_KEYS = ['mq'];
+
+/** What the node adds to a document. They are ignored when it comes back. */
+const READ_ONLY = {
+  fromConfig: z.boolean().describe('Whether it comes from the config file, and so cannot be changed here'),
+  effectiveState: z
+    .enum(['active', 'held', 'suspended', 'test'])
+    .optional()
+    .describe('The strongest among the states of its address and of the branches above'),
+  createdBy: z.string().optional().describe('The subscriber that made this one'),
+};
+
+/** An entry as the config would have it, without secrets. */
+export function toDocument(collection: Documented, entry: Entries[Documented]): Document {
+  const document = without(withoutSecrets(entry), [...CONFIG_ONLY_KEYS, 'createdBy']);
+  if ('queue' in entry && entry.queue) document.queue = writeQueue(entry.queue);
+  const { connect } = (document.stdp ?? {}) as { connect?: { host: string; port: number } };
+  if (collection === 'subscribers' && connect)
+    document.stdp = { ...(document.stdp as object), connect: formatEndpoint(connect) };
+  return document;
+}
+
+/** `existing` gives its `createdBy`, and its secrets unless the document names one, be it as null. */
+export function readDocument<Name extends Documented>(
+  collection: Name,
+  json: unknown,
+  existing?: Entries[Name],
+): { value: Entries[Name] } | { problems: Problem[] } {
+  if (!isObject(json)) return { problems: [{ path: [], text: 'write an object here' }] };
+  const barred = CONFIG_ONLY_KEYS.filter((key) => (json[key] ?? null) !== null);
+  if (barred.length > 0) {
+    return { problems: barred.map((key) => ({ path: [key], text: 'it names files, so only the config can set it' })) };
+  }
+  const result = check<object>(entrySchemas[collection], asYamlGives(without(json, Object.keys(READ_ONLY)), 0));
+  if ('problems' in result) return result;
+  const kept = ['createdBy', ...(SECRET_KEYS.some((key) => json[key] !== undefined) ? [] : SECRET_KEYS)];
+  const entry = {
+    ...result.value,
+    ...Object.fromEntries(Object.entries(existing ?? {}).filter(([key]) => kept.includes(key))),
+  };
+  const problems = 'password' in entrySchemas[collection].shape ? [...checkSecret(entry, [])] : [];
+  return problems.length > 0 ? { problems } : { value: entry as Entries[Name] };
+}
+
+/** RFC 7396, but a null at the top stays, so that `readDocument` sees a secret being removed. */
+export function mergePatch(target: unknown, patch: unknown, depth = 0): unknown {
+  if (!isObject(patch) || depth > DEPTH_MAX) return patch;
+  const base = new Map(Object.entries(isObject(target) ? target : {}));
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null && depth > 0) base.delete(key);
+    else base.set(key, mergePatch(base.get(key), value, depth + 1));
+  }
+  return Object.fromEntries(base);
+}
+
+/** For OpenAPI: what is shown, what is taken, and a patch. */
+export function shapesOf(collection: Documented, id: string): Record<'shown' | 'taken' | 'patch', z.ZodType> {
+  const shape = without(entrySchemas[collection].shape, CONFIG_ONLY_KEYS);
+  const ignored = z.object(READ_ONLY).partial().shape;
+  const nullable = Object.entries(shape).map(([key, schema]) => [key, (schema as z.ZodType).nullish()]);
+  return {
+    shown: z.strictObject({ ...without(shape, SECRET_KEYS), ...READ_ONLY }).meta({ id }),
+    taken: z.strictObject({ ...shape, ...ignored }).meta({ id: `${id}Input` }),
+    patch: z.strictObject({ ...Object.fromEntries(nullable), ...ignored }).meta({ id: `${id}Patch` }),
+  };
+}
+
+export function isObject(json: unknown): json is Document {
+  return typeof json === 'object' && json !== null && !Array.isArray(json);
+}
+
+function without(object: object, keys: readonly string[]): Document {
+  return Object.fromEntries(
+    Object.entries(object).filter(([key, value]) => value !== undefined && !keys.includes(key)),
+  );
+}
+
+/** The config's schemas take every scalar as text. A key whose value is null is not set. */
+function asYamlGives(json: unknown, depth: number): unknown {
+  if (typeof json === 'number' || typeof json === 'boolean') return String(json);
+  if (depth > DEPTH_MAX) return json;
+  if (Array.isArray(json)) return json.map((item) => asYamlGives(item, depth + 1));
+  if (!isObject(json)) return json;
+  const pairs = Object.entries(json).filter(([, value]) => value !== null);
+  return Object.fromEntries(pairs.map(([key, value]) => [key, asYamlGives(value, depth + 1)]));
+}
