@@ -1,10 +1,11 @@
-import { type Decoder, Descriptor, type Encoder } from '../message/index.ts';
+import type { Socket } from 'node:net';
+import type { Broker, Login } from '../broker/index.ts';
+import { asRefusal, type Decoder, Descriptor, type Encoder, Refusal } from '../message/index.ts';
 import { type AmqpError, illegal } from './errors.ts';
 import { SASL_FRAME } from './output.ts';
 import { framingError, type Layer, SASL_HEADER, type Transport } from './transport.ts';
 
-const MECHANISM = 'PLAIN';
-const Outcome = { ok: 0, refused: 1, faulty: 3 } as const;
+const Outcome = { ok: 0, refused: 1, faulty: 3, busy: 4 } as const;
 
 /** What both ends of the SASL exchange (AMQP 5.3) have in common. */
 abstract class Sasl implements Layer {
@@ -38,65 +39,73 @@ abstract class Sasl implements Layer {
   }
 }
 
-export interface Gate<Login> {
-  login(name: string, password: string): Promise<Login | undefined>;
-  admitted(login: Login): void;
-  failed(cause: string): void;
+export interface Gate {
+  /** The peer has proved itself. A refusal says why it cannot stay. */
+  admitted(login: Login | Refusal): void;
+  /** `isLogged` if its credentials have been judged. */
+  failed(cause: string, isLogged: boolean): void;
 }
 
-export class SaslServer<Login> extends Sasl {
-  private readonly gate: Gate<Login>;
-  private expected: number | undefined;
+type Admission = Broker['admission'];
 
-  constructor(transport: Transport, gate: Gate<Login>) {
-    super(transport, (cause) => gate.failed(cause));
+export class SaslServer extends Sasl {
+  private readonly admission: Admission;
+  private readonly exchange: ReturnType<Admission['sasl']>;
+  private readonly gate: Gate;
+  private expected: number | undefined;
+  private mechanism = '';
+  private isJudged = false;
+
+  constructor(transport: Transport, socket: Socket, admission: Admission, gate: Gate) {
+    super(transport, (cause) => gate.failed(cause, this.isJudged));
+    this.admission = admission;
+    this.exchange = admission.sasl(socket);
     this.gate = gate;
   }
 
   header(bytes: Buffer): void {
     this.transport.output.raw(SASL_HEADER);
     if (!bytes.equals(SASL_HEADER)) throw illegal('The peer does not speak AMQP 1.0 with a SASL login');
-    this.send(Descriptor.saslMechanisms, 1, (out) => out.symbols([MECHANISM]));
+    this.send(Descriptor.saslMechanisms, 1, (out) => out.symbols(this.exchange.mechanisms));
     this.expected = Descriptor.saslInit;
   }
 
   /** SASL has no error frame, so the cause travels as the outcome's additional data. */
   override breach(error: AmqpError): void {
-    if (this.expected !== undefined) this.refuse(Outcome.faulty, error.message);
+    if (this.expected !== undefined) this.conclude(Outcome.faulty, error.message);
     super.breach(error);
   }
 
   protected step(descriptor: number | undefined, fields: Decoder): void {
     if (descriptor !== this.expected) throw illegal('A SASL frame came out of turn');
-    if (descriptor === Descriptor.saslInit && fields.string() !== MECHANISM) {
-      this.refuse(Outcome.refused, 'The only SASL mechanism is PLAIN: give a user name and a password');
-      return;
-    }
-    const response = fields.binary();
-    if (descriptor === Descriptor.saslInit && !response?.length) {
-      this.send(Descriptor.saslChallenge, 1, (out) => out.binary(Buffer.alloc(0)));
-      this.expected = Descriptor.saslResponse;
-      return;
-    }
-    const [actAs, name = '', password = '', surplus] = (response?.toString() ?? '').split('\0');
-    const sound = surplus === undefined && (!actAs || actAs === name);
-    this.transport.holdUntil(this.gate.login(name, sound ? password : ''), (login) => {
-      if (!login) this.refuse(Outcome.refused, `Wrong user name or password for ${JSON.stringify(name.slice(0, 80))}`);
-      else {
-        this.send(Descriptor.saslOutcome, 1, (out) => out.ubyte(Outcome.ok));
-        this.gate.admitted(login);
+    if (descriptor === Descriptor.saslInit) this.mechanism = fields.string() ?? '';
+    this.expected = Descriptor.saslResponse;
+    this.isJudged = true;
+    const next = this.exchange.step(this.mechanism, fields.binary()?.toString() ?? '');
+    this.transport.holdUntil(next.catch(asRefusal), (step) => {
+      if (typeof step === 'string') {
+        this.isJudged = false;
+        this.send(Descriptor.saslChallenge, 1, (out) => out.binary(Buffer.from(step)));
+      } else if (step instanceof Refusal) {
+        this.isJudged = step.code !== 'malformed' && step.code !== 'not-supported';
+        this.conclude(step.code === 'limit-exceeded' ? Outcome.busy : Outcome.refused, step.message);
+        this.transport.end(step.message);
+      } else {
+        this.conclude(Outcome.ok, step.data);
+        this.gate.admitted(this.admission.admit(step.account));
       }
     });
   }
 
-  private refuse(code: number, cause: string): void {
-    this.send(Descriptor.saslOutcome, 2, (out) => out.ubyte(code).binary(Buffer.from(cause)));
-    this.transport.end(cause);
+  private conclude(code: number, data: string | undefined): void {
+    if (data === undefined) this.send(Descriptor.saslOutcome, 1, (out) => out.ubyte(code));
+    else this.send(Descriptor.saslOutcome, 2, (out) => out.ubyte(code).binary(Buffer.from(data)));
   }
 }
 
 export class SaslClient extends Sasl {
   private readonly onLogin: () => void;
+  private readonly needs: string;
 
   constructor(
     transport: Transport,
@@ -107,8 +116,9 @@ export class SaslClient extends Sasl {
   ) {
     super(transport, onFailure);
     this.onLogin = onLogin;
+    this.needs = password === undefined ? '"certificate: true", and trusts its CA' : 'the same password';
     transport.output.raw(SASL_HEADER);
-    const [mechanism, response] = password === undefined ? ['EXTERNAL', name] : [MECHANISM, `\0${name}\0${password}`];
+    const [mechanism, response] = password === undefined ? ['EXTERNAL', name] : ['PLAIN', `\0${name}\0${password}`];
     this.send(Descriptor.saslInit, 2, (out) => out.symbol(mechanism).binary(Buffer.from(response)));
   }
 
@@ -118,7 +128,9 @@ export class SaslClient extends Sasl {
 
   protected step(descriptor: number | undefined, fields: Decoder): void {
     if (descriptor === Descriptor.saslMechanisms) return;
-    if (descriptor === Descriptor.saslOutcome && fields.uint() === Outcome.ok) this.onLogin();
-    else this.transport.end('the login was refused: check that the parent lists this child with the same password');
+    const code = descriptor === Descriptor.saslOutcome ? fields.uint() : undefined;
+    if (code === Outcome.ok) this.onLogin();
+    else if (code === Outcome.busy) this.transport.end('the parent cannot check the login now');
+    else this.transport.end(`the login was refused: check that the parent lists this child with ${this.needs}`);
   }
 }

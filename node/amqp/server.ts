@@ -1,8 +1,10 @@
 import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
 import type { Broker, Login } from '../broker/index.ts';
+import { Refusal } from '../message/index.ts';
 import { LOGIN_TIMEOUT_MS } from '../socket/index.ts';
 import { Connection, type Service } from './connection.ts';
+import { Dismissal } from './dismissal.ts';
 import { AmqpError } from './errors.ts';
 import { SaslServer } from './sasl.ts';
 import { SubscriberService } from './subscriber.ts';
@@ -45,18 +47,19 @@ export class AmqpServer {
     const transport = new Transport(socket);
     const deadline = setTimeout(() => transport.end(`no login within ${LOGIN_TIMEOUT_MS} ms`), LOGIN_TIMEOUT_MS);
     this.peers.set(transport, undefined);
-    new SaslServer<Login>(transport, {
-      login: (name, password) => broker.admission.login(name, password),
-      admitted: (login) => {
+    const failed = (cause: string, isLogged: boolean): void => {
+      clearTimeout(deadline);
+      this.peers.delete(transport);
+      log[socket.bytesRead > 0 && !isLogged ? 'warn' : 'debug']({ peer: transport.peer, cause }, 'login failed');
+    };
+    const admitted = (login: Login | Refusal): void => {
+      if (login instanceof Refusal) new Dismissal(transport, broker, login, (cause) => failed(cause, false));
+      else {
         clearTimeout(deadline);
         this.serve(transport, login);
-      },
-      failed: (cause) => {
-        clearTimeout(deadline);
-        this.peers.delete(transport);
-        log[socket.bytesRead > 0 ? 'warn' : 'debug']({ peer: transport.peer, cause }, 'login failed');
-      },
-    });
+      }
+    };
+    new SaslServer(transport, socket, broker.admission, { admitted, failed });
   }
 
   private serve(transport: Transport, login: Login): void {

@@ -5,7 +5,7 @@ import { asRefusal, Refusal } from '../message/index.ts';
 import { LOGIN_TIMEOUT_MS } from '../socket/index.ts';
 import { type Context, Usage } from './context.ts';
 import { Destinations } from './destinations.ts';
-import { overLimit } from './errors.ts';
+import { CoreRefusal, ErrorCode, overLimit } from './errors.ts';
 import { readSessionRequest, type SessionRequest, writeTopology } from './handshake.ts';
 import type { StandInIds } from './message-ids.ts';
 import { UNCORRELATED } from './output.ts';
@@ -40,7 +40,10 @@ export class Connection extends CoreTransport {
   private readonly host: Host;
   private readonly sessions = new Map<number, Session>();
   private readonly loginDeadline: NodeJS.Timeout;
+  private readonly client: Socket;
   private context: Context | undefined;
+  /** The request that bound the connection. */
+  private first: SessionRequest | undefined;
   private failedLogins = 0;
   private packetsBeforeLogin = 0;
   /** The session that the client had on an earlier connection. The newest clients do not tell. */
@@ -52,6 +55,7 @@ export class Connection extends CoreTransport {
   constructor(socket: Socket, host: Host) {
     super(socket);
     this.host = host;
+    this.client = socket;
     this.loginDeadline = setTimeout(() => this.end(`no login within ${LOGIN_TIMEOUT_MS} ms`), LOGIN_TIMEOUT_MS);
     this.allowSilence(host.idleTimeoutMs);
     this.output.onWritable = () => {
@@ -122,10 +126,7 @@ export class Connection extends CoreTransport {
       output.version = Math.min(input.i32(), Version.newest);
       writeTopology(output, PING_CHANNEL, this.host.broker.directory.node.text);
     } else if (type === Packet.createSession || type === Packet.createSessionV2) {
-      const request = readSessionRequest(input);
-      this.holdUntil(this.host.broker.admission.login(request.user, request.password), (login) =>
-        this.answerLogin(request, login),
-      );
+      this.logIn(readSessionRequest(input));
     } else if (type === Packet.reattach) {
       // The client then builds its sessions anew, and what it had not acknowledged is delivered again.
       this.formerSession = input.string();
@@ -137,7 +138,19 @@ export class Connection extends CoreTransport {
     } else throw new Refusal('not-supported', `Packets of type ${type} are not supported outside a session`);
   }
 
-  private answerLogin(request: SessionRequest, login: Login | undefined): void {
+  /** Every session repeats the credentials, and an access token among them may have expired since the first. */
+  private logIn(request: SessionRequest): void {
+    const { user, password } = request;
+    const { context, first, host } = this;
+    if (context && first?.user === user && first.password === password) this.answerLogin(request, context.login);
+    else {
+      this.holdUntil(host.broker.admission.ofCore(user, password, this.client), (login) =>
+        this.answerLogin(request, login),
+      );
+    }
+  }
+
+  private answerLogin(request: SessionRequest, login: Login | Refusal): void {
     const { output } = this;
     if (this.sessions.size === 0) output.version = Math.min(request.version, Version.newest);
     try {
@@ -146,25 +159,35 @@ export class Connection extends CoreTransport {
       output.end();
     } catch (error) {
       const refusal = asRefusal(error);
-      output.answer(CONTROL_CHANNEL, UNCORRELATED, refusal);
-      this.host.log.warn({ peer: this.peer, cause: refusal.message }, 'login failed');
-      if (refusal.code === 'unauthorized' && ++this.failedLogins >= FAILED_LOGINS_MAX) {
+      const isBusy = refusal === login && refusal.code === 'limit-exceeded';
+      output.answer(
+        CONTROL_CHANNEL,
+        UNCORRELATED,
+        isBusy ? new CoreRefusal(ErrorCode.generic, refusal.message) : refusal,
+      );
+      this.host.log[refusal === login ? 'debug' : 'warn']({ peer: this.peer, cause: refusal.message }, 'login failed');
+      if ((isBusy || refusal.code === 'unauthorized') && ++this.failedLogins >= FAILED_LOGINS_MAX) {
         this.end('too many failed logins');
       }
     }
   }
 
-  private openSession({ settings, version, user }: SessionRequest, login: Login | undefined): void {
+  private openSession(request: SessionRequest, login: Login | Refusal): void {
+    const { settings, version } = request;
+    const { admission } = this.host.broker;
     if (version < Version.oldest) throw new Refusal('not-supported', 'The client is older than Artemis 2.0');
-    if (!login || login.account.principal.kind === 'child') {
-      throw new Refusal('unauthorized', user ? 'The user name or the password is wrong' : 'A user name is needed');
+    if (login instanceof Refusal) throw login;
+    if (login.account.principal.kind === 'child') {
+      throw new Refusal('unauthorized', 'The user name or the password is wrong');
     }
+    this.first ??= request;
     this.context ??= this.bind(login);
-    if (this.context.login.name !== login.name) {
-      throw new Refusal(
-        'unauthorized',
-        `This connection belongs to ${this.context.login.name}; open another for ${user}`,
-      );
+    const owner = this.context.login;
+    if (owner.name !== login.name) {
+      throw new Refusal('unauthorized', `This connection belongs to ${owner.name}; open another for ${login.name}`);
+    }
+    if (admission.proofOf(owner).id !== admission.proofOf(login).id) {
+      throw new Refusal('unauthorized', 'This connection began with other credentials; open another for these');
     }
     const { channel, largeBytesMin } = settings;
     const isTaken = channel <= CONTROL_CHANNEL || this.sessions.has(channel);

@@ -1,24 +1,93 @@
-import type { Account, Authenticator } from '../directory/index.ts';
+import { randomBytes } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import type { Socket } from 'node:net';
+import {
+  type Account,
+  type Authenticator,
+  certificateOf,
+  LoginRefusal,
+  type Proof,
+  proofOf,
+  SaslExchange,
+  TokenIssuer,
+} from '../directory/index.ts';
 import type { Broker } from './broker.ts';
 import { Login } from './login.ts';
 
-/** Turns what a peer proves into a login, for one activation. */
+const SALT_MARK = 'login salt';
+
+/** Turns what a peer proves into a login, for one activation. A failure is a `LoginRefusal`, given as a value. */
 export class Admission {
+  readonly tokens: TokenIssuer;
   private readonly broker: Broker;
   private readonly authenticator: Authenticator;
+  private saltKey: Buffer | undefined;
 
   constructor(broker: Broker, authenticator: Authenticator) {
     this.broker = broker;
     this.authenticator = authenticator;
+    this.tokens = new TokenIssuer(broker, authenticator);
+    authenticator.openLogins = {
+      accounts: () => [...broker.logins.keys()].map(({ account }) => account),
+      refresh: () => broker.refresh(),
+    };
   }
 
-  async login(name: string, password: string): Promise<Login | undefined> {
-    const account = await this.authenticator.authenticate(name, password);
-    return account && this.honours(account) ? new Login(this.broker, account) : undefined;
+  /** Its account is then to be given to `admit`. */
+  sasl(socket: Socket): SaslExchange {
+    return new SaslExchange(this.authenticator, socket, () => this.storedSaltKey());
+  }
+
+  /** With no password, the client's certificate counts. */
+  ofCore(name: string, password: string, socket: Socket): Promise<Login | LoginRefusal> {
+    const { authenticator } = this;
+    return this.settle(
+      password === '' && (name === '' || certificateOf(socket))
+        ? authenticator.ofCertificate(socket, name)
+        : authenticator.ofPassword(name, password, socket, 'core'),
+    );
+  }
+
+  ofRequest(request: IncomingMessage): Promise<Login | LoginRefusal> {
+    return this.settle(this.authenticator.ofRequest(request, 'rest'));
+  }
+
+  /** Requests with the same credentials, from the same address, have the same one. */
+  credentialsOf({ headers, socket }: IncomingMessage): string {
+    const { authorization } = headers;
+    return authorization === undefined
+      ? `${certificateOf(socket)?.fingerprint}`
+      : `${socket.remoteAddress} ${authorization}`;
+  }
+
+  admit(account: Account): Login | LoginRefusal {
+    const hindrance = this.broker.hindrance(account.principal);
+    if (hindrance) return new LoginRefusal('hindered', hindrance);
+    return this.honours(account) ? new Login(this.broker, account) : new LoginRefusal('wrong', 'The login has changed');
+  }
+
+  proofOf({ account }: Login): Proof {
+    return proofOf(account);
   }
 
   /** Whether a login still holds. */
   honours(account: Account): boolean {
     return this.authenticator.honours(account) && this.broker.hindrance(account.principal) === undefined;
+  }
+
+  private settle(proving: Promise<Account>): Promise<Login | LoginRefusal> {
+    return proving.then(
+      (account) => this.admit(account),
+      (error) => (error instanceof LoginRefusal ? error : Promise.reject(error)),
+    );
+  }
+
+  private storedSaltKey(): Buffer {
+    if (this.saltKey) return this.saltKey;
+    const { store } = this.broker;
+    const stored = store.mark<string>(SALT_MARK);
+    this.saltKey = stored ? Buffer.from(stored, 'hex') : randomBytes(32);
+    if (!stored) store.committer.mark(SALT_MARK, this.saltKey.toString('hex'));
+    return this.saltKey;
   }
 }

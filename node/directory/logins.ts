@@ -1,4 +1,10 @@
 export { Authenticator, type LoginSettings } from './authenticator.ts';
-export { LoginRefusal } from './login-refusal.ts';
-export { hashPassword, isPasswordHash, matchesPassword } from './passwords.ts';
+export { certificateOf } from './login/certificate.ts';
+export { type IdentityToken, mintIdentityToken, tokenSubject } from './login/identity-tokens.ts';
+export type { LdapSettings } from './login/ldap-session.ts';
+export { nameOfPrincipal, type Proof, type ProvenAccount, proofOf, SERVICES } from './login/proof.ts';
+export { LoginRefusal } from './login/refusal.ts';
+export { PASSWORD_MECHANISMS, SaslExchange } from './login/sasl.ts';
+export { ACCESS_LIFETIME_MS, REFRESH_LIFETIME_MS, TokenIssuer, type TokenPair } from './login/token-issuer.ts';
+export { hashPassword, isPasswordHash } from './passwords.ts';
 export * from './secret.ts';

@@ -1,45 +1,59 @@
 import { createHash, createHmac, pbkdf2, randomBytes, timingSafeEqual } from 'node:crypto';
 import { promisify } from 'node:util';
-import type { Secret } from './secret.ts';
 
-const ITERATIONS = 4096;
-const VERIFIER = /^SCRAM-SHA-256\$([1-9]\d{0,6}):([A-Za-z0-9+/]+=*)\$([A-Za-z0-9+/]{43}=):[A-Za-z0-9+/]{43}=$/;
+export const ITERATIONS = 4096;
+export const SALT_BYTES = 16;
+const VERIFIER = /^SCRAM-SHA-256\$([1-9]\d{0,6}):([A-Za-z0-9+/]+=*)\$([A-Za-z0-9+/]{43}=):([A-Za-z0-9+/]{43}=)$/;
+/** Tables C.1.2 and B.1 of RFC 3454. */
+const SPACES = /[\u00a0\u1680\u2000-\u200b\u202f\u205f\u3000]/g;
+const INVISIBLE = /[\u00ad\u1806\u2060\ufeff]|\u034f|[\u180b-\u180d]|\u200c|\u200d|[\ufe00-\ufe0f]/g;
+
+export interface Salting {
+  readonly salt: Buffer;
+  readonly iterations: number;
+}
+
+export interface Verifier extends Salting {
+  readonly storedKey: Buffer;
+  readonly serverKey: Buffer;
+}
 
 /** Whether the text is a SCRAM-SHA-256 verifier in PostgreSQL's notation. */
 export function isPasswordHash(text: string): boolean {
   return VERIFIER.test(text);
 }
 
-const proven = new WeakMap<Secret, Buffer>();
-
-/** A verifier is worked out off the event loop, and only until it has matched. */
-export async function matchesPassword(secret: Secret, offered: string): Promise<boolean> {
-  const known = secret.password === undefined ? proven.get(secret) : digest(secret.password);
-  if (known && timingSafeEqual(known, digest(offered))) return true;
-  const [, iterations, salt, storedKey] = VERIFIER.exec(secret.passwordHash ?? '') ?? [];
-  if (!iterations || !salt || !storedKey) return false;
-  const keys = await deriveKeys(offered, Buffer.from(salt, 'base64'), Number(iterations));
-  if (!timingSafeEqual(keys.storedKey, Buffer.from(storedKey, 'base64'))) return false;
-  proven.set(secret, digest(offered));
-  return true;
+export function parseVerifier(passwordHash: string | undefined): Verifier | undefined {
+  const [, iterations, ...parts] = VERIFIER.exec(passwordHash ?? '') ?? [];
+  const [salt, storedKey, serverKey] = parts.map((part) => Buffer.from(part, 'base64'));
+  return salt && storedKey && serverKey && { iterations: Number(iterations), salt, storedKey, serverKey };
 }
 
 export async function hashPassword(password: string): Promise<string> {
-  const salt = randomBytes(16);
-  const { storedKey, serverKey } = await deriveKeys(password, salt, ITERATIONS);
-  return `SCRAM-SHA-256$${ITERATIONS}:${salt.toString('base64')}$${storedKey.toString('base64')}:${serverKey.toString('base64')}`;
+  const made = await deriveVerifier(password, { salt: randomBytes(SALT_BYTES), iterations: ITERATIONS });
+  const [salt, storedKey, serverKey] = [made.salt, made.storedKey, made.serverKey].map((it) => it.toString('base64'));
+  return `SCRAM-SHA-256$${ITERATIONS}:${salt}$${storedKey}:${serverKey}`;
 }
 
-async function deriveKeys(
-  password: string,
-  salt: Buffer,
-  iterations: number,
-): Promise<{ storedKey: Buffer; serverKey: Buffer }> {
-  const salted = await promisify(pbkdf2)(password.normalize('NFKC'), salt, iterations, 32, 'sha256');
-  const keyed = (text: string): Buffer => createHmac('sha256', salted).update(text).digest();
-  return { storedKey: digest(keyed('Client Key')), serverKey: keyed('Server Key') };
+/** Runs off the event loop. */
+export async function deriveVerifier(password: string, { salt, iterations }: Salting): Promise<Verifier> {
+  const salted = await promisify(pbkdf2)(prepared(password), salt, iterations, 32, 'sha256');
+  return { salt, iterations, storedKey: digest(hmac(salted, 'Client Key')), serverKey: hmac(salted, 'Server Key') };
 }
 
-function digest(data: string | Buffer): Buffer {
+/** The mappings of SASLprep (RFC 4013). Like PostgreSQL, it refuses no character. */
+export function prepared(password: string): string {
+  return password.replace(SPACES, ' ').replace(INVISIBLE, '').normalize('NFKC') || password;
+}
+
+export function digest(data: string | Buffer): Buffer {
   return createHash('sha256').update(data).digest();
+}
+
+export function hasDigest(data: string | Buffer, expected: Buffer): boolean {
+  return timingSafeEqual(digest(data), expected);
+}
+
+export function hmac(key: Buffer, text: string): Buffer {
+  return createHmac('sha256', key).update(text).digest();
 }

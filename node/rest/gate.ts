@@ -1,42 +1,38 @@
 import type { IncomingMessage } from 'node:http';
 import type { Broker, Login } from '../broker/index.ts';
+import { Refusal } from '../message/index.ts';
 import { HttpError } from './errors.ts';
 
 const PROVEN_MAX = 4096;
-const CHALLENGE = ['WWW-Authenticate', 'Basic realm="aos2", charset="UTF-8"'];
+/** A password may change in LDAP without the node's knowing. */
+const REMEMBER_MS = 1000;
 
-/** Decides who is asking. A client presents its password every time, so a proven header is remembered. */
+/** Decides who is asking. A client presents its credentials every time, so proven ones are remembered. */
 export class Gate {
   private readonly broker: Broker;
-  private readonly proven = new Map<string, Login>();
+  private readonly proven = new Map<string, { readonly login: Login; readonly until: number }>();
 
   constructor(broker: Broker) {
     this.broker = broker;
   }
 
-  recall({ headers }: IncomingMessage): Login | undefined {
-    const login = this.proven.get(headers.authorization ?? '');
-    return login?.isHonoured ? login : undefined;
+  recall(request: IncomingMessage): Login | undefined {
+    const known = this.proven.get(this.broker.admission.credentialsOf(request));
+    return known && Date.now() < known.until && known.login.isHonoured ? known.login : undefined;
   }
 
-  async prove({ headers: { authorization = '' } }: IncomingMessage): Promise<Login> {
-    const credentials = basicCredentials(authorization);
-    const login = credentials && (await this.broker.admission.login(credentials.name, credentials.password));
-    if (!login) throw new HttpError(401, "Log in with a subscriber's address or login, and its password", CHALLENGE);
-    if (this.proven.size >= PROVEN_MAX) this.forget();
-    this.proven.set(authorization, login);
+  async prove(request: IncomingMessage): Promise<Login> {
+    const { admission } = this.broker;
+    const credentials = admission.credentialsOf(request);
+    const login = await admission.ofRequest(request);
+    if (login instanceof Refusal)
+      throw new HttpError(login.status, login.message, Object.entries(login.headers).flat());
+    const proof = admission.proofOf(login);
+    const until = Math.min(Date.now() + REMEMBER_MS, proof.method === 'token' ? proof.expiresAt : Infinity);
+    if (this.proven.size >= PROVEN_MAX) this.proven.clear();
+    this.proven.set(credentials, { login, until });
     return login;
   }
-
-  forget(): void {
-    this.proven.clear();
-  }
-}
-
-export function basicCredentials(authorization: string): { name: string; password: string } | undefined {
-  const encoded = /^Basic +(\S+)$/i.exec(authorization)?.[1] ?? '';
-  const [, name, password] = /^([^:]+):(.*)$/s.exec(Buffer.from(encoded, 'base64').toString()) ?? [];
-  return name === undefined || password === undefined ? undefined : { name, password };
 }
 
 /** A browser adds the credentials that it has cached to a request that any page makes. */

@@ -77,15 +77,15 @@ export class RestServer {
     }
   }
 
+  /** A password, a certificate and each identity token count as separate connections, as each is revoked alone. */
   private subscriberOf(login: Login): Subscriber {
-    const key = `${login.account.principal.kind} ${login.name}`;
+    const key = `${login.account.principal.kind} ${login.name} ${this.broker.admission.proofOf(login).id}`;
     const known = this.subscribers.get(key);
     if (known) return known;
     const subscriber = new Subscriber(this.broker, login);
     this.subscribers.set(key, subscriber);
     login.open(() => {
       this.subscribers.delete(key);
-      this.gate.forget();
       subscriber.close();
     }, 'rest');
     return subscriber;

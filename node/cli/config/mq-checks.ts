@@ -6,6 +6,7 @@ import {
   type Peer,
   peersOf,
 } from '../../../legacy-aos/index.ts';
+import { canLogIn } from '../../directory/index.ts';
 import { addressKey } from '../../message/index.ts';
 import { isLoopback } from '../endpoint.ts';
 import type { Config } from './config.ts';
@@ -68,16 +69,17 @@ function* checkManagers({ legacy }: ConfigFile, { settings }: Config): Iterable<
 /** Two readers of one queue would share its messages between them. */
 function* checkWaysIn({ node, legacy, parent, children, subscribers, routes }: ConfigFile): Iterable<Problem> {
   for (const key of ['urls', 'password'] as const) {
+    if (key === 'password' && !parent?.mq) continue;
     if (!parent || Boolean(parent.mq) === (parent[key] === undefined)) continue;
     const text = parent.mq ? 'keep either "mq", or "urls" and "password"' : 'it is missing; give it a value';
     yield { path: ['parent', key], text };
   }
-  for (const [index, { mq, password, passwordHash }] of children.entries()) {
-    if (mq && (password ?? passwordHash))
-      yield { path: ['children', index, 'mq'], text: 'keep either "mq" or a password' };
+  for (const [index, child] of children.entries()) {
+    if (child.mq && canLogIn(child)) yield { path: ['children', index, 'mq'], text: 'keep either "mq" or a password' };
   }
-  for (const [index, { mq, password, passwordHash, stdp }] of subscribers.entries()) {
-    if (!mq?.put || !(password ?? passwordHash ?? stdp)) continue;
+  for (const [index, subscriber] of subscribers.entries()) {
+    const { mq, stdp } = subscriber;
+    if (!mq?.put || !(canLogIn(subscriber) || stdp)) continue;
     const remedy = `remove its ${stdp ? '"stdp"' : 'password'}, or write "drain" for "put" to move it off MQ`;
     yield { path: ['subscribers', index, 'mq', 'put'], text: `a subscriber receives in one way only; ${remedy}` };
   }

@@ -1,7 +1,6 @@
-import { Refusal } from '../message/index.ts';
+import { Refusal } from '../../message/index.ts';
 
-/** For the `WWW-Authenticate` header of a 401. */
-export const HTTP_CHALLENGE = 'Basic realm="aos2", charset="UTF-8", Bearer realm="aos2"';
+const HTTP_CHALLENGE = 'Basic realm="aos2", charset="UTF-8", Bearer realm="aos2"';
 
 const STATUSES = { wrong: 401, hindered: 403, slowed: 429, unavailable: 503 } as const;
 

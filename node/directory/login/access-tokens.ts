@@ -1,0 +1,89 @@
+import type { KeyObject } from 'node:crypto';
+import { addressKey } from '../../message/index.ts';
+import type { Directory } from '../directory.ts';
+import { digest } from '../passwords.ts';
+import type { Secret } from '../secret.ts';
+import { BoundedMap } from './bounded-map.ts';
+import type { Attempt } from './brake.ts';
+import { type IdentityToken, tokenSubject } from './identity-tokens.ts';
+import { type ProvenAccount, SERVICES, type ServiceName } from './proof.ts';
+import { LoginRefusal } from './refusal.ts';
+import type { Turnstile } from './turnstile.ts';
+
+const JWT = /^eyJ[\w-]+\.eyJ[\w-]+\.[\w-]{300,}$/;
+const VERIFIED_MAX = 50_000;
+const RECENT_SUBJECTS_MAX = 4096;
+const RECENT_TOKENS_MAX = 8;
+
+export interface AccessClaims {
+  readonly authID: string;
+  readonly exp: number;
+}
+
+/** An access token in the role of a password. */
+export interface RecentToken extends Secret, AccessClaims {
+  readonly password: string;
+}
+
+export function isAccessToken(text: string): boolean {
+  return JWT.test(text);
+}
+
+/** Checks access tokens. It keeps the last activation's public key, and so needs no database. */
+export class AccessTokens {
+  /** Undefined until the first activation, and null while the node has signed nothing. */
+  publicKey: KeyObject | null | undefined;
+  private readonly directory: () => Directory;
+  private readonly turnstile: Turnstile;
+  private readonly verified = new BoundedMap<AccessClaims>(VERIFIED_MAX);
+  private readonly recent = new BoundedMap<readonly RecentToken[]>(RECENT_SUBJECTS_MAX);
+
+  constructor(directory: () => Directory, turnstile: Turnstile) {
+    this.directory = directory;
+    this.turnstile = turnstile;
+  }
+
+  /** A SCRAM client never sends its password, so the node must know a token to recognise it. */
+  issued(subject: string, token: string, { authID, exp }: AccessClaims): void {
+    const tokens = [{ password: token, authID, exp }, ...this.recentOf(subject)];
+    this.recent.set(addressKey(subject), tokens.slice(0, RECENT_TOKENS_MAX));
+  }
+
+  /** Those that have not expired, newest first. */
+  recentOf(subject: string): RecentToken[] {
+    return (this.recent.get(addressKey(subject)) ?? []).filter(({ exp }) => Date.now() < exp * 1000);
+  }
+
+  async check(token: string, service: ServiceName, attempt: Attempt): Promise<ProvenAccount | undefined> {
+    const key = digest(token).toString('base64');
+    const claims = this.verified.get(key) ?? (await this.verify(token, attempt));
+    if (claims && !this.verified.has(key)) this.verified.set(key, claims);
+    return claims && this.accountOf(claims, service);
+  }
+
+  accountOf({ authID, exp }: AccessClaims, service: ServiceName): ProvenAccount | undefined {
+    const directory = this.directory();
+    const account = tokenSubject(directory, authID);
+    if (!account || Date.now() >= exp * 1000) return undefined;
+    const entry: IdentityToken | undefined = directory.entries.tokens.get(authID);
+    if (!(entry?.services ?? SERVICES).includes(service)) {
+      throw new LoginRefusal('hindered', `The token's services_access does not name "${service}"`);
+    }
+    return { ...account, proof: { method: 'token', id: authID, expiresAt: exp * 1000 } };
+  }
+
+  private async verify(token: string, attempt: Attempt): Promise<AccessClaims | undefined> {
+    const { publicKey } = this;
+    if (publicKey === undefined) {
+      throw new LoginRefusal('unavailable', 'The node checks tokens once it has had its database; try again', 1);
+    }
+    if (!publicKey) return undefined;
+    const { jwtVerify } = await import('jose');
+    return this.turnstile.run(attempt.pair, () =>
+      jwtVerify<AccessClaims>(token, publicKey, { algorithms: ['RS256'], requiredClaims: ['exp', 'authID'] }).then(
+        ({ payload: { authID, exp } }) => ({ authID, exp }),
+        () => undefined,
+      ),
+    );
+  }
+}
