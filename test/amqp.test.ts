@@ -199,11 +199,11 @@ test.each([
   ['nesting', (peer) => peer.send('init', [nested(5)]), /4 levels of nesting/],
   ['many elements', (peer) => peer.send('init', [range(100)]), /64 elements/],
   ['an open', (peer) => peer.send('open', ['early']), /Only SASL frames/],
-  ['another mechanism', (peer) => peer.send('init', [types.wrap_symbol('ANONYMOUS')]), /only SASL mechanism is PLAIN/],
+  ['another mechanism', (peer) => peer.send('init', [types.wrap_symbol('ANONYMOUS')]), /SCRAM-SHA-256 or PLAIN/],
   [
     'acting as another',
     (peer) => peer.send('init', [types.wrap_symbol('PLAIN'), Buffer.from('N.B\0N.A\0secret')]),
-    /Wrong/,
+    /password is wrong/,
   ],
 ])('before the login, %s ends the connection with the cause', async (_, misbehave, cause) => {
   const peer = await RawPeer.connect((await TestNode.start()).port);

@@ -62,9 +62,11 @@ describe('a stored entry', () => {
     await node.login('A');
     node.reload({ subscribers: [...subscribers, { address: 'N.D', password: 'other' }] });
     await node.login('D', { password: 'other' });
+    await node.change(putting('tokens', { id: 'id', subject: 'N.D', tokenHash: '00' }));
     node.reload({ subscribers });
     await node.restart();
     await expect(node.login('D')).rejects.toThrow();
+    expect(node.broker.store.marksUnder('entry tokens').size).toBe(0);
   });
 
   it('for a child lets it link at once', async () => {

@@ -150,8 +150,7 @@ test('a client id belongs to one connection of a subscriber at a time', async ()
   const node = await TestNode.start();
   const options = { container_id: 'app', desired_capabilities: ['sole-connection-for-container'] };
   const first = await node.login('A', options);
-  const second = await node.login('A', options);
-  expect(await second.ended).toMatchObject({
+  await expect(node.login('A', options)).rejects.toMatchObject({
     condition: 'amqp:invalid-field',
     info: { 'invalid-field': 'container-id' },
   });

@@ -99,7 +99,12 @@ export class Registry {
         `The config conflicts with ${conflicts.slice(0, PROBLEMS_NAMED_MAX).join('\nand with ')}`,
       );
     }
-    for (const change of takenOver) this.record({ ...change, entry: undefined }, change, 'the config');
+    // A token must not pass to whoever gets the name of a subject that has left the config.
+    const orphans = [...this.stored.values()].filter(
+      (change) => change.collection === 'tokens' && Array.from(referenceProblems(directory, change)).length > 0,
+    );
+    for (const { collection, key } of orphans) directory.set({ collection, key });
+    for (const change of [...takenOver, ...orphans]) this.record({ ...change, entry: undefined }, change, 'the config');
     if (gone.length > 0) {
       const names = `${gone.slice(0, PROBLEMS_NAMED_MAX).join(', ')}${gone.length > PROBLEMS_NAMED_MAX ? ' and more' : ''}`;
       this.broker.store.committer.note(

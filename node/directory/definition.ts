@@ -1,3 +1,4 @@
+import type { IdentityToken } from './login/identity-tokens.ts';
 import type { Grant, Rights } from './rights.ts';
 import type { Secret } from './secret.ts';
 
@@ -85,14 +86,6 @@ export interface StateDefinition {
   readonly reason?: string | undefined;
 }
 
-/** An identity token, which buys access tokens for a subscriber or an admin. */
-export interface TokenDefinition {
-  readonly id: string;
-  /** A subscriber's address or an admin's name. */
-  readonly subject: string;
-  readonly tokenHash: string;
-}
-
 export interface Entries {
   readonly children: ChildDefinition;
   readonly routes: RouteDefinition;
@@ -103,7 +96,7 @@ export interface Entries {
   readonly queues: LocalDefinition;
   readonly topics: LocalDefinition;
   readonly states: StateDefinition;
-  readonly tokens: TokenDefinition;
+  readonly tokens: IdentityToken;
 }
 
 export type Collection = keyof Entries;

@@ -34,7 +34,8 @@ export class Client {
       }
     });
     onTestFinished(() => client.drop());
-    const opened = new Promise((resolve) => connection.once('connection_open', resolve));
+    const isRefused = () => connection.properties?.['amqp:connection-establishment-failed'];
+    const opened = new Promise((resolve) => connection.once('connection_open', () => isRefused() || resolve()));
     await Promise.race([opened, client.ended.then((error) => Promise.reject(error ?? failure(error)))]);
     return client;
   }

@@ -11,6 +11,8 @@ import {
 import { addressKey, isAddress, Refusal } from '../../message/index.ts';
 import { revived } from '../registry.ts';
 
+const ACCESS_LIFETIME_MS_MAX = 600_000;
+
 /** What the old home tells the new one. */
 export interface Offer {
   /** The subscribers, with their states and identity tokens. */
@@ -123,13 +125,17 @@ function readOffer(text: string): Offer {
 /** A neighbour's entry is stored for good, so one of a wrong shape would break every later start. */
 function belongs({ collection, key, entry }: Change, members: ReadonlySet<string>): boolean {
   if (collection === 'states') return members.has(key) && ['held', 'suspended', 'test'].includes(entry?.state ?? '');
-  if (collection === 'tokens')
-    return isTexts([entry?.id, entry?.subject, entry?.tokenHash]) && members.has(addressKey(entry?.subject ?? ''));
+  if (collection === 'tokens' && entry) {
+    const { id, subject, tokenHash, services = [], accessLifetimeMs = 0, refreshLifetimeMs = 0 } = entry;
+    const isSound = isTexts([id, subject, tokenHash]) && isTexts(services) && Number.isFinite(refreshLifetimeMs);
+    return isSound && accessLifetimeMs <= ACCESS_LIFETIME_MS_MAX && members.has(addressKey(subject));
+  }
   if (collection !== 'subscribers' || !entry) return false;
   const { login = '', passwordHash = '', owner = '', contacts = [], createdBy = key, queue = {}, rights = {} } = entry;
   return (
     isTexts([login, passwordHash, owner]) &&
     isTexts(contacts) &&
+    isTexts(entry.fingerprints ?? []) &&
     members.has(createdBy) &&
     Object.values(queue ?? [null]).every((value) => typeof value === 'number' || typeof value === 'boolean') &&
     Object.values((rights ?? [null]) as Rights).every(isTexts) &&
