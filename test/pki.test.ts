@@ -28,6 +28,7 @@ describe('aos2 pki', () => {
     const hosts = ['--host', 'MSK.example.org, 10.1.0.5', '--host', '::ffff:10.1.0.6,::1,узел.example'];
     const made = await pki('node', 'RZD.MSK', ...hosts);
     expect(made.stdout).toMatch(/^Wrote pki\/RZD.MSK.crt, .*\nValid until \d{4}-/);
+    expect(made.stdout).toContain(`Fingerprint ${read('RZD.MSK.crt').fingerprint256}`);
     await Promise.all([pki('subscriber', 'RZD.MSK:ASOUP'), pki('admin', '../дежурный')]);
 
     for (const purpose of ['sslserver', 'sslclient']) expect(verifies('RZD.MSK.crt', '-purpose', purpose)).toBe(true);

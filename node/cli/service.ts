@@ -86,12 +86,11 @@ export class Service implements AdministeredNode {
   }
 
   status(): NodeStatus {
-    const tls = this.certificates.status();
     const commits = this.counters.commits + (this.activation?.store.committer.commits ?? 0);
     return {
       node: this.settings.node,
       ...this.condition,
-      ...(tls && { tls }),
+      tls: this.certificates.status(),
       counters: { ...this.counters, commits },
       ...(this.activation?.status() ?? {
         connections: 0,

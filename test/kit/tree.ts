@@ -21,13 +21,15 @@ export class TestNode {
   database;
   settings;
   tuning;
+  log;
   service;
   running;
   httpServer;
 
-  static async create(name, { database, tuning, limits, queueDefaults, ...settings } = {}) {
+  static async create(name, { database, log, tuning, limits, queueDefaults, ...settings } = {}) {
     const node = new TestNode();
     node.name = name;
+    node.log = log ?? pino({ level: process.env.AOS2_TEST_LOG ?? 'silent' }).child({ node: name });
     node.database = database ?? (await Database.create());
     node.tuning = { ...QUICK_STORE, ...tuning };
     node.settings = {
@@ -67,11 +69,7 @@ export class TestNode {
     if (!this.httpServer) {
       const serve = (request, response) => this.service.serveHttp(request, response);
       const server = this.hasTls('http')
-        ? secureServer(
-            (options) => createTlsServer(options, serve),
-            this.service.certificates,
-            pino({ level: 'silent' }),
-          )
+        ? secureServer((options) => createTlsServer(options, serve), this.service.certificates, this.log)
         : createServer(serve);
       onTestFinished(() => server.close().closeAllConnections());
       this.httpServer = once(server.listen(0, '127.0.0.1'), 'listening').then(() => server);
@@ -81,8 +79,7 @@ export class TestNode {
 
   /** Resolves as `Service.run` does. */
   run() {
-    const log = pino({ level: process.env.AOS2_TEST_LOG ?? 'silent' }).child({ node: this.name });
-    const service = new Service(this.settings, log, this.tuning);
+    const service = new Service(this.settings, this.log, this.tuning);
     onTestFinished(() => service.stop());
     this.service = service;
     this.running = service.run(this.database.config);

@@ -97,8 +97,11 @@ void Connection::on_session_close(proton::session& session) {
 }
 
 void Connection::on_transport_close(proton::transport& transport) {
-  if (!was_open_ && transport.sasl().outcome() == proton::sasl::AUTH) {
-    const std::string proof = parts_.options.password.empty() ? "certificate" : "password";
+  const bool by_certificate = parts_.options.password.empty();
+  const auto outcome = transport.sasl().outcome();
+  // PERM is Proton's own verdict when EXTERNAL is not on offer, as the node has not accepted the certificate.
+  if (!was_open_ && (outcome == proton::sasl::AUTH || (by_certificate && outcome == proton::sasl::PERM))) {
+    const std::string proof = by_certificate ? "certificate" : "password";
     const std::string text = " refused the login of " + parts_.options.user + "; check the name and the " + proof;
     end(Error(ErrorCode::refused, peer_ + text, "amqp:unauthorized-access"));
   }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
-import { socketCause, type TlsStatus } from '../../socket/index.ts';
+import { socketCause } from '../../socket/index.ts';
 import type { AccessOptions } from '../client/access.ts';
 import { readTlsOptions } from '../client/tls.ts';
 import { Failure } from '../failure.ts';
@@ -49,15 +49,7 @@ async function fetchStatus(base: string, options: AccessOptions): Promise<Proces
   return body;
 }
 
-function describe({
-  counters,
-  queues,
-  links,
-  terminals,
-  events,
-  tls,
-  ...node
-}: ProcessStatus & { tls?: TlsStatus }): string[] {
+function describe({ counters, queues, links, terminals, events, tls, ...node }: ProcessStatus): string[] {
   const summary = table([
     [node.node, node.cause ? `${node.state}: ${node.cause}` : node.state],
     ['Process', node.pid],

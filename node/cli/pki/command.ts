@@ -72,8 +72,8 @@ function subcommand(pki: Command, name: string, description: string, valid: stri
 }
 
 async function run({ dir }: PkiOptions, work: (folder: PkiFolder) => Issued): Promise<void> {
-  const { files, expiresAt } = work(new (await import('./folder.ts')).PkiFolder(dir));
-  print(`Wrote ${files.join(', ')}\nValid until ${expiresAt.toISOString().slice(0, 19)}Z`);
+  const { files, expiresAt, fingerprint } = work(new (await import('./folder.ts')).PkiFolder(dir));
+  print(`Wrote ${files.join(', ')}\nValid until ${expiresAt.toISOString().slice(0, 19)}Z\nFingerprint ${fingerprint}`);
 }
 
 function fitting(name: string, remedy: string): string {

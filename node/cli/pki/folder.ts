@@ -20,6 +20,8 @@ type File = readonly [path: string, content: string | Buffer, mode: number];
 export interface Issued {
   readonly files: readonly string[];
   readonly expiresAt: Date;
+  /** SHA-256. */
+  readonly fingerprint: string;
 }
 
 /** A CA and what it has signed: `NAME.crt`, `NAME.key`, and the same as `NAME.p12` under `NAME.password`. */
@@ -135,6 +137,10 @@ function create(holder: Holder, files: readonly File[]): Issued {
   return issued(holder, files);
 }
 
-function issued({ certificate }: Holder, files: readonly File[]): Issued {
-  return { files: files.map(([path]) => path).sort(), expiresAt: certificate.validity.notAfter };
+function issued(holder: Holder, files: readonly File[]): Issued {
+  return {
+    files: files.map(([path]) => path).sort(),
+    expiresAt: holder.certificate.validity.notAfter,
+    fingerprint: x509(holder).fingerprint256,
+  };
 }

@@ -97,7 +97,8 @@ public final class ClientOptions {
     try {
       URI uri = new URI(url);
       boolean secure = isSecure(uri);
-      if (!(secure || "amqp".equals(uri.getScheme())) || uri.getHost() == null) throw new IllegalArgumentException(form);
+      boolean isAmqp = secure || "amqp".equals(uri.getScheme());
+      if (!isAmqp || uri.getHost() == null) throw new IllegalArgumentException(form);
       if (uri.getUserInfo() != null) {
         throw new IllegalArgumentException("leave the user and password out of the URL; give them separately");
       }
