@@ -120,6 +120,11 @@ export class Registry {
     return this.broker.directory.entries[collection].has(key) && !this.stored.has(markOf({ collection, key }));
   }
 
+  /** Whether a move has put the entry here, so that no file written before knows of it. */
+  isPlaced(collection: Collection, key: string): boolean {
+    return this.stored.get(markOf({ collection, key }))?.placed === true;
+  }
+
   /**
    * Makes all of the changes or none, and resolves with those made, including what they entail, once they are stored
    * and in effect. An entry that is put replaces the one under its key. Throws a `ChangeRefusal`.

@@ -1,4 +1,5 @@
 import {
+  ACCESS_LIFETIME_MS,
   addressHolder,
   type Change,
   type Directory,
@@ -10,8 +11,6 @@ import {
 } from '../../directory/index.ts';
 import { addressKey, isAddress, Refusal } from '../../message/index.ts';
 import { revived } from '../registry.ts';
-
-const ACCESS_LIFETIME_MS_MAX = 600_000;
 
 /** What the old home tells the new one. */
 export interface Offer {
@@ -128,7 +127,7 @@ function belongs({ collection, key, entry }: Change, members: ReadonlySet<string
   if (collection === 'tokens' && entry) {
     const { id, subject, tokenHash, services = [], accessLifetimeMs = 0, refreshLifetimeMs = 0 } = entry;
     const isSound = isTexts([id, subject, tokenHash]) && isTexts(services) && Number.isFinite(refreshLifetimeMs);
-    return isSound && accessLifetimeMs <= ACCESS_LIFETIME_MS_MAX && members.has(addressKey(subject));
+    return isSound && accessLifetimeMs <= ACCESS_LIFETIME_MS.max && members.has(addressKey(subject));
   }
   if (collection !== 'subscribers' || !entry) return false;
   const { login = '', passwordHash = '', owner = '', contacts = [], createdBy = key, queue = {}, rights = {} } = entry;
