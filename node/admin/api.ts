@@ -1,7 +1,11 @@
 import type { IncomingMessage } from 'node:http';
+import type { Readable } from 'node:stream';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { EVERYTHING, permits } from '../directory/index.ts';
+import { parseAddress } from '../message/index.ts';
+import { callDown, sendDown } from './below.ts';
+import { jsonOf, readBody, tooLarge } from './bodies.ts';
 import { ApiError, apiErrorOf, parse } from './errors.ts';
 import { type Actor, type ApiRequest, BODY_BYTES_DEFAULT, Reply, type Route, statusesOf } from './route.ts';
 import { ROUTES } from './routes.ts';
@@ -15,10 +19,11 @@ export interface Incoming {
   readonly method: string;
   readonly url: string;
   readonly contentType: string | undefined;
+  readonly ifMatch?: string | undefined;
   readonly transport: ApiRequest['transport'];
   readonly http?: IncomingMessage | undefined;
+  readonly body: Readable;
   identify(): Actor | Promise<Actor>;
-  read(bytesMax: number): Buffer | Promise<Buffer>;
 }
 
 /** Runs the routes, whichever way a request has come. */
@@ -51,19 +56,27 @@ export class Api {
     const { node } = this;
     const [, path = '', search] = /^([^?]*)\??(.*)$/s.exec(incoming.url) ?? [];
     const { route, params } = match(incoming.method, path);
-    const actor = route.access === 'anyone' ? ANONYMOUS : await incoming.identify();
+    const { node: target, ...query } = queryOf(search);
+    const isForBelow = target !== undefined && parseAddress(target).key !== node.directory.node.key;
+    if (isForBelow && !path.startsWith('/api/')) throw new ApiError(400, 'Only the routes under /api take "node"');
+    const actor = route.access === 'anyone' && !isForBelow ? ANONYMOUS : await incoming.identify();
     admit(route, actor);
-    const query = queryOf(search);
-    const bytes = await incoming.read(route.bodyBytesMax ?? BODY_BYTES_DEFAULT);
+    const bytes = await read(incoming, route.bodyBytesMax ?? BODY_BYTES_DEFAULT);
+    const { contentType, ifMatch, transport, http } = incoming;
+    if (isForBelow) {
+      const url = `${path}?${new URLSearchParams(query)}`;
+      return sendDown(activeOf(node), target, { ...incoming, url, actor, bytes });
+    }
     const result = await route.handle({
       actor,
       params: route.params && parse(route.params, params),
       query: parse(route.query ?? NO_QUERY, query),
       body: route.body && parse(route.body, jsonOf(bytes)),
       bytes,
-      contentType: incoming.contentType,
-      transport: incoming.transport,
-      http: incoming.http,
+      contentType,
+      ifMatch,
+      transport,
+      http,
       node,
       get active() {
         return activeOf(node);
@@ -71,7 +84,7 @@ export class Api {
       get broker() {
         return activeOf(node).broker;
       },
-      callBelow: (target) => Promise.reject(new ApiError(502, `The link to ${target} carries no requests`)),
+      callBelow: async (below, call) => callDown(activeOf(node), below, call, { actor, transport }),
     });
     if (result instanceof Reply) return result;
     const [status = 200] = statusesOf(route);
@@ -123,11 +136,12 @@ function queryOf(search: string | undefined): Record<string, string> {
   return query;
 }
 
-/** The parser's own message is left out, as it quotes the text, which may hold a password. */
-function jsonOf(bytes: Buffer): unknown {
+/** What follows a body that is too large is left for the transport to discard, so that the answer still gets out. */
+async function read({ body, http }: Incoming, bytesMax: number): Promise<Buffer> {
+  if (Number(http?.headers['content-length']) > bytesMax) throw tooLarge(bytesMax);
   try {
-    return bytes.length === 0 ? undefined : JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
-  } catch {
-    throw new ApiError(400, 'The body is not JSON in UTF-8');
+    return await readBody(body.iterator({ destroyOnReturn: false }), bytesMax);
+  } catch (error) {
+    throw apiErrorOf(error) ?? new ApiError(400, 'The request ended before its body did');
   }
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ChangeRefusal } from '../broker/index.ts';
 import { explain, formatPath, type Problem, toProblems } from '../cli/config/index.ts';
 import { LoginRefusal } from '../directory/index.ts';
+import { CallFailure } from '../links/index.ts';
 import { Refusal } from '../message/index.ts';
 // biome-ignore lint/style/noRestrictedImports: not yet in the index
 import { httpErrorOf } from '../rest/errors.ts';
@@ -24,6 +25,8 @@ const CODES: Readonly<Record<number, string>> = {
   503: 'unavailable',
   504: 'timed-out',
 };
+
+const CALL_STATUSES = { down: 502, reset: 502, busy: 503, 'timed-out': 504, 'too-large': 413 } as const;
 
 export const errorSchema = z
   .strictObject({
@@ -66,6 +69,7 @@ export class ApiError extends Error {
 /** Undefined for a fault of the node's own. */
 export function apiErrorOf(cause: unknown): ApiError | undefined {
   if (cause instanceof ApiError) return cause;
+  if (cause instanceof CallFailure) return new ApiError(CALL_STATUSES[cause.kind], cause.message);
   if (cause instanceof LoginRefusal) return new ApiError(cause.status, cause.message, undefined, cause.headers);
   const error = httpErrorOf(cause);
   if (!error) return undefined;

@@ -27,10 +27,11 @@ export async function serveHttp(
     method: request.method ?? '',
     url: request.url ?? '',
     contentType: request.headers['content-type'],
+    ifMatch: request.headers['if-match'],
     transport,
     http: request,
     identify: () => (transport === 'local' ? localActor() : identify(api.node, request)),
-    read: (bytesMax) => read(request, bytesMax),
+    body: request,
   });
   request.resume();
   return send(reply, response);
@@ -65,22 +66,4 @@ function localActor(): Actor {
     user = userInfo().username;
   } catch {}
   return { kind: 'admin', name: `local:${user}`, roles: ALL_ROLES };
-}
-
-async function read(request: IncomingMessage, bytesMax: number): Promise<Buffer> {
-  const tooLarge = new ApiError(413, `The body may take ${bytesMax} bytes`);
-  if (Number(request.headers['content-length']) > bytesMax) throw tooLarge;
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  try {
-    for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-      bytes += chunk.length;
-      if (bytes > bytesMax) break;
-      chunks.push(chunk);
-    }
-  } catch {
-    throw new ApiError(400, 'The request ended before its body did');
-  }
-  if (bytes > bytesMax) throw tooLarge;
-  return Buffer.concat(chunks);
 }

@@ -5,7 +5,7 @@ import type { Account, Grant, Role } from '../directory/index.ts';
 import type { ActiveNode, AdministeredNode } from './server.ts';
 
 export const BODY_BYTES_DEFAULT = 4 * 2 ** 20;
-/** No route may take more, as a link carries no more. */
+/** The most that a route should take, as a body is held in memory. */
 export const BODY_BYTES_MAX = 64 * 2 ** 20;
 
 export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -29,6 +29,8 @@ export interface Call {
   readonly path: string;
   /** Sent as JSON. */
   readonly body?: unknown;
+  /** How long the child may be silent, if not ten minutes. */
+  readonly timeoutMs?: number | undefined;
 }
 
 export interface ApiRequest<Params = unknown, Query = unknown, Body = unknown> {
@@ -39,6 +41,7 @@ export interface ApiRequest<Params = unknown, Query = unknown, Body = unknown> {
   /** The body as it came. */
   readonly bytes: Buffer;
   readonly contentType: string | undefined;
+  readonly ifMatch: string | undefined;
   readonly transport: 'http' | 'local' | 'link';
   /** Absent for a request that came down a link. */
   readonly http: IncomingMessage | undefined;

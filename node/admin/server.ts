@@ -9,6 +9,9 @@ import type { Api } from './api.ts';
 import type { Metrics } from './metrics.ts';
 import type { NodeStatus, QueueStatus } from './status.ts';
 
+/** The kind under which the API's requests cross a link. */
+export const API_CALL = 'api';
+
 /** The parts of a node that exist while it is the active one. */
 export interface ActiveNode {
   readonly broker: Broker;
@@ -51,7 +54,12 @@ export class Admin {
   }
 
   /** Called at each activation, before any link is up. */
-  activated(_active: ActiveNode): void {}
+  activated({ links }: ActiveNode): void {
+    links.serve(API_CALL, async (request, caller) => {
+      const { serveLink } = await import('./below.ts');
+      return serveLink(await this.api(), request, caller);
+    });
+  }
 
   /** Loaded at the first request, to keep the routes and their schemas out of the start-up. */
   private api(): Promise<Api> {

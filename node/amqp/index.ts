@@ -3,7 +3,7 @@ export { Connection, type Service } from './connection.ts';
 export { dial } from './dial.ts';
 export { AmqpError } from './errors.ts';
 export { IncomingLink, type Transfer } from './incoming-link.ts';
-export type { Link } from './link.ts';
+export { type Flow, Link } from './link.ts';
 export { OutgoingLink } from './outgoing-link.ts';
 export { AmqpServer } from './server.ts';
 export type { Session } from './session.ts';

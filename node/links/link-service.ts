@@ -25,6 +25,8 @@ import {
   writeHeader,
   writeOwnSections,
 } from '../message/index.ts';
+import { Channel } from './channel.ts';
+import { CHANNEL_NAME, ChannelReceiver, ChannelSender } from './channel-links.ts';
 import type { Neighbour } from './neighbour.ts';
 import { decodeHello, decodeWelcome, encodeGreeting, notANode, readHop, VERSIONS, writeHop } from './wire.ts';
 
@@ -40,8 +42,10 @@ export class LinkService implements Service {
   private readonly peer: string;
   private readonly intake: Intake;
   private connection: Connection | undefined;
+  private channel: Channel | undefined;
   private directionsDown = 2;
   private receives = false;
+  private receivesCalls = false;
 
   constructor(neighbour: Neighbour, peer: string, idleTimeoutMs: number) {
     this.neighbour = neighbour;
@@ -62,6 +66,7 @@ export class LinkService implements Service {
   }
 
   attach(session: Session, attach: Attach): Link {
+    if (attach.name === CHANNEL_NAME) return this.attachChannel(session, attach);
     if (attach.role !== 'sender' || this.receives) throw notANode();
     const hello = decodeHello(attach.properties);
     const { node } = this.neighbour.broker.directory;
@@ -77,7 +82,9 @@ export class LinkService implements Service {
     const link = new Receiver(session, attach, this.neighbour, this.intake);
     this.directionUp();
     session.resume();
-    return this.watch(link.open(attach, terminus(Descriptor.target, node.text), welcome));
+    this.watch(link.open(attach, terminus(Descriptor.target, node.text), welcome));
+    if (hello.calls) this.openChannel(session);
+    return link;
   }
 
   async settled(): Promise<void> {
@@ -88,7 +95,24 @@ export class LinkService implements Service {
   /** What this connection has not accepted yet will come again, and must not move positions behind the next one. */
   ended(cause: string): void {
     this.intake.cancel();
+    this.channel?.close(cause);
     this.neighbour.down(this.neighbour.role === 'parent' ? `${this.peer}: ${cause}` : cause, this.connection);
+  }
+
+  private openChannel(session: Session): void {
+    const { neighbour } = this;
+    const sender = new ChannelSender(session);
+    const caller = { node: neighbour.address.text, role: neighbour.role };
+    this.watch(sender);
+    this.channel = new Channel(caller, neighbour.handlers, (id, part, payload) => sender.send(id, part, payload));
+    neighbour.channel = this.channel;
+  }
+
+  /** The peer attaches it after its link for messages, with which it has said who it is. */
+  private attachChannel(session: Session, attach: Attach): Link {
+    if (attach.role !== 'sender' || !this.channel || this.receivesCalls) throw notANode();
+    this.receivesCalls = true;
+    return this.watch(new ChannelReceiver(session, attach, this.channel));
   }
 
   private directionUp(): void {
@@ -126,6 +150,7 @@ class Forwarder extends OutgoingLink {
       properties: encodeGreeting({
         versions: VERSIONS,
         receiver,
+        calls: true,
         epochs: store.epochs,
         confirmed: neighbour.confirmed.values,
       }),

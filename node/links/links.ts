@@ -2,7 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Service } from '../amqp/index.ts';
 import type { Broker } from '../broker/index.ts';
-import { parseAddress } from '../message/index.ts';
+import { addressKey, parseAddress } from '../message/index.ts';
+import { CallFailure } from './call.ts';
+import type { CallHandler, Inbound, Outbound } from './channel.ts';
 import { Dialer, type ParentSettings } from './dialer.ts';
 import { LinkService } from './link-service.ts';
 import { Neighbour } from './neighbour.ts';
@@ -21,6 +23,7 @@ export class Links {
   private readonly timeoutMs: number;
   /** Kept after it leaves the settings, as its latest positions may not have committed yet. */
   private readonly known = new Map<string, Neighbour>();
+  private readonly handlers = new Map<string, CallHandler>();
   private configured: Neighbour[] = [];
   private dialer: Dialer | undefined;
 
@@ -43,6 +46,19 @@ export class Links {
     return new LinkService(this.neighbour(name, 'child'), peer, this.timeoutMs);
   }
 
+  /** Has the neighbours' requests of one kind answered. */
+  serve(kind: string, handler: CallHandler): void {
+    this.handlers.set(kind, handler);
+  }
+
+  /** Asks the parent or a child. Rejects with a `CallFailure`, at once if the link is down. */
+  async call(node: string, kind: string, request: Outbound, silenceMsMax?: number): Promise<Inbound> {
+    const neighbour = this.configured.find(({ address }) => address.key === addressKey(node));
+    if (!neighbour)
+      throw new CallFailure('down', `${node} has no link that carries requests: it is not an AOS-2 neighbour`);
+    return neighbour.call(kind, request, silenceMsMax);
+  }
+
   status(): LinkStatus[] {
     return this.configured.map((neighbour) => neighbour.status());
   }
@@ -53,7 +69,8 @@ export class Links {
 
   private neighbour(name: string, role: 'parent' | 'child'): Neighbour {
     const address = parseAddress(name);
-    const neighbour = this.known.get(`${role} ${address.key}`) ?? new Neighbour(this.broker, address, role, this.log);
+    const neighbour =
+      this.known.get(`${role} ${address.key}`) ?? new Neighbour(this.broker, address, role, this.log, this.handlers);
     this.known.set(`${role} ${address.key}`, neighbour);
     return neighbour;
   }

@@ -2,6 +2,8 @@ import type { Logger } from 'pino';
 import { AmqpError, type Connection } from '../amqp/index.ts';
 import { type Broker, type Epoch, type Queue, Relay } from '../broker/index.ts';
 import type { Address } from '../message/index.ts';
+import { CallFailure } from './call.ts';
+import type { CallHandler, Channel, Inbound, Outbound } from './channel.ts';
 import { type Finding, reconcile } from './history.ts';
 import { Positions } from './positions.ts';
 import { backlogOf, type LinkStatus } from './status.ts';
@@ -17,12 +19,22 @@ export class Neighbour {
   /** The last of its numbers that we took, and the last of ours that it confirmed. */
   readonly taken: Positions;
   readonly confirmed: Positions;
+  readonly handlers: ReadonlyMap<string, CallHandler>;
+  /** That of the connection in use. */
+  channel: Channel | undefined;
   private readonly log: Logger;
   private epochs: readonly Epoch[];
   private connection: Connection | undefined;
   private condition: Pick<LinkStatus, 'state' | 'since' | 'cause' | 'peer'>;
 
-  constructor(broker: Broker, address: Address, role: 'parent' | 'child', log: Logger) {
+  constructor(
+    broker: Broker,
+    address: Address,
+    role: 'parent' | 'child',
+    log: Logger,
+    handlers: Neighbour['handlers'],
+  ) {
+    this.handlers = handlers;
     this.broker = broker;
     this.address = address;
     this.role = role;
@@ -43,6 +55,7 @@ export class Neighbour {
     if (this.connection === connection) return;
     this.connection?.close(new AmqpError('amqp:link:stolen', 'A newer connection has taken over the link'));
     this.connection = connection;
+    this.channel = undefined;
   }
 
   uses(connection: Connection): boolean {
@@ -58,6 +71,7 @@ export class Neighbour {
   down(cause: string, connection?: Connection): void {
     if (this.connection && this.connection !== connection) return;
     this.connection = undefined;
+    this.channel = undefined;
     const { state, since, cause: before } = this.condition;
     if (cause !== before) this.log.warn({ cause }, 'link is down');
     this.condition = { state: 'down', since: state === 'down' ? since : new Date().toISOString(), cause };
@@ -81,6 +95,12 @@ export class Neighbour {
       this.log.warn({ kind }, text);
       this.broker.store.committer.note(kind, text);
     }
+  }
+
+  async call(kind: string, request: Outbound, silenceMsMax?: number): Promise<Inbound> {
+    if (this.channel) return this.channel.call(kind, request, silenceMsMax);
+    const { cause = 'its release takes no requests' } = this.condition;
+    throw new CallFailure('down', `${this.broker.directory.node.text} cannot reach ${this.address.text}: ${cause}`);
   }
 
   status(): LinkStatus {

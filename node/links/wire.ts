@@ -13,6 +13,8 @@ export interface Hello extends SenderState {
   readonly versions: readonly number[];
   /** Whom the sender takes the other end to be. */
   readonly receiver: string;
+  /** Whether it takes a second link, for requests and replies. */
+  readonly calls?: boolean;
 }
 
 /** In the properties of the receiver's attach. */
