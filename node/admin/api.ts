@@ -77,6 +77,7 @@ export class Api {
       ifMatch,
       transport,
       http,
+      log: this.log,
       node,
       get active() {
         return activeOf(node);

@@ -57,7 +57,15 @@ export class Authority {
   /** The keys of the branches over which it has that, or undefined for every address. */
   branches(need: Need): string[] | undefined {
     if (this.over(need, EVERYTHING)) return undefined;
-    return this.actor.roles.flatMap(({ branch }) => (branch && this.over(need, branch) ? addressKey(branch) : []));
+    const keys = this.actor.roles.flatMap(({ branch }) =>
+      branch && this.over(need, branch) ? addressKey(branch) : [],
+    );
+    return [...new Set(keys)];
+  }
+
+  /** As `branches`, for what is the node's own, such as dead letters: whoever has the whole node has them all. */
+  scope(need: Need): string[] | undefined {
+    return this.overNode(need) ? undefined : this.branches(need);
   }
 
   /** Whether it may read the entry, or learn that there is none under the key. */
@@ -190,6 +198,17 @@ export function commonRoles(left: readonly Grant[], right: readonly Grant[]): Gr
     }),
   );
   return [...new Map(common.map((grant) => [JSON.stringify(grant), grant])).values()];
+}
+
+/** What lies in both, where undefined stands for everything. */
+export function commonBranches(
+  left: readonly string[] | undefined,
+  right: readonly string[] | undefined,
+): readonly string[] | undefined {
+  if (!left || !right) return left ?? right;
+  const within = (inner: readonly string[], outer: readonly string[]): string[] =>
+    inner.filter((branch) => outer.some((other) => isUnder(branch, other)));
+  return [...new Set([...within(left, right), ...within(right, left)])];
 }
 
 /** The items that are new, with their places. */

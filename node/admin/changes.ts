@@ -22,10 +22,18 @@ export function applyChanges(
     const denied = changes.flatMap((change, index) => authority.problems(change).map((each) => ({ ...each, index })));
     if (denied.length > 0) throw ApiError.of(403, denied);
     options.precondition?.();
-    const faults = terminalProblems(active, changes);
+    const faults = [...terminalProblems(active, changes), ...ldapProblems(request, changes)];
     if (faults.length > 0) throw new ChangeRefusal(faults);
   };
   return active.broker.registry.change(changes, { ...options, actor: actor.name, precondition });
+}
+
+function ldapProblems({ node }: ApiRequest, changes: readonly Change[]): ChangeProblem[] {
+  if (node.authenticator.settings.ldap) return [];
+  const text = 'it needs the section "ldap" in the config; add that';
+  return changes.flatMap(({ entry }, index) =>
+    entry && 'ldap' in entry && entry.ldap ? { index, kind: 'invalid', path: ['ldap'], text } : [],
+  );
 }
 
 /** The new terminals come last, so an id that is taken is their fault. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { checkSecret, entrySchemas, formatEndpoint, type Problem, writeQueue } from '../cli/config/index.ts';
-import { type Entries, SECRET_KEYS, withoutSecrets } from '../directory/index.ts';
+import { type Entries, SECRET_KEYS, type Secret, withoutSecrets } from '../directory/index.ts';
 import { check } from './errors.ts';
 
 /** The collections that the config has a shape for. */
@@ -15,7 +15,7 @@ const DEPTH_MAX = 8;
 const CONFIG_ONLY_KEYS = ['mq'];
 
 /** What the node adds to a document. They are ignored when it comes back. */
-const READ_ONLY = {
+export const READ_ONLY = {
   fromConfig: z.boolean().describe('Whether it comes from the config file, and so cannot be changed here'),
   effectiveState: z
     .enum(['active', 'held', 'suspended', 'test'])
@@ -34,7 +34,7 @@ export function toDocument(collection: Documented, entry: Entries[Documented]): 
   return document;
 }
 
-/** `existing` gives its `createdBy`, and its secrets unless the document names one, be it as null. */
+/** `existing` gives its `createdBy`, and its secrets unless the document names one, be it as null, or turns to LDAP. */
 export function readDocument<Name extends Documented>(
   collection: Name,
   json: unknown,
@@ -47,7 +47,8 @@ export function readDocument<Name extends Documented>(
   }
   const result = check<object>(entrySchemas[collection], asYamlGives(without(json, Object.keys(READ_ONLY)), 0));
   if ('problems' in result) return result;
-  const kept = ['createdBy', ...(SECRET_KEYS.some((key) => json[key] !== undefined) ? [] : SECRET_KEYS)];
+  const dropsSecrets = (result.value as Secret).ldap || SECRET_KEYS.some((key) => json[key] !== undefined);
+  const kept = ['createdBy', ...(dropsSecrets ? [] : SECRET_KEYS)];
   const entry = {
     ...result.value,
     ...Object.fromEntries(Object.entries(existing ?? {}).filter(([key]) => kept.includes(key))),

@@ -4,8 +4,7 @@ import { explain, formatPath, type Problem, toProblems } from '../cli/config/ind
 import { LoginRefusal } from '../directory/index.ts';
 import { CallFailure } from '../links/index.ts';
 import { Refusal } from '../message/index.ts';
-// biome-ignore lint/style/noRestrictedImports: not yet in the index
-import { httpErrorOf } from '../rest/errors.ts';
+import { httpErrorOf } from '../rest/index.ts';
 import { Reply } from './route.ts';
 
 const PROBLEMS_NAMED_MAX = 5;

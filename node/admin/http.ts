@@ -2,10 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { userInfo } from 'node:os';
 import { pipeline } from 'node:stream/promises';
 import { ALL_ROLES } from '../directory/index.ts';
-// biome-ignore lint/style/noRestrictedImports: not yet in the index
-import { INERT } from '../rest/exchange.ts';
-// biome-ignore lint/style/noRestrictedImports: not yet in the index
-import { refuseCrossSite } from '../rest/gate.ts';
+import { INERT, refuseCrossSite } from '../rest/index.ts';
 import type { Api } from './api.ts';
 import { ApiError, apiErrorOf } from './errors.ts';
 import type { Actor, Reply } from './route.ts';

@@ -21,6 +21,11 @@ export function openApiOf(routes: readonly Route[]): Json {
   const whole = z.toJSONSchema(z.object({ ...schemas } as unknown as z.ZodRawShape), {
     io: 'input',
     unrepresentable: 'any',
+    // Many tools misread Unicode's classes, or fail on them.
+    override({ jsonSchema }) {
+      if (/\\p\{/i.test(JSON.stringify([jsonSchema.pattern, jsonSchema.allOf])))
+        Object.assign(jsonSchema, { pattern: undefined, allOf: undefined });
+    },
   });
   const { properties, $defs } = JSON.parse(JSON.stringify(whole).replaceAll('"#/$defs/', '"#/components/schemas/'));
   const converted: Converted = (schema) => properties[schemas.indexOf(schema)];

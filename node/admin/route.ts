@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import type { Logger } from 'pino';
 import type { z } from 'zod';
 import type { Broker } from '../broker/index.ts';
 import type { Account, Grant, Role } from '../directory/index.ts';
@@ -45,6 +46,7 @@ export interface ApiRequest<Params = unknown, Query = unknown, Body = unknown> {
   readonly transport: 'http' | 'local' | 'link';
   /** Absent for a request that came down a link. */
   readonly http: IncomingMessage | undefined;
+  readonly log: Logger;
   readonly node: AdministeredNode;
   /** To read either of these while the node is not active ends the request with 503. */
   readonly active: ActiveNode;

@@ -1,5 +1,12 @@
 import { z } from 'zod';
+import { accountRoutes } from './account-routes.ts';
+import { auditRoutes } from './audit-routes.ts';
+import { backlogRoutes } from './backlog-routes.ts';
+import { connectionRoutes } from './connection-routes.ts';
+import { entryRoutes } from './entry-routes.ts';
+import { messageRoutes } from './message-routes.ts';
 import { moveRoutes } from './move-routes.ts';
+import { nodeRoutes } from './node-routes.ts';
 import { openApiOf } from './openapi.ts';
 import { type Route, route } from './route.ts';
 import { statusRoutes } from './status-routes.ts';
@@ -11,6 +18,13 @@ let description: Record<string, unknown> | undefined;
 /** Every route of the API. Each needs a row in the test of who may do what. */
 export const ROUTES: readonly Route[] = [
   ...statusRoutes,
+  ...accountRoutes,
+  ...nodeRoutes,
+  ...entryRoutes,
+  ...connectionRoutes,
+  ...backlogRoutes,
+  ...messageRoutes,
+  ...auditRoutes,
   ...tokenRoutes,
   ...transferRoutes,
   ...moveRoutes,

@@ -80,7 +80,7 @@ export const entrySchemas = {
   states: section({ address, state: z.enum(['held', 'suspended', 'test']), reason: line.optional() }),
 };
 
-/** The inverse of `queueSchema`. */
+/** The inverse of `queueSchema`. In stored JSON, null stands for no limit. */
 export function writeQueue(policy: Partial<QueuePolicy>): Record<string, string | number | boolean | undefined> {
   const limit = (
     value: number | undefined,

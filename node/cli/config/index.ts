@@ -1,7 +1,7 @@
 export { formatEndpoint } from '../endpoint.ts';
-export { parseWhole } from '../units.ts';
+export { formatDuration, parseDuration, parseWhole } from '../units.ts';
 export { entrySchemas, writeQueue } from './entry-schemas.ts';
-export { checkSecret } from './logins-schema.ts';
+export { checkSecret, password } from './logins-schema.ts';
 export * from './problem.ts';
 export { roles } from './roles-schema.ts';
 export * from './shapes.ts';
