@@ -39,6 +39,8 @@ export interface CommitParts {
 export class Committer {
   /** Commits that wrote a row. */
   commits = 0;
+  /** Told how long each commit took, and whether it was only a heartbeat. */
+  onCommit: ((durationMs: number, isHeartbeat: boolean) => void) | undefined;
   readonly pacer = new Pacer(() => this.start());
   private readonly parts: CommitParts;
   private readonly poller = new Poller();
@@ -212,7 +214,11 @@ export class Committer {
     if (this.closed.length === 0) this.closeBatch(false);
     this.phase = 'committing';
     this.poller.commitStarted((this.closed[0] as Batch).puts.length);
-    void this.write().then((count) => this.committed(this.closed.splice(0, count)), this.parts.fail);
+    const startedAt = performance.now();
+    void this.write().then((count) => {
+      this.onCommit?.(performance.now() - startedAt, !this.closed[0]?.at);
+      this.committed(this.closed.splice(0, count));
+    }, this.parts.fail);
   }
 
   /** Commits the first closed batch, with all after it whose bodies are staged by then. Returns how many. */

@@ -23,6 +23,8 @@ export class Entry implements Copy {
   /** Earlier deliveries that a consumer is told of, and those of them that count towards the attempt limit. */
   deliveries = 0;
   failures = 0;
+  /** How long after its page's `queuedAt` it was queued. Not stored, so 0 once it has been read back. */
+  queuedAfterMs = 0;
 
   /** Whoever holds an entry must release or remove it. It is gone once the removal has committed. */
   state: 'waiting' | 'held' | 'gone' = 'waiting';

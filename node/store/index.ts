@@ -1,9 +1,11 @@
 export { EPOCHS_KEPT, type Epoch, isUnusable, UnusableDatabase } from './activation.ts';
 export type { AuditQuery, AuditRecord, AuditRow } from './audit.ts';
 export { BLOB_PART_BYTES, type Blobs, type Upload } from './blobs.ts';
+export { storable } from './channel.ts';
 export { Cursor } from './cursor.ts';
 export { duplicateKey, keyPrefix, type Lookup } from './duplicates.ts';
 export type { Entry } from './entry.ts';
 export type { Fate, Note } from './events.ts';
 export { type Lane, SCHEDULED_LANE, type StoredQueue } from './lane.ts';
+export { PeriodTables } from './periods.ts';
 export { Store, type StoreOptions, type StoreTuning } from './store.ts';

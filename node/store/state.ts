@@ -92,6 +92,7 @@ export class State {
       this.pages.add(page);
       this.touch(page);
     }
+    entry.queuedAfterMs = (this.changes.at - page.queuedAt) | 0;
     page.add(entry);
     lane.last = entry.seq;
     lane.messages++;
