@@ -15,7 +15,7 @@ describe('a subscriber that moves', () => {
       group('R.X.B.TEAM', 'R.X.C'),
       state('R.X.B.SUB', 'held'),
     );
-    const [near, far, b] = [await x.login('A'), await y.login('A'), await x.login('B')];
+    const [near, b] = [await x.login('A'), await x.login('B')];
     const large = 'x'.repeat(3 * 2 ** 20);
     await near.send('R.X.B', ...range(5000), large, {
       body: 'later',
@@ -28,7 +28,7 @@ describe('a subscriber that moves', () => {
     await (await b.receiver('R.X.B')).next();
 
     await tree.move('R.X.B', 'R.Y');
-    expect((await b.ended).description).toMatch(/moved|removed/);
+    expect((await b.ended).description).toBe('R.X.B is being moved to another node');
     await expect(x.login('B')).rejects.toThrow();
     expect(depths(top, x)).toEqual({ 'R.X.C': 2 });
     expect(y.status().queues.find(({ name }) => name === 'R.X.B')).toMatchObject({ messages: 5002, scheduled: 1 });
@@ -53,7 +53,6 @@ describe('a subscriber that moves', () => {
     expect(bodies(await (await x.login('R.X.B.SUB')).receive('R.X.B.SUB'))).toEqual(['for the sub']);
     expect(depths(...tree.nodes)).toEqual({ 'R.X.B': 1, 'R.X.C': 4 });
     expect([...y.broker.directory.entries.routes.keys()]).toEqual(['R.X.B.TEAM']);
-    await far.ended;
   });
 
   it("keeps a duplicate id no longer than its 24 hours, and no right to read its new neighbours' queues", async () => {
@@ -93,6 +92,21 @@ describe('a subscriber that moves', () => {
     await top.broker.operations.control(top.broker.queue('link', 'R.X'), { paused: false }, 'a test');
     await tree.move('R.B', 'R.X');
     expect(bodies(await (await x.login('R.B')).receive('R.B'))).toEqual([2]);
+  });
+
+  it('gets through while a sender keeps the new home busy without a pause', async () => {
+    const tree = await MovingTree.start(['R', 'R.X']);
+    const [top, x] = tree.nodes;
+    const link = await (await top.login('A')).sender('R.X.B');
+    let [sent, moving] = [0, true];
+    const senders = range(200).map(async () => {
+      while (moving) await link.post(sent++);
+    });
+    await expect.poll(() => x.depth('R.X.B')).toBeGreaterThan(2000);
+    await tree.move('R.X.B', 'R');
+    moving = false;
+    await Promise.all(senders);
+    expect(bodies(await (await top.login('R.X.B')).receive('R.X.B', sent))).toEqual(range(sent));
   });
 
   it('under traffic from every side, with cuts and crashes, misses nothing and gets nothing twice or out of order', async () => {

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { type Broker, isActive, type MoveOrder, type MoveRecord } from '../broker/index.ts';
 import { address, section } from '../cli/config/index.ts';
-import { permits, type Role } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
+import { Authority } from './authority.ts';
 import { ApiError } from './errors.ts';
 import { type ApiRequest, type Route, route } from './route.ts';
 
@@ -42,7 +42,7 @@ export const moveRoutes: readonly Route[] = [
     params,
     answer: whereabouts,
     handle(request) {
-      require(request, 'auditor', request.params.address);
+      Authority.of(request).require('auditor', request.params.address);
       return locate(request, request.params.address);
     },
   }),
@@ -57,7 +57,7 @@ export const moveRoutes: readonly Route[] = [
       const { id, to, side } = request.body;
       const order = { id, to, address: request.params.address, actor: request.actor.name };
       if (request.transport !== 'link') throw new ApiError(403, 'Only the node above passes this on; POST /api/moves');
-      require(request, 'administrator', side === 'old' ? order.address : to);
+      Authority.of(request).require('administrator', side === 'old' ? order.address : to);
       if (side === 'old') return reachOldHome(request, order);
       await reachNewHome(request, order);
       return request.broker.moves.expect(order, request.broker.directory.routes.parent?.name ?? '');
@@ -66,8 +66,8 @@ export const moveRoutes: readonly Route[] = [
 ];
 
 async function order(request: ApiRequest, address: string, to: string): Promise<Whereabouts> {
-  require(request, 'administrator', address);
-  require(request, 'administrator', to);
+  Authority.of(request).require('administrator', address);
+  Authority.of(request).require('administrator', to);
   const now = await locate(request, address);
   if (addressKey((now.state === 'moving' && now.to) || now.node) === addressKey(to)) {
     return now.state === 'failed' ? { address: now.address, node: now.node, state: 'settled' } : now;
@@ -149,8 +149,4 @@ function childToward({ moves, directory }: Broker, node: string): string | undef
     403,
     `${node} does not lie below ${directory.node.text}; order the move at a node above both homes`,
   );
-}
-
-function require({ actor }: ApiRequest, role: Role, address: string): void {
-  if (!permits(actor.roles, role, address)) throw new ApiError(403, `${actor.name} is no ${role} of ${address}`);
 }

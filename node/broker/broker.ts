@@ -101,9 +101,11 @@ export class Broker {
     const { subscribers } = this.directory.entries;
     if (this.directory.statesOf(key).suspended) return `${text} is suspended`;
     if (principal.kind === 'child') return undefined;
-    const { createdBy = key } = subscribers.get(key) ?? {};
-    if (!subscribers.has(createdBy)) return `${createdBy} is not a subscriber of this node`;
-    return this.moves.carries(key) ? `${text} is being moved to another node` : undefined;
+    if (this.moves.carries(key)) return `${text} is being moved to another node`;
+    const createdBy = subscribers.get(key)?.createdBy;
+    return createdBy === undefined || subscribers.has(createdBy)
+      ? undefined
+      : `${createdBy} is not a subscriber of this node`;
   }
 
   /** Messages stay in their queues whatever leaves the config. Throws a refusal as the constructor does. */

@@ -81,7 +81,8 @@ export class Registry {
     const gone: string[] = [];
     for (const change of this.stored.values()) {
       const { collection, key, placed } = change;
-      const rival = placed ? addressHolder(directory, key) : undefined;
+      const rival =
+        placed && (collection === 'subscribers' || collection === 'routes') ? addressHolder(directory, key) : undefined;
       if (rival && rival.collection !== collection) directory.set({ collection: rival.collection, key: rival.key });
       if (rival?.collection === 'subscribers' && collection === 'routes') gone.push(key);
       const isListed = directory.entries[collection].has(key);
@@ -104,7 +105,8 @@ export class Registry {
       (change) => change.collection === 'tokens' && Array.from(referenceProblems(directory, change)).length > 0,
     );
     for (const { collection, key } of orphans) directory.set({ collection, key });
-    for (const change of [...takenOver, ...orphans]) this.record({ ...change, entry: undefined }, change, 'the config');
+    for (const change of orphans) this.record({ ...change, entry: undefined }, change, 'the config');
+    for (const change of takenOver) this.record({ ...change, entry: undefined }, change, 'the config', 'take-over');
     if (gone.length > 0) {
       const names = `${gone.slice(0, PROBLEMS_NAMED_MAX).join(', ')}${gone.length > PROBLEMS_NAMED_MAX ? ' and more' : ''}`;
       this.broker.store.committer.note(
@@ -198,7 +200,7 @@ export class Registry {
     return { collection, key, entry: this.broker.directory.entries[collection].get(key) } as Change;
   }
 
-  private record(change: Stored, before: Change, actor: string): void {
+  private record(change: Stored, before: Change, actor: string, verb?: string): void {
     const { committer } = this.broker.store;
     const { collection, key, entry } = change;
     const name = markOf(change);
@@ -211,7 +213,7 @@ export class Registry {
     const [was, is] = [before.entry, entry].map((each) => (each ?? {}) as Record<string, unknown>);
     committer.audit({
       actor,
-      action: `${collection}.${!entry ? 'delete' : before.entry ? 'update' : 'create'}`,
+      action: `${collection}.${verb ?? (!entry ? 'delete' : before.entry ? 'update' : 'create')}`,
       target: nameOf(collection, either),
       address: subjectOf(this.broker.directory, entry ? change : before) ?? key,
       details: {

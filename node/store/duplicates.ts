@@ -129,7 +129,7 @@ export class Duplicates {
     });
   }
 
-  /** The keys with this prefix, in runs. A key may come twice. */
+  /** The keys with this prefix, in runs. A table has a key twice if its subscriber has left and come back. */
   async *ownedBy(prefix: string, runLength: number): AsyncIterable<DatedKey[]> {
     const recent = [...this.recent].filter((key) => key.startsWith(prefix));
     const dated = recent.map((key) => ({ key, seen: this.earlier.get(key) ?? Date.now() }));
@@ -138,8 +138,9 @@ export class Duplicates {
       for (let after: string | undefined = prefix.padEnd(32, '0'); after; ) {
         const { rows }: pg.QueryResult<DatedKey> = await this.reader.run((client) =>
           client.query(
-            `SELECT replace(key::text, '-', '') AS key, (extract(epoch FROM seen) * 1000)::bigint AS seen
-             FROM ${this.tables.table(period)} stored WHERE key > $1 AND key <= $2 AND seen > $3 ORDER BY stored.key LIMIT $4`,
+            `SELECT replace(key::text, '-', '') AS key, (extract(epoch FROM max(seen)) * 1000)::bigint AS seen
+             FROM ${this.tables.table(period)} stored WHERE key > $1 AND key <= $2 AND seen > $3
+             GROUP BY stored.key ORDER BY stored.key LIMIT $4`,
             [after, prefix.padEnd(32, 'f'), new Date(Date.now() - DUPLICATE_WINDOW_MS), runLength],
           ),
         );

@@ -53,7 +53,7 @@ export class MovingTree {
   async move(address, to, meanwhile = async () => {}) {
     await expect.poll(() => this.order(address, to)).toMatchObject({ status: 202 });
     await meanwhile();
-    await expect.poll(() => this.find(address)).toMatchObject({ state: 'settled', node: to });
+    await expect.poll(() => this.find(address)).toEqual({ status: 200, address, state: 'settled', node: to });
   }
 
   /** Moves a subscriber about while every node sends to it in four ways, and it sends to every node. */
