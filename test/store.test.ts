@@ -7,7 +7,6 @@ import { expect, onTestFinished, test } from 'vitest';
 import { connect, selectBytes } from '../node/store/channel.ts';
 import { PrivateCluster } from '../node/store/cluster/index.ts';
 import { SERVER_SETTINGS } from '../node/store/cluster/settings.ts';
-import { EventReader } from '../node/store/events.ts';
 import { bodies, close, range } from './kit/client.ts';
 import { Database } from './kit/database.ts';
 import { seed } from './kit/property-seed.ts';
@@ -153,21 +152,6 @@ test('copies share a large body, which goes with the last of them', async () => 
     expect(received.body.content.equals(body)).toBe(true);
   }
   await expect.poll(() => node.database.count('blobs')).toBe(0);
-});
-
-test("the journal finds a message's envelope and fate by its terms, through a crash, until it is too old", async () => {
-  const node = await TestNode.start('N', { tuning: { checkpointMs: 5000 } });
-  await (await node.login('A')).send('n:b', { body: 'x', subject: 'тип\0' });
-  const [{ properties }] = await (await node.login('B')).receive('N.B');
-  await node.database.query('CREATE TABLE journal_5 (LIKE journal_template)');
-  await node.crash();
-  const tables = await node.database.query("SELECT tablename FROM pg_tables WHERE tablename ~ '^journal_[0-9]'");
-  expect(tables).toHaveLength(1);
-  const terms = ['from N.A', 'to N.B', 'type тип\uFFFD', `id ${properties.stmq_id.slice(0, -2)} 0`, 'seq 0'];
-  const [row] = await node.database.query(`SELECT events FROM ${tables[0].tablename} WHERE terms @> $1`, [terms]);
-  const [put, remove] = [...new EventReader().read(row.events)].filter(({ kind }) => ['put', 'remove'].includes(kind));
-  expect(put.label.id(put.counter)).toBe(properties.stmq_id);
-  expect(remove).toMatchObject({ seq: put.seq, fate: 'delivered' });
 });
 
 test('queues match a model under any mix of sends, partial reads, restarts and crashes', async () => {

@@ -2,7 +2,7 @@ import type { ByteWriter, Content } from '../message/index.ts';
 import type { DatedRecord } from './audit.ts';
 import type { ContentCache } from './cache.ts';
 import type { Entry } from './entry.ts';
-import type { Note } from './events.ts';
+import type { Fate, Note, Remark } from './events.ts';
 import type { Lane, StoredQueue } from './lane.ts';
 import type { Log, Position } from './log.ts';
 import type { State } from './state.ts';
@@ -17,6 +17,9 @@ export class Batch {
   /** A put of each large content. */
   readonly large = new Map<Content, Entry>();
   readonly removes: Entry[] = [];
+  /** One for each of the removes. */
+  readonly fates: Fate[] = [];
+  readonly remarks: Remark[] = [];
   readonly leases = new Map<Lane, number>();
   readonly marks = new Map<string, unknown>();
   readonly keys: string[] = [];
@@ -64,8 +67,10 @@ export class Batch {
     changes.at = this.at || changes.at;
     changes.events.raw(this.events.bytes, 0, this.events.at);
     changes.bytes += this.bodies.at;
-    for (const entry of this.removes) {
-      state.remove(entry);
+    for (const remark of this.remarks) state.remark(remark);
+    for (let place = 0; place < this.removes.length; place++) {
+      const entry = this.removes[place] as Entry;
+      state.remove(entry, this.fates[place] as Fate);
       changed.add(entry.lane.queue);
     }
     for (const entry of this.puts) {

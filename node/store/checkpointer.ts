@@ -3,7 +3,7 @@ import { writeAudit } from './audit.ts';
 import type { Blobs } from './blobs.ts';
 import { type Channel, fenced } from './channel.ts';
 import type { Duplicates } from './duplicates.ts';
-import type { Journal } from './journal.ts';
+import type { Journal } from './journal/index.ts';
 import type { Log, Position } from './log.ts';
 import type { Reclaimer } from './reclaimer.ts';
 import { Snapshot } from './snapshot.ts';
@@ -52,6 +52,7 @@ export class Checkpointer {
   start(position: Position, nextSeq: number): Promise<void> {
     const { state, channel } = this.parts;
     const snapshot = new Snapshot(state, position, nextSeq);
+    this.parts.journal.cut();
     this.wanted = false;
     this.running = channel.run(async (client) => {
       await this.write(client, snapshot);
@@ -77,7 +78,7 @@ export class Checkpointer {
     await fenced(client, epoch, async () => {
       await snapshot.write(client);
       await writeAudit(client, changes.audit);
-      await journal.write(client, changes.events.view());
+      await journal.write(client);
       await duplicates.write(client, changes.keys, changes.at);
       await blobs.sweep(client, changes.blobs);
     });
@@ -91,7 +92,7 @@ export class Checkpointer {
     });
     await log.extend(client, epoch);
     await reclaimer.reclaim(client, position.segment, changes.pages);
-    await journal.dropOld(client, epoch);
+    await journal.tidy(client, epoch);
     await duplicates.dropOld(client, epoch);
   }
 }

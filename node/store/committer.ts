@@ -6,7 +6,7 @@ import { checkKey } from './channel.ts';
 import type { Checkpointer } from './checkpointer.ts';
 import type { Duplicates } from './duplicates.ts';
 import { Entry } from './entry.ts';
-import { EventWriter, type Fate } from './events.ts';
+import { EventWriter, type Fate, type Remark, type Sequel } from './events.ts';
 import type { Lane, StoredQueue } from './lane.ts';
 import type { Log } from './log.ts';
 import { Pacer } from './pacer.ts';
@@ -97,6 +97,7 @@ export class Committer {
   /** The entry must be held. */
   remove(entry: Entry, fate: Fate): void {
     this.open().removes.push(entry);
+    this.batch.fates.push(fate);
     this.events.remove(entry, fate);
   }
 
@@ -115,9 +116,13 @@ export class Committer {
   }
 
   /** Journals a message that no queue was to get. */
-  drop(copy: Copy): void {
-    this.open();
-    this.events.drop(copy);
+  drop({ label, counter, to }: Copy): void {
+    this.remark({ label, counter, to, seq: 0 });
+  }
+
+  /** Journals what a held entry has become, for all of its recipients or for some. */
+  sequel({ label, counter, seq }: Entry, to: string, sequel: Sequel): void {
+    this.remark({ label, counter, to, seq, sequel });
   }
 
   /** Stores a small value under a name. `null` deletes it. */
@@ -176,6 +181,11 @@ export class Committer {
   close(): void {
     this.phase = 'closed';
     this.pacer.stop();
+  }
+
+  private remark(remark: Remark): void {
+    this.open().remarks.push(remark);
+    this.events.remark(remark);
   }
 
   private open(): Batch {

@@ -13,13 +13,28 @@ export interface Note {
   readonly text: string;
 }
 
+/** What a copy has become outside the queues: a message of another system, or the output of a flow. */
+export interface Sequel {
+  readonly kind: 'handed-over' | 'transformed';
+  /** The system that took it, or the flow. */
+  readonly by: string;
+  /** Its id in that system, if it has one, or the output's `stmq_id`. */
+  readonly id?: string | undefined;
+}
+
+/** For the journal alone: the sequel of the entry `seq`, or else a copy that no queue was to get. */
+export interface Remark extends Copy {
+  readonly seq: number;
+  readonly sequel?: Sequel | undefined;
+}
+
 interface Place {
   readonly queue: string;
   readonly lane: number;
   readonly seq: number;
 }
 
-/** What the log and the journal hold. */
+/** What the log holds. */
 export type LogEvent =
   | { readonly kind: 'time'; readonly at: number }
   | ({ readonly kind: 'put' } & Place &
@@ -27,7 +42,7 @@ export type LogEvent =
   | ({ readonly kind: 'remove'; readonly fate: Fate } & Place)
   | ({ readonly kind: 'attempt'; readonly deliveries: number; readonly failures: number } & Place)
   | ({ readonly kind: 'lease' } & Place)
-  | ({ readonly kind: 'drop' } & Copy)
+  | ({ readonly kind: 'remark' } & Remark)
   | { readonly kind: 'mark'; readonly name: string; readonly json: string }
   | { readonly kind: 'key'; readonly key: string; readonly seen?: number }
   | { readonly kind: 'audit'; readonly record: DatedRecord }
@@ -43,7 +58,7 @@ const Tag = {
   mark: 7,
   key: 8,
   note: 9,
-  drop: 10,
+  remark: 10,
   audit: 11,
   datedKey: 12,
 } as const;
@@ -70,10 +85,11 @@ export class EventWriter {
     this.out.varint(entry.offset).varint(entry.size).varint(entry.bytes).varint(entry.blob).varint(entry.timer);
   }
 
-  drop(copy: Copy): void {
-    const label = this.name(copy.label.json);
-    const to = this.name(copy.to);
-    this.out.u8(Tag.drop).varint(label).varint(copy.counter).varint(to);
+  remark(remark: Remark): void {
+    const label = this.name(remark.label.json);
+    const to = this.name(remark.to);
+    this.out.u8(Tag.remark).varint(label).varint(remark.counter).varint(to).varint(remark.seq);
+    if (remark.seq > 0) this.out.text(JSON.stringify(remark.sequel));
   }
 
   remove(entry: Entry, fate: Fate): void {
@@ -155,8 +171,10 @@ export class EventReader {
     if (tag === Tag.datedKey) return { kind: 'key', seen: input.varint(), key: input.raw(KEY_BYTES).toString('hex') };
     if (tag === Tag.note) return { kind: 'note', note: { at: input.varint(), kind: input.text(), text: input.text() } };
     if (tag === Tag.audit) return { kind: 'audit', record: JSON.parse(input.text()) };
-    if (tag === Tag.drop)
-      return { kind: 'drop', label: this.label(input), counter: input.varint(), to: this.name(input) };
+    if (tag === Tag.remark) {
+      const copy = { label: this.label(input), counter: input.varint(), to: this.name(input), seq: input.varint() };
+      return { kind: 'remark', ...copy, sequel: copy.seq > 0 ? JSON.parse(input.text()) : undefined };
+    }
     const queue = this.name(input);
     const lane = input.u8();
     const seq = input.varint();

@@ -5,7 +5,16 @@ export { storable } from './channel.ts';
 export { Cursor } from './cursor.ts';
 export { duplicateKey, keyPrefix, type Lookup } from './duplicates.ts';
 export type { Entry } from './entry.ts';
-export type { Fate, Note } from './events.ts';
+export type { Fate, Note, Sequel } from './events.ts';
+export {
+  type Condition,
+  covers,
+  JOURNAL_RULES_MAX,
+  type JournalPlace,
+  type JournalRule,
+  parseMessageId,
+  type Stay,
+} from './journal/index.ts';
 export { type Lane, SCHEDULED_LANE, type StoredQueue } from './lane.ts';
 export { PeriodTables } from './periods.ts';
 export { Store, type StoreOptions, type StoreTuning } from './store.ts';

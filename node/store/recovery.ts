@@ -40,10 +40,11 @@ function apply(state: State, event: LogEvent, segment: number): void {
   else if (event.kind === 'key') state.changes.keys.push(event.key);
   else if (event.kind === 'note') state.addNote(event.note);
   else if (event.kind === 'audit') state.changes.audit.push(event.record);
-  else if (event.kind !== 'drop') {
+  else if (event.kind === 'remark') state.remark(event);
+  else {
     const lane = state.queue(event.queue).lane(event.lane);
     if (event.kind === 'lease') state.setLease(lane, event.seq);
-    else if (event.kind === 'remove') state.remove(find(lane, event.seq));
+    else if (event.kind === 'remove') state.remove(find(lane, event.seq), event.fate);
     else if (event.kind === 'attempt') {
       const entry = find(lane, event.seq);
       entry.deliveries = event.deliveries;

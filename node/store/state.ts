@@ -4,7 +4,8 @@ import type { DatedRecord } from './audit.ts';
 import type { ContentCache } from './cache.ts';
 import { checkKey } from './channel.ts';
 import type { Entry } from './entry.ts';
-import type { Note } from './events.ts';
+import type { Fate, Note, Remark } from './events.ts';
+import type { Journal } from './journal/index.ts';
 import { type Lane, SCHEDULED_LANE, StoredQueue } from './lane.ts';
 import { Page, type PageRow } from './page.ts';
 
@@ -44,8 +45,10 @@ export class State {
   /** All queues together, counted as `StoredQueue.bytes` is. */
   bytes = 0;
   private readonly cache: ContentCache;
+  private readonly journal: Journal;
 
-  constructor(nextSeq: number, cache: ContentCache) {
+  constructor(nextSeq: number, cache: ContentCache, journal: Journal) {
+    this.journal = journal;
     this.nextSeq = nextSeq;
     this.cache = cache;
   }
@@ -98,9 +101,15 @@ export class State {
     lane.messages++;
     lane.bytes += entry.bytes;
     this.changes.entries++;
+    this.journal.current.put(entry, this.changes.at);
   }
 
-  remove(entry: Entry): void {
+  remark(remark: Remark): void {
+    this.journal.current.remark(remark, this.changes.at);
+  }
+
+  remove(entry: Entry, fate: Fate): void {
+    this.journal.current.remove(entry, fate, this.changes.at);
     const { lane } = entry;
     const page = entry.page as Page;
     if (entry.state === 'held') page.held--;

@@ -9,7 +9,7 @@ import { Checkpointer } from './checkpointer.ts';
 import { Committer } from './committer.ts';
 import { Duplicates } from './duplicates.ts';
 import { Heads } from './heads.ts';
-import { Journal } from './journal.ts';
+import { Journal, type JournalRule } from './journal/index.ts';
 import { Log, type Position, SEGMENT_BYTES } from './log.ts';
 import { Pager } from './pager.ts';
 import { Reclaimer } from './reclaimer.ts';
@@ -29,6 +29,7 @@ export interface StoreOptions {
   readonly node: Address;
   readonly cacheBytes: number;
   readonly journalKeepMs: number;
+  readonly journalRules?: readonly JournalRule[] | undefined;
   readonly tuning?: Partial<StoreTuning> | undefined;
   /** Ends the wait for the active role. */
   readonly signal: AbortSignal;
@@ -104,13 +105,13 @@ export class Store {
   readonly pager: Pager;
   readonly blobs: Blobs;
   readonly duplicates: Duplicates;
+  readonly journal: Journal;
   /** Resolves with the fault that ends the store. Nothing is confirmed after it. */
   readonly failed: Promise<Error>;
   /** While set, no new message is to be taken in. */
   lull: Promise<unknown> | undefined;
   private readonly connections: Connections;
   private readonly log: Log;
-  private readonly journal: Journal;
   private readonly checkpointer: Checkpointer;
   private readonly timer: NodeJS.Timeout;
 
@@ -143,9 +144,9 @@ export class Store {
     this.epoch = activation.epoch;
     this.connections = connections;
     this.failed = connections.failed;
-    this.state = new State(activation.nextSeq, cache);
+    this.journal = new Journal(options.database, options.journalKeepMs, options.journalRules);
+    this.state = new State(activation.nextSeq, cache, this.journal);
     this.log = new Log(writer, stager, tuning.segmentBytes);
-    this.journal = new Journal(options.journalKeepMs);
     this.duplicates = new Duplicates(reader);
     this.blobs = new Blobs(bulk, this.state);
     const { epoch, state, log, journal, duplicates, blobs } = this;
@@ -236,6 +237,7 @@ export class Store {
   close(): void {
     clearInterval(this.timer);
     this.committer.close();
+    this.journal.close();
     this.connections.close();
   }
 
