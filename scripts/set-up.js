@@ -73,6 +73,10 @@ function clients() {
   if (!succeeds('curl', ['--version'])) installPackages('curl', { 'apt-get': ['curl'], dnf: ['curl'] });
 }
 
+function ldap() {
+  if (!existsSync('/usr/sbin/slapd')) installPackages('The OpenLDAP server', { 'apt-get': ['slapd'] });
+}
+
 function java() {
   if (succeeds('javac', ['--version']) && succeeds('mvn', ['--version'])) return;
   const packages = { 'apt-get': ['default-jdk-headless', 'maven'], dnf: ['java-devel', 'maven'], brew: ['maven'] };
@@ -80,7 +84,7 @@ function java() {
 }
 
 /** @type {Record<string, () => unknown>} */
-const STEPS = { installable, dependencies, build, postgres, clients, java };
+const STEPS = { installable, dependencies, build, postgres, clients, ldap, java };
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 try {

@@ -1,8 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
-import { scalar, section } from '../cli/config/index.ts';
-// biome-ignore lint/style/noRestrictedImports: not yet in the index
-import { formatDuration, parseDuration } from '../cli/units.ts';
+import { formatDuration, parseDuration, scalar, section } from '../cli/config/index.ts';
 import {
   ACCESS_LIFETIME_MS,
   type Directory,
@@ -18,6 +16,7 @@ import { addressKey } from '../message/index.ts';
 import { Authority } from './authority.ts';
 import { applyChanges } from './changes.ts';
 import { ApiError } from './errors.ts';
+import { type Listing, listKeys, pageOf, pageSchema } from './paging.ts';
 import { type ApiRequest, Reply, type Route, route } from './route.ts';
 
 const TOKENS_PER_SUBJECT_MAX = 16;
@@ -72,6 +71,12 @@ const pairSchema = z
   })
   .meta({ id: 'TokenPair' });
 
+const LISTING: Listing<IdentityToken> = {
+  key: ({ subject, id }) => `${addressKey(subject)} ${id}`,
+  addresses: ({ subject }) => [subject],
+  texts: ({ id, subject, description }) => [id, subject, description],
+};
+
 export const tokenRoutes: readonly Route[] = [
   route({
     method: 'POST',
@@ -89,12 +94,14 @@ export const tokenRoutes: readonly Route[] = [
     path: '/api/tokens',
     summary: 'List the identity tokens',
     access: ['auditor'],
-    query: section({ subject: z.string().optional() }),
-    answer: z.strictObject({ items: z.array(tokenSchema) }),
+    query: section({ ...listKeys, subject: z.string().optional() }),
+    answer: pageSchema(tokenSchema),
     handle: (request) => {
       const authority = Authority.of(request);
       const all = tokensOf(request.broker.directory, request.query.subject);
-      return { items: all.filter((entry) => authority.sees(putting('tokens', entry))).map(shown) };
+      const seen = all.filter((entry) => authority.sees(putting('tokens', entry)));
+      const page = pageOf(seen, LISTING, request.query);
+      return { ...page, items: page.items.map(shown) };
     },
   }),
   route({

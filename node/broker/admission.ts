@@ -55,9 +55,7 @@ export class Admission {
   /** Requests with the same credentials, from the same address, have the same one. */
   credentialsOf({ headers, socket }: IncomingMessage): string {
     const { authorization } = headers;
-    return authorization === undefined
-      ? `${certificateOf(socket)?.fingerprint}`
-      : `${socket.remoteAddress} ${authorization}`;
+    return !authorization ? `${certificateOf(socket)?.fingerprint}` : `${socket.remoteAddress} ${authorization}`;
   }
 
   admit(account: Account): Login | LoginRefusal {

@@ -25,7 +25,7 @@ const FAILURES_LOGGED_MAX = 20;
 
 const WRONG_PASSWORD = 'The user name or the password is wrong';
 const WRONG_TOKEN = 'The access token is wrong, has expired or has been revoked';
-const NO_CREDENTIALS = 'Log in with a user name and a password, an access token or a client certificate';
+const NO_CREDENTIALS = 'Log in with a user name and a password, an access token or a certificate that an entry allows';
 
 /** The config's keys for logins. */
 export interface LoginSettings {
@@ -72,8 +72,10 @@ export class Authenticator {
   }
 
   async ofRequest({ headers, socket }: IncomingMessage, service: ServiceName = 'api'): Promise<ProvenAccount> {
-    if (headers.authorization === undefined) return this.ofCertificate(socket);
-    const [, scheme = '', value = ''] = /^(Basic|Bearer) +(\S+)$/i.exec(headers.authorization) ?? [];
+    const { authorization = '' } = headers;
+    // Many clients ask once with no credentials, and wait for the challenge. That is no failure, whatever they show.
+    if (authorization === '' && this.certified(socket)) return this.ofCertificate(socket);
+    const [, scheme = '', value = ''] = /^(Basic|Bearer) +(\S+)$/i.exec(authorization) ?? [];
     if (scheme.toLowerCase() === 'bearer') return this.ofToken('', value, socket, service);
     const [, name, password] = /^([^:]*):(.*)$/s.exec(Buffer.from(value, 'base64').toString()) ?? [];
     if (name === undefined || password === undefined) throw new LoginRefusal('wrong', NO_CREDENTIALS);

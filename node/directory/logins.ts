@@ -6,5 +6,5 @@ export { nameOfPrincipal, type Proof, type ProvenAccount, proofOf, SERVICES } fr
 export { LoginRefusal } from './login/refusal.ts';
 export { PASSWORD_MECHANISMS, SaslExchange } from './login/sasl.ts';
 export { ACCESS_LIFETIME_MS, REFRESH_LIFETIME_MS, TokenIssuer, type TokenPair } from './login/token-issuer.ts';
-export { hashPassword, isPasswordHash } from './passwords.ts';
+export { deriveVerifier, hashPassword, isPasswordHash, parseVerifier } from './passwords.ts';
 export * from './secret.ts';

@@ -29,9 +29,13 @@ export class Gate {
       throw new HttpError(login.status, login.message, Object.entries(login.headers).flat());
     const proof = admission.proofOf(login);
     const until = Math.min(Date.now() + REMEMBER_MS, proof.method === 'token' ? proof.expiresAt : Infinity);
-    if (this.proven.size >= PROVEN_MAX) this.proven.clear();
+    if (this.proven.size >= PROVEN_MAX) this.forget();
     this.proven.set(credentials, { login, until });
     return login;
+  }
+
+  forget(): void {
+    this.proven.clear();
   }
 }
 

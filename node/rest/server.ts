@@ -86,6 +86,7 @@ export class RestServer {
     this.subscribers.set(key, subscriber);
     login.open(() => {
       this.subscribers.delete(key);
+      this.gate.forget();
       subscriber.close();
     }, 'rest');
     return subscriber;

@@ -5,7 +5,7 @@ import { digest } from '../passwords.ts';
 import type { Secret } from '../secret.ts';
 import { BoundedMap } from './bounded-map.ts';
 import type { Attempt } from './brake.ts';
-import { type IdentityToken, tokenSubject } from './identity-tokens.ts';
+import { tokenSubject } from './identity-tokens.ts';
 import { type ProvenAccount, SERVICES, type ServiceName } from './proof.ts';
 import { LoginRefusal } from './refusal.ts';
 import type { Turnstile } from './turnstile.ts';
@@ -65,8 +65,7 @@ export class AccessTokens {
     const directory = this.directory();
     const account = tokenSubject(directory, authID);
     if (!account || Date.now() >= exp * 1000) return undefined;
-    const entry: IdentityToken | undefined = directory.entries.tokens.get(authID);
-    if (!(entry?.services ?? SERVICES).includes(service)) {
+    if (!(directory.entries.tokens.get(authID)?.services ?? SERVICES).includes(service)) {
       throw new LoginRefusal('hindered', `The token's services_access does not name "${service}"`);
     }
     return { ...account, proof: { method: 'token', id: authID, expiresAt: exp * 1000 } };

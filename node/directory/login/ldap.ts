@@ -81,7 +81,9 @@ export class Ldap {
       const keepsGroups = (groups ?? []).every((group) => now?.groups?.includes(group));
       if (now?.dn !== dn || !keepsGroups) proof.lapsed = true;
     }
-    return proofs.some(({ lapsed }) => lapsed);
+    const lapsed = new Set(proofs.flatMap(({ id, lapsed }) => (lapsed ? id : [])));
+    for (const { proof } of this.cached.values()) if (lapsed.has(proof.id)) proof.lapsed = true;
+    return lapsed.size > 0;
   }
 
   private async prove(
