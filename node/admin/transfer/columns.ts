@@ -1,0 +1,82 @@
+// biome-ignore lint/style/noRestrictedImports: not yet in the index
+import { nearest } from '../../cli/config/nearest.ts';
+import { readAmount, readFlag, readLine, readList, readPrefixes, readSecret, writeList } from './cells.ts';
+
+export type CellValue = string | string[];
+
+interface Kind {
+  read(cell: string, delimiter: string): CellValue;
+  write(value: unknown): string;
+}
+
+export interface Column extends Kind {
+  /** Its key in a subscriber's entry, and the section that holds the key. */
+  readonly name: string;
+  readonly section: 'rights' | 'queue' | undefined;
+  /** It is never written, and an empty cell keeps what there is. */
+  readonly isSecret: boolean;
+  readonly titles: readonly string[];
+}
+
+const line: Kind = { read: readLine, write: String };
+const secret: Kind = { read: readSecret, write: () => '' };
+const amount: Kind = { read: readAmount, write: String };
+const flag: Kind = { read: readFlag, write: (value) => String(value).toUpperCase() };
+const list: Kind = { read: readList, write: (items) => writeList(items as string[], readList) };
+const prefixes: Kind = { read: readPrefixes, write: (items) => writeList(items as string[], readPrefixes) };
+
+function column(path: string, kind: Kind, ...titles: string[]): Column {
+  const [name = path, section] = path.split('.').reverse() as [string, Column['section']];
+  return { ...kind, name, section, isSecret: kind === secret, titles: [name, path, ...titles] };
+}
+
+export const ADDRESS = column('address', line, 'subscriber', 'адрес', 'абонент', 'адрес абонента');
+
+export const COLUMNS: readonly Column[] = [
+  ADDRESS,
+  column('login', line, 'user name', 'логин', 'имя пользователя'),
+  column('password', secret, 'пароль'),
+  column('passwordHash', secret, 'хеш пароля', 'хэш пароля'),
+  column('ldap', flag),
+  column('certificate', flag, 'сертификат'),
+  column('fingerprints', list, 'отпечатки'),
+  column('owner', line, 'владелец', 'ответственный'),
+  column('contacts', list, 'contact', 'контакты', 'контакт'),
+  column('rights.send', prefixes, 'отправка'),
+  column('rights.receive', prefixes, 'получение', 'приём'),
+  column('rights.subscribe', prefixes, 'подписка'),
+  column('rights.broadcast', prefixes, 'рассылка'),
+  column('queue.maxSize', amount, 'макс. размер'),
+  column('queue.maxMessages', amount, 'макс. сообщений'),
+  column('queue.maxAttempts', amount, 'макс. попыток'),
+  column('queue.retryDelay', amount, 'задержка повтора'),
+  column('queue.maxRetryDelay', amount, 'макс. задержка повтора'),
+  column('queue.nodeProperties', flag, 'свойства узла'),
+];
+
+const BY_TITLE = new Map(COLUMNS.flatMap((each) => each.titles.map((title) => [bare(title), each])));
+const TITLE_LENGTH_MAX = 60;
+
+export function columnTitled(title: string): Column | undefined {
+  return title.length > TITLE_LENGTH_MAX ? undefined : BY_TITLE.get(bare(title));
+}
+
+export function unknownTitle(title: string): string {
+  const shown = title.trim().slice(0, TITLE_LENGTH_MAX);
+  const meant = nearest(
+    shown,
+    COLUMNS.flatMap(({ titles }) => titles),
+  );
+  const remedy = meant
+    ? `did you mean "${meant}"?`
+    : `remove it; the columns are ${COLUMNS.map(({ name }) => name).join(', ')}`;
+  return `unknown column "${shown}"; ${remedy}`;
+}
+
+function bare(title: string): string {
+  return title
+    .normalize('NFKC')
+    .toLowerCase()
+    .replaceAll('ё', 'е')
+    .replace(/[^\p{L}\p{N}]/gu, '');
+}

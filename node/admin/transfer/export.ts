@@ -1,0 +1,46 @@
+import type { Change } from '../../directory/index.ts';
+import { Authority } from '../authority.ts';
+import { DOCUMENTED, type Document, type Documented, toDocument } from '../documents.ts';
+import type { ApiRequest } from '../route.ts';
+import type { DirectoryDocument } from './apply.ts';
+import { BYTE_ORDER_MARK, csvRow } from './cells.ts';
+import { COLUMNS } from './columns.ts';
+import { inSlices } from './slices.ts';
+
+const EXPORTED = COLUMNS.filter(({ name }) => name !== 'passwordHash');
+
+export async function exportDirectory(request: ApiRequest, withConfig: boolean): Promise<DirectoryDocument> {
+  const lists = DOCUMENTED.map(async (name) => [name, await documentsOf(request, name, withConfig)]);
+  return { node: request.broker.directory.node.text, ...Object.fromEntries(await Promise.all(lists)) };
+}
+
+/** The column of passwords is there to be filled in. */
+export async function toCsv(subscribers: readonly Document[], delimiter: string): Promise<string> {
+  const titles = EXPORTED.map(({ name }) => name);
+  let text = BYTE_ORDER_MARK + csvRow(titles, delimiter);
+  await inSlices(subscribers, (document) => {
+    const cells = EXPORTED.map(({ name, section, write }) => {
+      const value = (section ? (document[section] as Document | undefined) : document)?.[name];
+      return value === undefined ? '' : write(value);
+    });
+    text += csvRow(cells, delimiter);
+  });
+  return text;
+}
+
+/** As they are at the call, in the order of their keys, so that two exports can be compared. */
+export async function documentsOf(
+  request: ApiRequest,
+  collection: Documented,
+  withConfig: boolean,
+): Promise<Document[]> {
+  const { directory, registry } = request.broker;
+  const authority = Authority.of(request);
+  const entries = [...directory.entries[collection]].sort(([left], [right]) => (left < right ? -1 : 1));
+  const documents: Document[] = [];
+  await inSlices(entries, ([key, entry]) => {
+    const isWanted = withConfig || !registry.isFromConfig(collection, key);
+    if (isWanted && authority.sees({ collection, key, entry } as Change)) documents.push(toDocument(collection, entry));
+  });
+  return documents;
+}

@@ -1,0 +1,1 @@
+export type { Difference, Job, Outcome } from './jobs.ts';

@@ -1,0 +1,195 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Broker } from '../../broker/index.ts';
+import type { KeyPath } from '../../cli/config/index.ts';
+import {
+  type Change,
+  COLLECTION_NAMES,
+  COLLECTIONS,
+  deriveVerifier,
+  type Entries,
+  keyOf,
+  nameOf,
+  parseVerifier,
+  type Secret,
+} from '../../directory/index.ts';
+import { Authority } from '../authority.ts';
+import { applyChanges } from '../changes.ts';
+import { type Document, type Documented, isObject, readDocument, toDocument } from '../documents.ts';
+import { ApiError, apiErrorOf } from '../errors.ts';
+import type { ApiRequest } from '../route.ts';
+import { actionOf, changedFields, differenceOf } from './differences.ts';
+import type { Outcome, Progress } from './jobs.ts';
+import { inSlices } from './slices.ts';
+
+const CHANGES_SHOWN_MAX = 1000;
+const FAULTS_KEPT_MAX = 200_000;
+const COMPARISONS_AT_ONCE = 2;
+
+type Entry = Entries[Documented];
+
+/** `Place` says where in the file an entry stands. An entry that is pruned has none. */
+export interface Fault<Place> {
+  readonly place: Place | undefined;
+  readonly status: number;
+  /** Inside the entry. */
+  readonly path: KeyPath;
+  readonly text: string;
+}
+
+interface Step<Place> {
+  readonly place: Place | undefined;
+  readonly before: Entry | undefined;
+  change: Change;
+}
+
+/** The changes that bring the directory to what a file says. An entry that is as the file has it is left alone. */
+export class Plan<Place> {
+  readonly faults: Fault<Place>[] = [];
+  private readonly request: ApiRequest;
+  private readonly broker: Broker;
+  private readonly authority: Authority;
+  private readonly describe: (place: Place) => string;
+  private readonly named = new Map<string, Place>();
+  private steps: Step<Place>[] = [];
+
+  constructor(request: ApiRequest, describe: (place: Place) => string) {
+    this.request = request;
+    this.broker = request.broker;
+    this.authority = Authority.of(request);
+    this.describe = describe;
+  }
+
+  /** That of the gravest fault. */
+  get status(): number {
+    return [403, 400].find((status) => this.faults.some((fault) => fault.status === status)) ?? 409;
+  }
+
+  /** The entry of that name, if the actor may see it. */
+  existing(collection: Documented, name: unknown): Entry | undefined {
+    const key = typeof name === 'string' ? keyOf(collection, name) : '';
+    const entry = this.broker.directory.entries[collection].get(key);
+    return entry && this.authority.sees({ collection, key, entry } as Change) ? entry : undefined;
+  }
+
+  put(place: Place, collection: Documented, document: unknown): void {
+    const { field } = COLLECTIONS[collection];
+    const name = isObject(document) ? document[field] : undefined;
+    const before = this.existing(collection, name);
+    if (typeof name === 'string' && this.isRepeat(place, collection, name)) return;
+    if (before && changedFields(toDocument(collection, before), document as Document).length === 0) return;
+    const read = readDocument(collection, document, before);
+    if ('problems' in read) {
+      for (const problem of read.problems) this.fault({ ...problem, place, status: 400 });
+      return;
+    }
+    const change = { collection, key: keyOf(collection, nameOf(collection, read.value)), entry: read.value } as Change;
+    if (before && isSame(change, before)) return;
+    // Before any password is compared, so that nobody can test one that they could not set.
+    for (const problem of this.authority.problems(change)) this.fault({ ...problem, place, status: 403 });
+    if (this.faults.at(-1)?.place !== place) this.steps.push({ place, before, change });
+  }
+
+  /** Removes what the file lacks, but for what is not a file's to give: the config's, a move's or a subscriber's. */
+  prune(collection: Documented): Promise<void> {
+    const { directory, registry } = this.broker;
+    return inSlices([...directory.entries[collection]], ([key, before]) => {
+      const change = { collection, key };
+      const isOthers = registry.isFromConfig(collection, key) || registry.isPlaced(collection, key);
+      if (isOthers || this.named.has(`${collection} ${key}`) || ('createdBy' in before && before.createdBy)) return;
+      if (this.authority.problems(change).length === 0) this.steps.push({ place: undefined, before, change });
+    });
+  }
+
+  fault(fault: Fault<Place>): void {
+    if (this.faults.length < FAULTS_KEPT_MAX) this.faults.push(fault);
+  }
+
+  /** A verifier has a random salt, so only the password itself can show that it is the same. */
+  async keepUnchangedPasswords(progress: Progress): Promise<void> {
+    const pending = this.steps.filter(({ change, before }) => before && (change.entry as Secret | undefined)?.password);
+    const same = new Set<Step<Place>>();
+    const queue = pending.values();
+    let done = 0;
+    const work = async (): Promise<void> => {
+      for (const step of queue) {
+        const { password = '', ...rest } = step.change.entry as Secret;
+        const kept = await secretIfSame(step.before as Secret, password);
+        if (kept) step.change = { ...step.change, entry: { ...rest, ...kept } } as Change;
+        if (kept && isSame(step.change, step.before as Entry)) same.add(step);
+        progress('comparing', ++done, pending.length);
+      }
+    };
+    await Promise.all(Array.from({ length: COMPARISONS_AT_ONCE }, work));
+    this.steps = this.steps.filter((step) => !same.has(step));
+  }
+
+  /** Makes all of the changes, or notes the faults and gives nothing. */
+  async carryOut(options: { dryRun: boolean; force?: boolean }, progress: Progress): Promise<Outcome | undefined> {
+    const onProgress = (done: number, total: number): void =>
+      progress(done < total ? 'hashing' : 'storing', done, total);
+    let previous: Record<string, Map<string, Change['entry']>> = {};
+    const precondition = (): void => {
+      this.refuseIfOvertaken();
+      const { entries } = this.broker.directory;
+      previous = Object.fromEntries(
+        COLLECTION_NAMES.map((name) => [name, new Map<string, Change['entry']>(entries[name])]),
+      );
+    };
+    try {
+      const changes = this.steps.map(({ change }) => change);
+      const made =
+        changes.length === 0 ? [] : await applyChanges(this.request, changes, { ...options, onProgress, precondition });
+      return this.outcomeOf(made, ({ collection, key }) => previous[collection]?.get(key));
+    } catch (cause) {
+      const { status = 0, problems } = apiErrorOf(cause) ?? {};
+      if (!problems) throw cause;
+      // A refusal has them all, and its answer only the first.
+      for (const { index, path, text } of (cause as { problems: (Fault<Place> & { index: number })[] }).problems) {
+        this.fault({ place: this.steps[index]?.place, status, path, text });
+      }
+      return undefined;
+    }
+  }
+
+  private isRepeat(place: Place, collection: Documented, name: string): boolean {
+    const key = `${collection} ${keyOf(collection, name)}`;
+    const first = this.named.get(key);
+    if (first === undefined) this.named.set(key, place);
+    else {
+      const text = `it stands in ${this.describe(first)} too, in this or another spelling; remove one`;
+      this.fault({ place, status: 400, path: [COLLECTIONS[collection].field], text });
+    }
+    return first !== undefined;
+  }
+
+  /** Hashing takes a while, and what another admin has done meanwhile must not be overwritten unseen. */
+  private refuseIfOvertaken(): void {
+    const { entries } = this.broker.directory;
+    for (const { change, before } of this.steps) {
+      const now = entries[change.collection].get(change.key);
+      if (now === before || isDeepStrictEqual(now, before)) continue;
+      throw new ApiError(409, `${change.key} was changed meanwhile, so nothing was done; look at it, and repeat this`);
+    }
+  }
+
+  private outcomeOf(made: readonly Change[], before: (change: Change) => Change['entry']): Outcome {
+    const having = (action: string): Change[] => made.filter((each) => actionOf(before(each), each.entry) === action);
+    const [deleted, updated, created] = [having('delete'), having('update'), having('create')];
+    const changes = [...deleted, ...updated, ...created]
+      .slice(0, CHANGES_SHOWN_MAX)
+      .filter((change) => this.authority.sees({ ...change, entry: change.entry ?? before(change) } as Change))
+      .map((change) => differenceOf(change, before(change)));
+    const unchanged = this.named.size - this.steps.filter(({ change }) => change.entry).length;
+    return { created: created.length, updated: updated.length, deleted: deleted.length, unchanged, changes };
+  }
+}
+
+function isSame(change: Change, before: Entry): boolean {
+  return differenceOf(change, before).fields.length === 0;
+}
+
+async function secretIfSame({ password, passwordHash }: Secret, offered: string): Promise<Secret | undefined> {
+  const verifier = parseVerifier(passwordHash);
+  if (!verifier) return password === offered ? { password } : undefined;
+  return (await deriveVerifier(offered, verifier)).storedKey.equals(verifier.storedKey) ? { passwordHash } : undefined;
+}
