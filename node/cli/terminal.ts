@@ -1,3 +1,5 @@
+const PROGRESS_EVERY_MS = 2000;
+
 /** Spells out control characters and those that reverse the direction of writing, so that text stays text. */
 export function oneLine(text: string): string {
   return text.replace(
@@ -38,7 +40,35 @@ export function printJson(value: unknown): void {
   print(JSON.stringify(value, null, 2));
 }
 
+/** For a file's content, which must be whole: a full disk is an error. On a terminal, text stays text. */
+export function write(content: string | Buffer): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.write(process.stdout.isTTY ? printable(String(content)) : content, (error) =>
+      error && (error as NodeJS.ErrnoException).code !== 'EPIPE'
+        ? reject(new Error(`Cannot write the output: ${error.message}`))
+        : resolve(),
+    );
+  });
+}
+
 /** For errors, and for remarks beside a command's output. */
 export function remark(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
+}
+
+/** On standard error: one line that a terminal rewrites, or elsewhere a line now and then. */
+export class ProgressLine {
+  private last = '';
+  private shownAtMs = performance.now();
+
+  show(text: string): void {
+    const { isTTY, columns } = process.stderr;
+    if (text === this.last || (!isTTY && performance.now() - this.shownAtMs < PROGRESS_EVERY_MS)) return;
+    process.stderr.write(isTTY ? `\r${oneLine(text).slice(0, (columns || 80) - 1)}\x1b[K` : `${oneLine(text)}\n`);
+    [this.last, this.shownAtMs] = [text, performance.now()];
+  }
+
+  end(): void {
+    if (this.last && process.stderr.isTTY) process.stderr.write('\r\x1b[K');
+  }
 }

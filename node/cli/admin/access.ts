@@ -43,12 +43,11 @@ export function givenAccess(command: Command, way: 'url' | 'config'): Access {
 }
 
 /** The base of the API's paths. It is checked before any login is sent to it, or saved with it. */
-export function baseUrl({ url = '', allowPlaintext, cert, key }: Access): URL {
+export function baseUrl({ url = '', allowPlaintext, cert }: Access): URL {
   const base = URL.canParse(url) ? new URL(url.replace(/\/?(api\/?)?$/, '/')) : undefined;
   if (!base || !/^https?:$/.test(base.protocol) || base.username || base.password || base.search || base.hash) {
     throw new Failure('badInput', '--url: write a URL such as https://host:8080, with no login or query in it');
   }
-  if (!cert !== !key) throw new Failure('badInput', 'Give --cert and --key together');
   if (base.protocol === 'https:') return base;
   if (cert) throw new Failure('badInput', 'A certificate needs a URL that starts with https://');
   if (allowPlaintext || isLoopback({ host: base.hostname.replace(/^\[|\]$/g, ''), port: 0 })) return base;
@@ -61,7 +60,13 @@ export function baseUrl({ url = '', allowPlaintext, cert, key }: Access): URL {
 function localAccess(command: Command, config: string | undefined): Access {
   const [typed] = Object.keys(loginFrom(command, ['cli']));
   if (!typed) return { config };
-  throw new Failure('badInput', `--${typed} needs --url. Through its config a node asks for no login, and allows all`);
+  const hint = command.options.some(({ long }) => long === '--password-env')
+    ? '. A new one goes in --password-env'
+    : '';
+  throw new Failure(
+    'badInput',
+    `--${typed} is for your own login at a --url; through its config a node asks for none${typed === 'password' ? hint : ''}`,
+  );
 }
 
 /** One kind of login: a kind that was typed hides the other kinds' variables. */

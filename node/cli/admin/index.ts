@@ -1,7 +1,21 @@
 import type { Command } from 'commander';
 import { addContextCommands } from './context-commands.ts';
+import { addEntryCommands } from './entry-commands.ts';
+import { addNodeCommands } from './node-commands.ts';
+import { addQueueCommands } from './queue-commands.ts';
+import { addStateCommands } from './state-commands.ts';
+import { addTokenCommands } from './token-commands.ts';
+import { addTransferCommands } from './transfer-commands.ts';
 
 /** The commands over the admin API. Defining them loads neither the schemas nor the node. */
 export function addAdminCommands(program: Command): void {
+  program.commandsGroup('Administration:');
+  const { subscriber, queue } = addEntryCommands(program);
+  addStateCommands(program, subscriber);
+  addQueueCommands(program, queue);
+  addTransferCommands(program, subscriber);
+  addTokenCommands(program);
+  addNodeCommands(program);
   addContextCommands(program);
+  program.commandsGroup('Commands:');
 }

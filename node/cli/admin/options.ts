@@ -24,6 +24,7 @@ export interface CommonOptions extends Access {
 export interface ListOptions {
   readonly limit?: number | undefined;
   readonly search?: string | undefined;
+  readonly branch?: string | undefined;
 }
 
 export function withAccess(parent: Command, name: string, description: string): Command {
@@ -48,6 +49,10 @@ export function withLimit(command: Command, byDefault?: number): Command {
 
 export function listCommand(parent: Command, name: string, description: string, limit?: number): Command {
   return withLimit(apiCommand(parent, name, description), limit).option('-s, --search <text>', 'only those with this');
+}
+
+export function withBranch(command: Command): Command {
+  return command.option('--branch <address>', 'only those at or below this address', checked(addressText));
 }
 
 export function withYes(command: Command): Command {

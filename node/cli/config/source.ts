@@ -15,6 +15,7 @@ import { oneLine } from '../terminal.ts';
 import { formatPath, type KeyPath, type Problem } from './problem.ts';
 
 const PROBLEMS_SHOWN_MAX = 20;
+const NAME_THE_CONFIG = 'Name the config with --config, or write one with "aos2 init"';
 const QUOTE_IT = 'put the value in quotes';
 
 /** The parser's own messages quote the source, passwords included. */
@@ -44,11 +45,12 @@ export class Source {
   private readonly anchors = new Map<string, unknown>();
   private readonly problems: Problem[] = [];
 
-  constructor(file: string, environment: NodeJS.ProcessEnv) {
+  /** `ifUnreadable` is the remedy for a file that cannot be read. */
+  constructor(file: string, environment: NodeJS.ProcessEnv, ifUnreadable: string = NAME_THE_CONFIG) {
     this.file = file;
     this.environment = environment;
     const options = { schema: 'failsafe', lineCounter: this.lines, prettyErrors: false };
-    const text = readText(file);
+    const text = readText(file, ifUnreadable);
     const document = parseDocument(text, options);
     this.root = document.contents;
     // One slip in the syntax causes many errors; only the first is sure to be real.
@@ -62,7 +64,7 @@ export class Source {
     if (this.problems.length > 0) throw this.failure(this.problems);
   }
 
-  failure(problems: readonly Problem[]): Failure {
+  failure(problems: readonly Problem[], count: number = problems.length): Failure {
     const lines = problems
       .map((problem) => ({ ...problem, offset: problem.offset ?? this.offsetOf(problem.path) }))
       .sort((left, right) => left.offset - right.offset)
@@ -71,7 +73,7 @@ export class Source {
         const { line, col } = this.lines.linePos(offset);
         return oneLine([`${this.file}:${line}:${col}`, formatPath(path), text].filter(Boolean).join(': '));
       });
-    if (problems.length > lines.length) lines.push(`and ${problems.length - lines.length} more`);
+    if (count > lines.length) lines.push(`and ${count - lines.length} more`);
     return new Failure('badInput', lines.join('\n'));
   }
 
@@ -146,12 +148,11 @@ function startOf(node: unknown): number | undefined {
   return isNode(node) ? node.range?.[0] : undefined;
 }
 
-function readText(file: string): string {
+function readText(file: string, remedy: string): string {
   let bytes: Buffer;
   try {
     bytes = readFileSync(file);
   } catch (error) {
-    const remedy = 'Name the config with --config, or write one with "aos2 init"';
     throw new Failure('badInput', `Cannot read ${file} (${causeOf(error)}). ${remedy}`);
   }
   const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
