@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { backOffMs } from '../node/broker/index.ts';
 import { Refusal } from '../node/message/index.ts';
 import { type Certificates, dialSocket, socketCause } from '../node/socket/index.ts';
 import { describeResult, type Frame, Result } from './frames.ts';
@@ -21,7 +22,7 @@ export class Dialer {
   private socket: Socket | undefined;
   /** The deadline of an attempt, or the wait before the next. */
   private timer: NodeJS.Timeout | undefined;
-  private retryMs = RETRY_MS_MIN;
+  private failures = 0;
 
   /** With `certificates`, it speaks TLS. */
   constructor(
@@ -78,7 +79,7 @@ export class Dialer {
     this.terminal.up(wire).confirmed = frame.result === Result.connected;
     this.terminal.onDown = () => {
       // A server that accepts and hangs up at once is dialled no more eagerly than one that refuses.
-      if (performance.now() - upAt >= this.retryMs) this.retryMs = RETRY_MS_MIN;
+      if (performance.now() - upAt >= Math.min(RETRY_MS_MIN * 2 ** this.failures, RETRY_MS_MAX)) this.failures = 0;
       this.retry();
     };
   }
@@ -98,7 +99,6 @@ export class Dialer {
   }
 
   private retry(): void {
-    this.timer = setTimeout(() => this.dial(), this.retryMs * (0.5 + Math.random() / 2));
-    this.retryMs = Math.min(2 * this.retryMs, RETRY_MS_MAX);
+    this.timer = setTimeout(() => this.dial(), backOffMs(this.failures++, RETRY_MS_MIN, RETRY_MS_MAX));
   }
 }

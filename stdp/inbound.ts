@@ -103,6 +103,7 @@ export class Inbound {
   private unknown(party: string, id: string): Refusal {
     const node = this.broker.directory.node.text;
     const text = `${node} knows no address for the ${party}'s STDP id ${JSON.stringify(id)}; add it to stdp.ids`;
+    this.broker.letters.blame('unknown-address', this.terminal.channel.address, text);
     return new Refusal('unknown-address', text);
   }
 
@@ -110,6 +111,7 @@ export class Inbound {
   private store(frame: Data, { to, refusal }: Route, arrival: Arrival): void {
     const send: Send | Refusal = refusal ?? attempt(() => this.producer.prepare(arrival, to));
     if (send instanceof Refusal) {
+      this.broker.countRefusal('stdp');
       const notify = frame.to !== this.terminal.channel.nodeId || ++this.nodeNotices <= NODE_NOTICES_MAX;
       const done = (stored: boolean): void => (stored ? this.acknowledge(frame) : this.giveUp('the storage is full'));
       this.producer.abandon(arrival, to, send, done, notify);

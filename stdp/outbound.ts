@@ -33,7 +33,7 @@ export class Outbound implements Sink {
   constructor(terminal: Terminal, wire: Wire) {
     this.terminal = terminal;
     this.wire = wire;
-    this.consumer = terminal.queue.attach(this);
+    this.consumer = terminal.queue.attach(this, { protocol: 'stdp' });
     wire.output.onWritable = () => this.consumer.pump();
     this.consumer.pump();
   }

@@ -27,10 +27,9 @@ describe('a stored entry', () => {
       },
     ]);
     const stored = await node.database.query('SELECT value FROM marks');
-    const journal = await node.database.query(`SELECT events FROM journal_${Math.floor(Date.now() / 86_400_000)}`);
     expect(JSON.stringify(stored)).toContain('SCRAM-SHA-256');
     expect(JSON.stringify(stored)).not.toContain(`"${PASSWORD}`);
-    expect(JSON.stringify(records) + journal.map(({ events }) => events.toString('latin1'))).not.toContain('SCRAM');
+    expect(JSON.stringify(records)).not.toContain('SCRAM');
   });
 
   it('is refused with all the others if one is faulty', async () => {

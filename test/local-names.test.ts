@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import rhea from 'rhea';
 import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../node/cli/config/load.ts';
-import { EventReader } from '../node/store/events.ts';
 import { bodies, close } from './kit/client.ts';
 import { scratchDirectory } from './kit/scratch.ts';
 import { startTree, TestNode } from './kit/tree.ts';
@@ -79,14 +78,9 @@ describe('a topic', () => {
 
     await Promise.all([a.close(), b.close()]);
     await expect.poll(() => stored(node)).toBe(0);
-    await node.stop();
-    const [{ tablename }] = await node.database.query(
-      "SELECT tablename FROM pg_tables WHERE tablename ~ '^journal_[0-9]'",
-    );
-    const rows = await node.database.query(`SELECT events FROM ${tablename}`);
-    const events = rows.flatMap((row) => [...new EventReader().read(row.events)]);
-    expect(events.filter(({ kind }) => kind === 'drop')).toMatchObject([{ counter: 1, to: 'prices' }]);
-    expect(events.filter(({ fate }) => fate === 'unsubscribed')).toHaveLength(4);
+    const stays = (await node.broker.store.journal.search({ conditions: [{}], limit: 100 })).messages.flat();
+    expect(stays.filter(({ queue }) => !queue)).toMatchObject([{ counter: 1, to: 'prices' }]);
+    expect(stays.filter(({ end }) => end?.fate === 'unsubscribed')).toHaveLength(4);
   });
 
   test('keeps a durable subscription, and no other, through a crash, until its link is closed', async () => {

@@ -55,6 +55,7 @@ export class SubscriberGate implements Gate {
     this.context = context;
     this.terms = { from: peer.address, bodyBytesMax: broker.sizeLimits.bodyBytesMax };
     this.login = broker.loginAs(peer.address) as Login;
+    this.login.meter = broker.meters.protocols.mq;
   }
 
   /** A queue that has left the config keeps its messages, and would never make room. */
@@ -95,7 +96,7 @@ export class SubscriberGate implements Gate {
     const { broker, peer } = this.context;
     const label = new Label({ ...labelOf(this.context, message, [broker.directory.node.text]), from: peer.address });
     const copy = { label, counter: broker.nextCounter(), to: message.inbound.to };
-    broker.counters.refused++;
+    broker.countRefusal('mq');
     broker.letters.bury(copy, message.arrival.draft.content, refusal.message);
   }
 }
@@ -121,6 +122,7 @@ export class InboxGate implements Gate {
         routes.leadsTo(address, { kind: 'subscriber', name: queue.name }),
       );
       broker.counters.accepted++;
+      broker.meters.protocols.mq.receive(message.arrival.draft.content.bytes);
       broker.router.enqueue(
         queue,
         label,

@@ -39,7 +39,7 @@ export class Outbound implements Flow<Taken> {
     const { client, queue, signal } = this.context;
     if (queue.stored.messages === 0) await this.position.forgetKeys(session);
     if (signal.aborted) return [];
-    this.batches ??= new Batches(queue, {}, { messages: BATCH_MESSAGES_MAX, bytes: BATCH_BYTES });
+    this.batches ??= new Batches(queue, { protocol: 'mq' }, { messages: BATCH_MESSAGES_MAX, bytes: BATCH_BYTES });
     // An idle connection would show as up whatever became of it, and keep its queue manager from ending.
     const idle = setTimeout(() => this.batches?.interrupt(), client.settings.timeoutMs / PROBES_A_TIMEOUT);
     const batch = await this.batches.next(waits);
@@ -81,7 +81,10 @@ export class Outbound implements Flow<Taken> {
     }
     if (!outcome) return;
     const isDead = refused.length > 0 && refused.flatMap((task) => task.keys).length === keys.length;
-    if (!isDead && outcome === DELIVERED_QUIETLY) broker.counters.delivered++;
+    if (!isDead && outcome === DELIVERED_QUIETLY) {
+      broker.counters.delivered++;
+      delivery.consumer.queue.countSent(delivery);
+    }
     delivery.consumer.settle(delivery, isDead ? DEAD : outcome);
   }
 }

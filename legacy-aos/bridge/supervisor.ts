@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backOffMs } from '../../node/broker/index.ts';
 import type { Session } from './client.ts';
 import type { Context } from './context.ts';
 import { MqFault, type Remedy } from './faults.ts';
@@ -83,8 +84,7 @@ export class Supervisor {
   private nextDelayMs(remedy: Remedy): number {
     const { retryDelayMs, retryDelayMaxMs } = this.context.queue.policy;
     const firstMs = Math.max(retryDelayMs, DELAY_MS_MIN) * (passes(remedy) ? 1 : ALERT_DELAY_FACTOR);
-    const delayMs = Math.min(firstMs * 2 ** this.failures++, Math.max(retryDelayMaxMs, DELAY_MS_MIN));
-    return delayMs * (0.5 + Math.random() / 2);
+    return backOffMs(this.failures++, firstMs, Math.max(retryDelayMaxMs, DELAY_MS_MIN));
   }
 
   private async disconnect(): Promise<void> {

@@ -120,7 +120,7 @@ export abstract class IncomingLink extends Link {
   /** A sender that wants no answer learns of a refusal by losing the link, as does one that is still sending. */
   protected refuse(transfer: Transfer, cause: unknown): void {
     const error = AmqpError.from(cause);
-    this.broker.counters.refused++;
+    this.broker.countRefusal('amqp');
     if (transfer.settled || this.partial?.transfer === transfer) this.fail(error);
     else this.answer(transfer, this.refusal(transfer, error));
   }

@@ -50,7 +50,7 @@ export abstract class OutgoingLink extends Link implements Sink {
   constructor(session: Session, broker: Broker, queue: Queue, reading?: Reading) {
     super(session);
     this.broker = broker;
-    this.consumer = queue.attach(this, reading);
+    this.consumer = queue.attach(this, { ...reading, protocol: queue.kind === 'link' ? 'link' : 'amqp' });
   }
 
   /** Writes all that comes before the body. */

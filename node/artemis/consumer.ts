@@ -50,7 +50,7 @@ export class CoreConsumer implements Sink {
       id,
       queue.kind === 'subscription' ? 'topic' : 'queue',
     );
-    this.consumer = queue.attach(this, reading);
+    this.consumer = queue.attach(this, { ...reading, protocol: 'core' });
   }
 
   appetite(): number {

@@ -125,7 +125,7 @@ export class Sender {
     request: Request,
     unit: UnitOfWork | undefined,
   ): void {
-    this.context.broker.counters.refused++;
+    this.context.broker.countRefusal('core');
     unit?.spoil(refusal);
     if (unit || this.session.replies.isAwaited(request)) {
       arrival?.upload?.release();

@@ -15,6 +15,7 @@ import { Capacity } from './capacity.ts';
 import type { Counters } from './counters.ts';
 import { Letters } from './letters.ts';
 import { Login, type OpenLogin } from './login.ts';
+import type { Meters, Protocol } from './meters/meters.ts';
 import { Moves } from './moves/moves.ts';
 import { Operations } from './operations.ts';
 import { Queue, type QueueKind } from './queue.ts';
@@ -32,6 +33,7 @@ export interface BrokerLimits {
 export interface BrokerParts {
   readonly limits: BrokerLimits;
   readonly counters: Counters;
+  readonly meters: Meters;
   readonly authenticator: Authenticator;
 }
 
@@ -41,6 +43,7 @@ const NO_STATES: States = {};
 export class Broker {
   readonly store: Store;
   readonly counters: Counters;
+  readonly meters: Meters;
   directory: Directory;
   /** Counts the changes of the directory, for those who remember what it said. */
   revision = 0;
@@ -66,9 +69,10 @@ export class Broker {
   private counter = 0;
 
   /** Throws a refusal if the config conflicts with the stored directory. */
-  constructor(store: Store, definition: DirectoryDefinition, { limits, counters, authenticator }: BrokerParts) {
+  constructor(store: Store, definition: DirectoryDefinition, { limits, counters, meters, authenticator }: BrokerParts) {
     this.store = store;
     this.counters = counters;
+    this.meters = meters;
     this.admission = new Admission(this, authenticator);
     this.capacity = new Capacity(store, limits.storageBytesMax);
     this.registry = new Registry(this);
@@ -193,6 +197,11 @@ export class Broker {
   /** For a protocol that must convert a body: a large one is read back in. */
   wholeContent(content: Content): Promise<Content> {
     return this.store.blobs.readWhole(content);
+  }
+
+  countRefusal(protocol: Protocol): void {
+    this.counters.refused++;
+    this.meters.protocols[protocol].refused++;
   }
 
   nextCounter(): number {

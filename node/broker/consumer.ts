@@ -1,5 +1,6 @@
 import type { Content, Selector } from '../message/index.ts';
 import type { Entry, Fate } from '../store/index.ts';
+import type { Protocol, ProtocolMeter } from './meters/meters.ts';
 import type { Queue } from './queue.ts';
 import type { Scan } from './scan.ts';
 
@@ -10,6 +11,8 @@ export const UNSETTLED_MAX = 65_536;
 const FREE_RELEASES = 15;
 
 export interface Reading {
+  /** What its deliveries count under. The node's own moving of messages has none. */
+  readonly protocol?: Protocol | undefined;
   readonly selector?: Selector | undefined;
   /** The messages stay in the queue, and their deliveries need no settling. */
   readonly browse?: boolean | undefined;
@@ -68,6 +71,7 @@ export class Consumer {
   readonly operates: boolean;
   readonly ignoresPause: boolean;
   readonly filter: Reading['filter'];
+  readonly meter: ProtocolMeter | undefined;
   /** Set once it has passed over a message. */
   scan: Scan | undefined;
   /** The numbers of the latest entries that it will not take again. */
@@ -80,6 +84,7 @@ export class Consumer {
     queue: Queue,
     sink: Sink,
     { selector, browse = false, operates = false, ignoresPause = operates, filter }: Reading,
+    meter: ProtocolMeter | undefined,
   ) {
     this.queue = queue;
     this.sink = sink;
@@ -88,6 +93,7 @@ export class Consumer {
     this.operates = operates;
     this.ignoresPause = ignoresPause;
     this.filter = filter;
+    this.meter = meter;
   }
 
   appetite(): number {

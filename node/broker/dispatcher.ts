@@ -3,6 +3,7 @@ import { type Entry, SCHEDULED_LANE } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import type { Consumer } from './consumer.ts';
 import { Groups } from './groups.ts';
+import type { ProtocolMeter } from './meters/meters.ts';
 import type { Queue } from './queue.ts';
 import { Scan } from './scan.ts';
 
@@ -17,6 +18,8 @@ export class Dispatcher {
   private turn = 0;
   private waking = false;
   private running = false;
+  /** The clock is read once in a run, and only if something is delivered. */
+  private now = 0;
 
   constructor(broker: Broker, queue: Queue) {
     this.broker = broker;
@@ -40,6 +43,7 @@ export class Dispatcher {
     }
     const { consumers } = this.queue;
     this.running = true;
+    this.now = 0;
     for (let idle = 0; idle < consumers.length; ) {
       const place = this.turn % consumers.length;
       this.turn = (place + 1) % consumers.length;
@@ -97,9 +101,21 @@ export class Dispatcher {
     const takes = work <= SELECTOR_WORK_MAX && this.mayTake(consumer, entry, content, count);
     if (!takes || consumer.browses) {
       this.scanOf(consumer).pass(entry, work);
-    } else this.queue.lend(entry, consumer.operates ? 0 : count);
+    } else {
+      this.queue.lend(entry, consumer.operates ? 0 : count);
+      if (count === 0 && consumer.meter) this.countWait(entry, consumer.meter);
+    }
     if (takes) consumer.take(entry, content, count);
     return takes;
+  }
+
+  private countWait(entry: Entry, protocol: ProtocolMeter): void {
+    const { meter } = this.queue;
+    this.now ||= Date.now();
+    const waitedMs = Math.max(this.now - (entry.page?.queuedAt ?? this.now) - entry.queuedAfterMs, 0);
+    protocol.waits.observe(waitedMs);
+    meter.waits++;
+    meter.waitedMs += waitedMs;
   }
 
   private mayTake(consumer: Consumer, entry: Entry, content: Content, count: number): boolean {

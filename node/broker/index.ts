@@ -9,6 +9,7 @@ export {
   INLINE_BYTES_MAX,
   type SizeLimits,
 } from './assembly.ts';
+export { backOffMs } from './back-off.ts';
 export { Batches, type Taken } from './batches.ts';
 export { Broker } from './broker.ts';
 export {
@@ -27,12 +28,18 @@ export {
 export { Counters } from './counters.ts';
 export { Intake } from './intake.ts';
 export type { Login, OpenLogin, SubscriptionRequest } from './login.ts';
+export { ALERT_TYPE, type Fault, type FaultKind } from './meters/faults.ts';
+export type { Histogram } from './meters/histogram.ts';
+export { Meters, PROTOCOLS, type Protocol, type ProtocolMeter, type QueueMeter } from './meters/meters.ts';
+export { type BranchPair, OTHER_BRANCHES } from './meters/traffic.ts';
 export { isActive, type MoveOrder, type MoveRecord } from './moves/record.ts';
 export type { Place, Selection } from './operations.ts';
+export type { Plan, PlannedCopy, PlanStep } from './planner.ts';
 export type { Producer, Send } from './producer.ts';
 export type { Queue, QueueKind } from './queue.ts';
 export { type ChangeOptions, type ChangeProblem, ChangeRefusal } from './registry.ts';
 export { Relay } from './relay.ts';
+export { labelOfCopy, loopOf, type Passage } from './router.ts';
 export { arriveUploaded, LargeBody } from './streamed-body.ts';
 export type { Temporary } from './temporaries.ts';
 export { type Subscription, subscriptionName } from './topics.ts';

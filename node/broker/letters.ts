@@ -1,5 +1,6 @@
 import { DEAD_LETTER_QUEUE } from '../directory/index.ts';
 import {
+  addressKey,
   type Content,
   type Copy,
   composeReply,
@@ -11,6 +12,7 @@ import {
 } from '../message/index.ts';
 import type { Entry } from '../store/index.ts';
 import type { Broker } from './broker.ts';
+import { ALERT_TYPE, type FaultKind, isAlert } from './meters/faults.ts';
 import type { Queue } from './queue.ts';
 import { NOTICE } from './router.ts';
 
@@ -23,6 +25,13 @@ interface Notice {
   readonly messageId: Buffer | undefined;
   /** By default the original's sender. */
   readonly to?: string | undefined;
+}
+
+interface Burial {
+  readonly kind?: NoticeKind;
+  readonly fault?: FaultKind | undefined;
+  /** The notice goes by the usual route unless this is given. */
+  readonly noticeQueue?: Queue;
 }
 
 /** What becomes of messages that cannot be delivered, and the notices that tell their senders. */
@@ -39,28 +48,46 @@ export class Letters {
     return this.broker.queue('dead', DEAD_LETTER_QUEUE);
   }
 
-  /** The notice goes by the usual route unless `noticeQueue` is given. */
   bury(
     copy: Copy | Entry,
     content: Content,
     reason: string,
-    kind: NoticeKind = 'undeliverable',
-    noticeQueue?: Queue,
+    { kind = 'undeliverable', fault, noticeQueue }: Burial = {},
   ): void {
-    this.keep(copy, content, reason);
+    this.keep(copy, content, reason, fault);
     const notice = { kind, reason: reason.slice(0, REASON_LENGTH_MAX), messageId: content.messageId() };
     if (!this.awaited.has(content)) this.awaited.set(content, awaitedAt(content));
     this.notify(copy, { ...notice, to: this.awaited.get(content) }, noticeQueue);
   }
 
   /** Makes a dead letter and tells nobody. */
-  keep(copy: Copy | Entry, content: Content, reason: string): void {
+  keep(copy: Copy | Entry, content: Content, reason: string, fault: FaultKind = 'dead-letters'): void {
     const { store, counters } = this.broker;
     const text = reason.slice(0, REASON_LENGTH_MAX);
     const lane = this.queue.stored.lane(DEFAULT_PRIORITY);
     const label = copy.label.with({ reason: text, queue: 'lane' in copy ? copy.lane.queue.name : undefined });
     store.heads.added(store.committer.put(lane, label, copy.counter, copy.to, content, 0));
     counters.deadLettered++;
+    this.queue.meter.add(content.bytes);
+    const left = 'lane' in copy ? this.broker.queueOf(copy) : undefined;
+    if (left) left.meter.deadLettered++;
+    if (!isAlert(label)) this.blame(fault, left ? this.broker.addressOf(left) : copy.label.fields.from, text);
+  }
+
+  /** Counts a fault against the subscriber or link that an address leads to, so that invented ones take no room. */
+  blame(fault: FaultKind, address: string, reason: string): void {
+    const { directory, meters } = this.broker;
+    const { kind, name = '' } = directory.routes.resolve({ key: addressKey(address) }) ?? {};
+    const concerned = kind === 'subscriber' || kind === 'link' ? name : directory.localNames.get(name)?.address;
+    meters.faults.record(fault, addressKey(concerned ?? directory.node.key), directory.node.key, reason);
+  }
+
+  /** Sends an alert in the node's name. As a notice does, it ignores queue limits and states. */
+  alert(to: string, text: string): void {
+    const { router, origin, directory } = this.broker;
+    const { text: node } = directory.node;
+    const label = new Label({ origin, from: node, path: [node], type: ALERT_TYPE });
+    router.accept(label, this.broker.nextCounter(), to, composeReply(text, undefined), { outlook: NOTICE });
   }
 
   /** Moves held entries to the dead letters. */
@@ -79,12 +106,14 @@ export class Letters {
     const { store, counters, directory } = this.broker;
     store.committer.remove(entry, 'expired');
     counters.expired++;
-    this.bury(entry, content, `it expired at ${directory.node.text} while waiting for ${entry.to}`, 'expired');
+    this.bury(entry, content, `it expired at ${directory.node.text} while waiting for ${entry.to}`, {
+      kind: 'expired',
+    });
   }
 
   /** Notices ignore queue limits, and never cause notices. */
   notify(about: Copy, { kind: notice, reason, messageId, to }: Notice, queue?: Queue): void {
-    if (about.label.fields.notice) return;
+    if (about.label.fields.notice || isAlert(about.label)) return;
     const { router, origin, directory } = this.broker;
     const ref = about.label.id(about.counter);
     const { text: node } = directory.node;

@@ -3,6 +3,7 @@ import { type Account, DEAD_LETTER_QUEUE, hasRight, includesRights, permits, typ
 import { addressKey, isAddress, parseAddress, Refusal } from '../message/index.ts';
 import type { Broker } from './broker.ts';
 import { Intake } from './intake.ts';
+import type { Protocol, ProtocolMeter } from './meters/meters.ts';
 import { Producer } from './producer.ts';
 import type { Queue } from './queue.ts';
 import type { Temporary } from './temporaries.ts';
@@ -40,6 +41,8 @@ export class Login {
   readonly intake: Intake;
   /** Whose messages `noLocal` leaves out. With a client id it stays the same over reconnects. */
   identity: string = randomUUID();
+  /** What its sends count under. */
+  meter: ProtocolMeter | undefined;
   private readonly broker: Broker;
   /** No admin has the key of a subscriber, as the two share one namespace. */
   private readonly key: string;
@@ -87,7 +90,8 @@ export class Login {
   }
 
   /** From now until `close` it is listed, and `cut` is called if it is revoked or an operator closes it. */
-  open(cut: (cause: string) => void, protocol: string, peer?: string): void {
+  open(cut: (cause: string) => void, protocol: Protocol, peer?: string): void {
+    this.meter = this.broker.meters.protocols[protocol];
     this.broker.logins.set(this, { id: randomUUID(), since: new Date(), protocol, peer, cut });
   }
 

@@ -9,6 +9,7 @@ import {
   type RefusalCode,
 } from '../message/index.ts';
 import type { Broker } from './broker.ts';
+import type { FaultKind } from './meters/faults.ts';
 import type { Queue } from './queue.ts';
 import { type Section, writeSections } from './sections.ts';
 
@@ -46,6 +47,8 @@ export interface PlannedCopy extends Addressed {
 export interface Failure extends Addressed {
   readonly code: RefusalCode;
   readonly reason: string;
+  /** The alert that it raises even if its sender is refused. */
+  readonly fault: FaultKind | undefined;
   /** Whether the sender named it, and so can be refused on the spot. */
   readonly isNamed: boolean;
 }
@@ -66,6 +69,14 @@ export interface Plan {
   readonly splits: boolean;
 }
 
+/** A rule that the planner has applied to an address, for a probe to report. */
+export interface PlanStep {
+  readonly address: string;
+  readonly rule: 'link' | 'queue' | 'topic' | 'alias' | 'redirect' | 'group' | 'broadcast' | 'state';
+  /** What it leads to, or the states. */
+  readonly target: string;
+}
+
 interface Recipient {
   readonly address: Address;
   readonly via: string | undefined;
@@ -83,6 +94,7 @@ interface LinkShare {
 
 /** Makes one plan: follows aliases, opens groups and broadcasts, and gives each recipient one copy. */
 export class Planner {
+  watch: ((step: PlanStep) => void) | undefined;
   private readonly broker: Broker;
   private readonly given: Circumstances;
   private readonly served: ReadonlySet<string>;
@@ -152,6 +164,7 @@ export class Planner {
     const states = broker.directory.statesOf(this.stateKey(address, { kind, name }));
     const isLast = queue ? queue.isLastHop : kind === 'topic';
     const obstacle = this.obstacle(address, states, isLast);
+    if (this.watch) this.report(address.text, { kind, name }, states, queue);
     if (obstacle) {
       if (by !== 'broadcast' && this.isNew(address.key)) this.fail(recipient, 'unauthorized', obstacle);
     } else if (kind === 'group') this.open(name);
@@ -169,6 +182,14 @@ export class Planner {
     }
   }
 
+  private report(address: string, { kind, name }: Destination, states: States, queue: Queue | undefined): void {
+    const set = (['held', 'suspended', 'test'] as const).filter((state) => states[state]);
+    if (set.length > 0) this.watch?.({ address, rule: 'state', target: set.join(', ') });
+    const rule = kind === 'subscriber' || kind === 'temporary' ? 'queue' : kind;
+    const target = kind === 'alias' ? this.broker.directory.entries.aliases.get(name)?.to : queue?.redirect;
+    this.watch?.({ address, rule: queue?.redirect === undefined ? rule : 'redirect', target: target ?? name });
+  }
+
   private open(key: string): void {
     const group = this.broker.directory.entries.groups.get(key);
     if (!group || this.groups.has(key) || this.served.has(key)) return;
@@ -183,7 +204,7 @@ export class Planner {
     if (hops >= HOPS_MAX || to.length > ADDRESS_LENGTH_MAX) {
       const fault =
         hops >= HOPS_MAX ? 'leads round in a loop' : `makes it longer than ${ADDRESS_LENGTH_MAX} characters`;
-      this.fail(recipient, 'bad-address', `The re-addressing of ${address.text} by ${via} ${fault}`);
+      this.fail(recipient, 'bad-address', `The re-addressing of ${address.text} by ${via} ${fault}`, hops >= HOPS_MAX);
     } else this.pending.push({ address: this.addressOf(to), via, by: by === 'name' ? 'alias' : by, hops: hops + 1 });
   }
 
@@ -195,6 +216,7 @@ export class Planner {
     const links = new Set(above?.kind === 'link' ? [above.name] : []);
     let isKnown = above !== undefined || isUnder(node.key, branch);
     this.hasBroadcast ||= recipient.by === 'name';
+    this.watch?.({ address: recipient.address.text, rule: 'broadcast', target: branch });
     for (const [key, destination] of routes.below(branch)) {
       isKnown = true;
       if (destination.kind === 'link') links.add(destination.name);
@@ -263,7 +285,8 @@ export class Planner {
     return `${this.broker.directory.node.text} knows no address ${text}`;
   }
 
-  private fail({ address, via, by }: Recipient, code: RefusalCode, reason: string): void {
-    this.failures.push({ to: address.text, via, code, reason, isNamed: by === 'name' || by === 'alias' });
+  private fail({ address, via, by }: Recipient, code: RefusalCode, reason: string, isLoop = false): void {
+    const fault = isLoop ? 'loop' : code === 'unknown-address' ? code : undefined;
+    this.failures.push({ to: address.text, via, code, reason, fault, isNamed: by === 'name' || by === 'alias' });
   }
 }

@@ -16,7 +16,7 @@ import type { Broker } from './broker.ts';
 import type { KeyedArrival } from './intake.ts';
 import type { Login } from './login.ts';
 import type { Plan } from './planner.ts';
-import { LOCAL, LOCAL_TEST, type Outlook } from './router.ts';
+import { LOCAL, LOCAL_TEST, type Outlook, type Passage } from './router.ts';
 
 const LABELS_MAX = 256;
 const STREAMING_MIN = 64;
@@ -66,8 +66,18 @@ export class Producer {
     const plan = this.broker.router.plan(recipients, outlook);
     if (suspended) throw new Refusal('unauthorized', `${this.address.text} is suspended`);
     if (rights?.send || plan.hasBroadcast) this.checkRights(rights, plan);
-    for (const { isNamed, code, reason } of plan.failures) if (isNamed) throw new Refusal(code, reason);
+    for (const { isNamed, code, reason, fault } of plan.failures) {
+      if (!isNamed) continue;
+      if (fault) this.broker.letters.blame(fault, this.address.key, reason);
+      throw new Refusal(code, reason);
+    }
     return plan;
+  }
+
+  /** How a plain message would be accepted now. */
+  passage(): Passage {
+    const { outlook } = this.currentStanding();
+    return { label: this.plainLabel.with({ test: outlook.test }), outlook };
   }
 
   /** `target` is the address that the sender opened, if any. */
@@ -178,6 +188,7 @@ export class Producer {
     const { outlook } = this.currentStanding();
     const label = outlook.test === undefined ? send.label : send.label.variant({ test: outlook.test });
     counters.accepted++;
+    this.login.meter?.receive(draft.content.bytes);
     send.counter = this.broker.nextCounter();
     router.accept(label, send.counter, recipients, draft.content, { outlook, source: this.login.identity });
   }

@@ -3,12 +3,16 @@ import type { Entry, Fate, StoredQueue } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import { Consumer, type Delivery, type Outcome, type Reading, type Sink } from './consumer.ts';
 import { Dispatcher } from './dispatcher.ts';
+import { QueueMeter } from './meters/meters.ts';
 
 export type QueueKind = 'subscriber' | 'queue' | 'subscription' | 'temporary' | 'link' | 'dead';
 
 /** With this many messages backing off, no new one is tried: the fault is then hardly in the messages. */
 const DELAYED_MAX = 10_000;
 const SWEEP_MS = 1000;
+
+/** When each entry that backs off is tried again. One map serves all queues, as an idle one must stay small. */
+const retryTimes = new WeakMap<Entry, number>();
 
 /** A queue's consumers, and what becomes of the messages that they finish or hand back. */
 export class Queue {
@@ -17,6 +21,7 @@ export class Queue {
   readonly stored: StoredQueue;
   readonly consumers: Consumer[] = [];
   readonly dispatcher: Dispatcher;
+  readonly meter = new QueueMeter();
   policy: QueuePolicy;
   /** Nothing is delivered while an operator has `paused` the queue, or the state of its address has it `held`. */
   paused = false;
@@ -66,8 +71,13 @@ export class Queue {
     return this.kind !== 'link' && this.kind !== 'dead';
   }
 
+  backsOffUntil(entry: Entry): number | undefined {
+    return retryTimes.get(entry);
+  }
+
   attach(sink: Sink, reading: Reading = {}): Consumer {
-    const consumer = new Consumer(this, sink, reading);
+    const meter = reading.protocol && this.broker.meters.protocols[reading.protocol];
+    const consumer = new Consumer(this, sink, reading, meter);
     this.consumers.push(consumer);
     if (reading.after) this.dispatcher.scanOf(consumer).skipThrough(this.stored.lanes, reading.after);
     this.stored.attended = true;
@@ -122,14 +132,23 @@ export class Queue {
     this.out++;
   }
 
-  acknowledge({ entry, receipt }: Delivery): void {
+  acknowledge(delivery: Delivery): void {
+    const { entry, receipt } = delivery;
     const fate = this.kind === 'link' ? 'forwarded' : 'delivered';
     this.broker.store.committer.remove(entry, fate);
     this.broker.counters[fate]++;
+    this.countSent(delivery);
     if (receipt && this.kind !== 'link' && this.kind !== 'dead') {
       this.broker.letters.notify(entry, { kind: 'delivered', reason: `delivered to ${entry.to}`, ...receipt });
     }
     this.cameBack(1);
+  }
+
+  countSent({ consumer: { meter }, entry }: Delivery): void {
+    this.meter.acknowledged++;
+    if (!meter) return;
+    meter.sent++;
+    meter.sentBytes += entry.bytes;
   }
 
   reject(entry: Entry, reason: string): void {
@@ -189,8 +208,10 @@ export class Queue {
       return;
     }
     this.delayed++;
+    retryTimes.set(entry, Date.now() + delayMs);
     this.broker.timers.after(delayMs, () => {
       this.delayed--;
+      retryTimes.delete(entry);
       this.putBack(entry, 0);
     });
   }

@@ -1,9 +1,10 @@
 import type { Destination } from '../directory/index.ts';
-import { addressKey, type Content, Label, parseAddress, Refusal } from '../message/index.ts';
+import { addressKey, type Content, DEFAULT_PRIORITY, Label, parseAddress, Refusal } from '../message/index.ts';
 import type { Lookup } from '../store/index.ts';
 import type { Broker } from './broker.ts';
+import type { ProtocolMeter } from './meters/meters.ts';
 import type { Queue } from './queue.ts';
-import { type Outlook, outlookOf, priorityOf } from './router.ts';
+import { type Outlook, outlookOf, type Passage, priorityOf } from './router.ts';
 
 const LABELS_MAX = 4096;
 
@@ -22,6 +23,7 @@ export class Relay {
   private readonly back: Queue;
   private readonly isChild: boolean;
   private readonly keepsPath: boolean;
+  private readonly meter: ProtocolMeter;
   private readonly vetted = new Map<string, Vetted>();
   private vettedUnder = 0;
 
@@ -32,6 +34,7 @@ export class Relay {
     this.back = broker.queue('link', neighbourKey);
     this.isChild = isChild;
     this.keepsPath = keepsPath;
+    this.meter = broker.meters.protocols[keepsPath ? 'link' : 'mq'];
   }
 
   /** Throws a refusal for what no node would send. Returns what gives the keys to look up before `accept`, if any. */
@@ -44,7 +47,7 @@ export class Relay {
   }
 
   accept(labelJson: string, counter: number, to: string, content: Content, lookup?: Lookup): void {
-    const { router, letters, counters, directory, moves } = this.broker;
+    const { router, letters, counters, moves } = this.broker;
     const vetted = this.vet(labelJson);
     const { label, outlook } = vetted;
     if (label.fields.move) {
@@ -52,12 +55,24 @@ export class Relay {
       return;
     }
     counters.accepted++;
-    const stranger = this.isChild ? this.strangerIn(vetted, to, priorityOf(content)) : undefined;
-    if (stranger === undefined) router.accept(label, counter, to, content, { outlook, lookup });
-    else {
-      const reason = `${directory.node.text} takes no message of ${stranger} from ${this.neighbour.name}, as no route leads there`;
-      letters.bury({ label, counter, to }, content, reason, 'undeliverable', this.back);
-    }
+    this.meter.receive(content.bytes);
+    this.back.meter.received++;
+    const refusal = this.refusalOf(vetted, to, priorityOf(content));
+    if (refusal === undefined) router.accept(label, counter, to, content, { outlook, lookup });
+    else letters.bury({ label, counter, to }, content, refusal, { noticeQueue: this.back });
+  }
+
+  /** How `accept` would take a message, or why it would make a dead letter of it. */
+  passage(labelJson: string, to: string): Passage & { readonly refusal: string | undefined } {
+    const vetted = this.vet(labelJson);
+    return { label: vetted.label, outlook: vetted.outlook, refusal: this.refusalOf(vetted, to, DEFAULT_PRIORITY) };
+  }
+
+  private refusalOf(vetted: Vetted, to: string, priority: number): string | undefined {
+    const stranger = this.isChild ? this.strangerIn(vetted, to, priority) : undefined;
+    if (stranger === undefined) return undefined;
+    const { node } = this.broker.directory;
+    return `${node.text} takes no message of ${stranger} from ${this.neighbour.name}, as no route leads there`;
   }
 
   /** The first sender or group in whose name the child may not speak. */

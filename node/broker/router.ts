@@ -1,4 +1,4 @@
-import { addressKey, type Content, type Label, PRIORITIES, parseRecipients, unlessRefused } from '../message/index.ts';
+import { addressKey, type Content, Label, PRIORITIES, parseRecipients, unlessRefused } from '../message/index.ts';
 import { duplicateKey, type Entry, type Lookup, SCHEDULED_LANE } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import { type Circumstances, HOPS_MAX, type Plan, type PlannedCopy, Planner } from './planner.ts';
@@ -34,6 +34,12 @@ export interface Entrance {
   readonly lookup?: Lookup | undefined;
 }
 
+/** How a message would enter this node. */
+export interface Passage {
+  readonly label: Label;
+  readonly outlook: Outlook;
+}
+
 /** Puts every accepted message, wherever it comes from, into the queues of its recipients. */
 export class Router {
   private readonly broker: Broker;
@@ -53,6 +59,23 @@ export class Router {
   /** Throws a refusal if the list holds a bad address. */
   plan(recipients: string, outlook: Outlook): Plan {
     return this.plans.get(outlook.name)?.get(recipients) ?? this.makePlan(recipients, outlook);
+  }
+
+  /** As `plan`, but never remembered. `served` are the groups that have had the message. */
+  planAfresh(recipients: string, outlook: Outlook, served?: ReadonlySet<string>, watch?: Planner['watch']): Plan {
+    const { broker } = this;
+    const sections = outlook.isLocal
+      ? [{ via: undefined, recipients: parseRecipients(recipients, (name) => broker.directory.localNames.has(name)) }]
+      : readSections(recipients);
+    const planner = new Planner(broker, outlook, served);
+    planner.watch = watch;
+    return planner.plan(sections);
+  }
+
+  /** Of a message in the node's own name. */
+  ownPassage(): Passage {
+    const { origin, directory } = this.broker;
+    return { label: new Label({ origin, from: directory.node.text, path: [directory.node.text] }), outlook: LOCAL };
   }
 
   /** What a name means to a subscriber of this node, whatever state it is in. */
@@ -82,13 +105,14 @@ export class Router {
     const label = plan.splits && !sent.fields.split ? sent.variant({ split: true }) : sent;
     const id = label.fields.split && label.id(counter);
     if (id) plan = this.withoutServedGroups(id, plan, entrance);
+    this.broker.meters.traffic.count(this.broker.directory, label, plan, content.bytes);
     for (const copy of plan.copies) this.place(copy, label, counter, content, entrance);
     for (const { topic, to, via } of plan.topics) {
       if (id && !this.isFirst(copyKey(topic, id, to), entrance.lookup)) continue;
       topics.publish(topic, { label: labelFor(label, via), counter, to }, content, entrance.source);
     }
-    for (const { to, via, reason } of plan.failures)
-      letters.bury({ label: labelFor(label, via), counter, to }, content, reason);
+    for (const { to, via, reason, fault } of plan.failures)
+      letters.bury({ label: labelFor(label, via), counter, to }, content, reason, { fault });
     if (plan.copies.length + plan.topics.length + plan.failures.length === 0)
       store.committer.drop({ label, counter, to });
   }
@@ -102,6 +126,7 @@ export class Router {
     const timer = scheduled ? Math.min(deliverAt, expiresAt || deliverAt) : expiresAt;
     const entry = store.committer.put(lane, label, counter, to, content, timer);
     store.heads.added(entry);
+    queue.meter.add(content.bytes);
     if (timer > 0) timers.expectAfterCommit(timer);
     return entry;
   }
@@ -122,11 +147,12 @@ export class Router {
     { outlook, lookup }: Entrance,
   ): void {
     const { letters, moves } = this.broker;
-    const { queue, to, via, test } = copy;
-    const label = labelFor(test === undefined || test === shared.fields.test ? shared : shared.variant({ test }), via);
-    const { path, split } = label.fields;
-    if (copy.isBarred || (queue.kind === 'link' && path.length > HOPS_MAX)) {
-      letters.bury({ label, counter, to }, content, `the route to ${to} is a loop: ${path.join(',')}`);
+    const { queue, to } = copy;
+    const label = labelOfCopy(copy, shared);
+    const { split } = label.fields;
+    const loop = loopOf(copy, label);
+    if (loop !== undefined) {
+      letters.bury({ label, counter, to }, content, loop, { fault: 'loop' });
       return;
     }
     if (copy.isFlooded && moves.isServedBeyond(queue, outlook.arrivedBy, priorityOf(content))) return;
@@ -141,11 +167,7 @@ export class Router {
   }
 
   private makePlan(recipients: string, outlook: Outlook): Plan {
-    const { broker } = this;
-    const sections = outlook.isLocal
-      ? [{ via: undefined, recipients: parseRecipients(recipients, (name) => broker.directory.localNames.has(name)) }]
-      : readSections(recipients);
-    const plan = new Planner(broker, outlook).plan(sections);
+    const plan = this.planAfresh(recipients, outlook);
     if (this.weight > PLANS_WEIGHT_MAX) this.forgetPlans();
     this.weight +=
       recipients.length + outlook.name.length + COPY_WEIGHT * (plan.copies.length + plan.failures.length + 4);
@@ -161,6 +183,16 @@ export function priorityOf({ priority }: Content): number {
 /** A subscriber's keys move with it, so they are made from its own. */
 export function copyKey(owner: string, id: string, to: string): string {
   return duplicateKey(owner, `\0${id} ${addressKey(to)}`);
+}
+
+export function labelOfCopy({ via, test }: PlannedCopy, shared: Label): Label {
+  return labelFor(test === undefined || test === shared.fields.test ? shared : shared.variant({ test }), via);
+}
+
+/** Why the copy is a dead letter, if it goes round in a loop. */
+export function loopOf({ queue, to, isBarred }: PlannedCopy, { fields: { path } }: Label): string | undefined {
+  const isLoop = isBarred || (queue.kind === 'link' && path.length > HOPS_MAX);
+  return isLoop ? `the route to ${to} is a loop: ${path.join(',')}` : undefined;
 }
 
 function labelFor(label: Label, via: string | undefined): Label {

@@ -86,7 +86,11 @@ export class Timers {
     if (entry.lane.number !== SCHEDULED_LANE || entry.timer === content.expiresAt) letters.expire(entry, content);
     else {
       store.committer.remove(entry, 'due');
-      router.enqueue(this.broker.queueOf(entry), entry.label, entry.counter, entry.to, content);
+      const queue = this.broker.queueOf(entry);
+      router.enqueue(queue, entry.label, entry.counter, entry.to, content);
+      // It was counted when it was scheduled.
+      queue.meter.added--;
+      queue.meter.addedBytes -= content.bytes;
     }
     store.committer.boundary();
   }

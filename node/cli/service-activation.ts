@@ -4,7 +4,7 @@ import { Stdp } from '../../stdp/index.ts';
 import type { ActiveNode, Admin, NodeStatus, QueueStatus } from '../admin/index.ts';
 import { AmqpServer } from '../amqp/index.ts';
 import { CoreServer } from '../artemis/index.ts';
-import { Broker, type Counters, type Queue } from '../broker/index.ts';
+import { Broker, type Counters, type Meters, type Queue } from '../broker/index.ts';
 import type { Authenticator, Change } from '../directory/index.ts';
 import { Links } from '../links/index.ts';
 import { RestServer } from '../rest/index.ts';
@@ -18,6 +18,7 @@ export type ListenerName = 'amqp' | 'stdp';
 /** What outlives an activation. */
 export interface ProcessParts {
   readonly counters: Counters;
+  readonly meters: Meters;
   readonly authenticator: Authenticator;
   readonly admin: Admin;
   readonly certificates: Certificates;
@@ -37,12 +38,16 @@ export class Activation implements ActiveNode {
   private readonly stdp: Stdp;
   private readonly bridges: Bridges;
 
-  constructor(store: Store, settings: Settings, { counters, authenticator, admin, certificates, log }: ProcessParts) {
+  constructor(
+    store: Store,
+    settings: Settings,
+    { counters, meters, authenticator, admin, certificates, log }: ProcessParts,
+  ) {
     const { tlsListeners = [] } = settings;
     this.certificates = certificates;
     this.store = store;
     this.settings = settings;
-    this.broker = new Broker(store, settings, { limits: settings.limits, counters, authenticator });
+    this.broker = new Broker(store, settings, { limits: settings.limits, counters, meters, authenticator });
     this.broker.registry.onChange = (changes, replaced) =>
       this.configure([...changes, ...replaced].some(concernsTerminals));
     this.links = new Links(this.broker, log, settings.limits.linkTimeoutMs);

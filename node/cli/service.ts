@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type pg from 'pg';
 import type { Logger } from 'pino';
 import { type ActiveNode, Admin, type AdministeredNode, type NodeStatus } from '../admin/index.ts';
-import { Counters } from '../broker/index.ts';
+import { Counters, Meters } from '../broker/index.ts';
 import { Authenticator, Directory } from '../directory/index.ts';
 import { answerInactive } from '../rest/index.ts';
 import { Certificates } from '../socket/index.ts';
@@ -30,6 +30,7 @@ export class Service implements AdministeredNode {
   private readonly log: Logger;
   private readonly tuning: Partial<StoreTuning> | undefined;
   private readonly counters = new Counters();
+  private readonly meters = new Meters();
   private readonly stopping = new AbortController();
   private condition: Pick<NodeStatus, 'state' | 'cause' | ListenerName> = {
     state: 'starting',
@@ -129,6 +130,7 @@ export class Service implements AdministeredNode {
       node: this.directory.node,
       cacheBytes: this.settings.limits.cacheBytes,
       journalKeepMs: this.settings.journalKeepMs,
+      journalRules: this.settings.journalRules,
       tuning: this.tuning,
       signal: this.stopping.signal,
       onStandby: () => this.become('standby', 'another process is active on this database'),
@@ -136,9 +138,9 @@ export class Service implements AdministeredNode {
   }
 
   private activate(store: Store): Activation {
-    const { counters, authenticator, admin, certificates, log } = this;
+    const { counters, meters, authenticator, admin, certificates, log } = this;
     try {
-      return new Activation(store, this.settings, { counters, authenticator, admin, certificates, log });
+      return new Activation(store, this.settings, { counters, meters, authenticator, admin, certificates, log });
     } catch (error) {
       store.close();
       throw error;

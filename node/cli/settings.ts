@@ -10,6 +10,7 @@ import type {
 } from '../directory/index.ts';
 import type { LinkSettings } from '../links/index.ts';
 import type { TlsFiles } from '../socket/index.ts';
+import type { JournalRule } from '../store/index.ts';
 
 export const LISTENERS = ['amqp', 'http', 'stdp'] as const;
 
@@ -59,6 +60,7 @@ export interface Settings extends DirectoryDefinition, StdpSettings {
   readonly parent?: (DirectoryDefinition['parent'] & LinkSettings['parent'] & MayBeOnMq) | undefined;
   readonly limits: Limits;
   readonly journalKeepMs: number;
+  readonly journalRules?: readonly JournalRule[] | undefined;
   /** The URLs under which REST push targets may lie. */
   readonly pushTargets?: readonly string[] | undefined;
 }
@@ -69,7 +71,7 @@ export function hasCertificate(files: TlsFiles | undefined): boolean {
 
 /** The wanted settings, but for those that only a restart changes. A listener that speaks TLS keeps a certificate. */
 export function reloaded(running: Settings, wanted: Settings): Settings {
-  const { node, amqp, stdpListener, tlsListeners, limits, journalKeepMs } = running;
+  const { node, amqp, stdpListener, tlsListeners, limits, journalKeepMs, journalRules } = running;
   const tls = tlsListeners && !hasCertificate(wanted.tls) ? running.tls : wanted.tls;
-  return { ...wanted, node, amqp, stdpListener, tls, tlsListeners, limits, journalKeepMs };
+  return { ...wanted, node, amqp, stdpListener, tls, tlsListeners, limits, journalKeepMs, journalRules };
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AmqpError, Connection, dial } from '../amqp/index.ts';
+import { backOffMs } from '../broker/index.ts';
 import { LinkService } from './link-service.ts';
 import type { Neighbour } from './neighbour.ts';
 
@@ -34,16 +35,16 @@ export class Dialer {
   }
 
   private async run(): Promise<void> {
-    for (let retryMs = RETRY_MS_MIN; !this.stopped; retryMs = Math.min(retryMs * 2, RETRY_MS_MAX)) {
+    for (let failures = 0; !this.stopped; failures++) {
       const causes: string[] = [];
       for (const url of this.settings.urls) {
         if (this.stopped) return;
         const { cause, wasUp } = await this.connect(new URL(url));
-        if (wasUp) retryMs = RETRY_MS_MIN;
+        if (wasUp) failures = 0;
         causes.push(cause);
       }
       if (!this.stopped) this.neighbour.down(causes.join('; '));
-      await sleep(retryMs * (0.5 + Math.random() / 2), undefined, { ref: false });
+      await sleep(backOffMs(failures, RETRY_MS_MIN, RETRY_MS_MAX), undefined, { ref: false });
     }
   }
 

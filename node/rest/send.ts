@@ -56,7 +56,7 @@ async function send(
       confirm(await submit(subscriber, arrival, exchange.destination.name));
     });
   } catch (error) {
-    broker.counters.refused++;
+    broker.countRefusal('rest');
     throw error;
   }
 }

@@ -81,6 +81,7 @@ export class MovingTree {
     const consuming = this.consume(atHome, MOVER);
     let home = nodes[1];
     for (const _ of range(moves)) {
+      await expect.poll(() => home.depth(MOVER)).toBeLessThan(200);
       home = dice.pick(nodes.filter((node) => node !== home));
       await this.move(MOVER, home.name, async () => {
         for (const _ of range(dice.below(3))) {

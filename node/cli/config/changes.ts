@@ -33,7 +33,7 @@ const FIXED: Readers = {
   'listen.stdp': ({ settings }) => settings.stdpListener,
   'TLS of the listeners': ({ settings }) => settings.tlsListeners,
   limits: ({ settings }) => settings.limits,
-  journal: ({ settings }) => settings.journalKeepMs,
+  journal: ({ settings }) => [settings.journalKeepMs, settings.journalRules],
 };
 
 export interface Changes {

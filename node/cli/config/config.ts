@@ -50,6 +50,7 @@ export function toConfig(file: ConfigFile, folder: string): Config {
         linkTimeoutMs: limits.linkTimeout ?? DEFAULT_LIMITS.linkTimeoutMs,
       },
       journalKeepMs: file.journal.keep ?? DEFAULT_JOURNAL_KEEP_MS,
+      journalRules: file.journal.rules,
     },
     storage: file.database ? { database: file.database } : { data: resolve(folder, file.data ?? defaultData(node)) },
     http: listen.http === 'off' ? undefined : (listen.http ?? { host: LOOPBACK, port: HTTP_PORT }),

@@ -1,16 +1,15 @@
 import { z } from 'zod';
 import { parseAmqpUrl, parseEndpoint } from '../endpoint.ts';
 import { DEFAULT_LIMITS } from '../settings.ts';
-import { parseDuration, parseSize } from '../units.ts';
+import { parseSize } from '../units.ts';
 import { entrySchemas, queueSchema, SIZE_MAX } from './entry-schemas.ts';
+import { journalSchema } from './journal-schema.ts';
 import { loginKeys, password } from './logins-schema.ts';
 import { bridgeSchema, legacySchema } from './mq-schema.ts';
 import { roles } from './roles-schema.ts';
 import { address, flag, scalar, section, timeout } from './shapes.ts';
 import { stdpSchema } from './stdp-schema.ts';
 import { plainSchema, tlsSchema } from './tls-schema.ts';
-
-const KEEP_MS_MAX = 36_500 * 86_400_000;
 
 function isDatabaseUrl(text: string): boolean {
   // The driver takes a user with no host, for a socket named in the query; the URL standard does not.
@@ -78,7 +77,7 @@ export const configSchema = section({
   })
     .partial()
     .default({}),
-  journal: section({ keep: scalar((text) => parseDuration(text, 0, KEEP_MS_MAX)).optional() }).default({}),
+  journal: journalSchema,
   log: section({ level: z.enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']).optional() }).default(
     {},
   ),

@@ -38,7 +38,7 @@ export class Reader implements Sink {
 
   constructor(subscriber: Subscriber, queue: Queue, selector: Selector | undefined) {
     this.subscriber = subscriber;
-    this.consumer = queue.attach(this, { selector });
+    this.consumer = queue.attach(this, { selector, protocol: 'rest' });
     subscriber.readers.add(this);
   }
 

@@ -60,7 +60,7 @@ export class Pusher implements Sink {
     const hindrance = broker.hindrance(login.account.principal);
     if (hindrance) throw new Refusal('unauthorized', hindrance);
     const selector = registration.destination.kind === 'queue' ? parseSelector(registration.selector ?? '') : undefined;
-    const consumer = this.queueOf(login).attach(this, { selector });
+    const consumer = this.queueOf(login).attach(this, { selector, protocol: 'rest-push' });
     const abort = new AbortController();
     setMaxListeners(0, abort.signal);
     this.shift = { login, consumer, abort, courier: new Courier(broker, targets, registration, abort.signal), busy: 0 };
