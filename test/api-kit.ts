@@ -10,11 +10,11 @@ const validators = new Map();
 
 /** From the published JSON Schema, and not from the schema that it was made of. */
 export function validatorOf(schema) {
-  const whole = JSON.stringify({ ...schema, $defs: OPENAPI.components.schemas });
-  if (!validators.has(whole)) {
-    validators.set(whole, z.fromJSONSchema(JSON.parse(whole.replaceAll('#/components/schemas/', '#/$defs/'))));
+  if (!validators.has(schema)) {
+    const whole = JSON.stringify({ ...schema, $defs: OPENAPI.components.schemas });
+    validators.set(schema, z.fromJSONSchema(JSON.parse(whole.replaceAll('#/components/schemas/', '#/$defs/'))));
   }
-  return validators.get(whole);
+  return validators.get(schema);
 }
 
 /** The template that a URL falls under. */

@@ -4,15 +4,8 @@ import type { Entries } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import { Authority, commonBranches } from './authority.ts';
 import { DOCUMENTED, type Documented, isObject, toDocument } from './documents.ts';
-import { listKeys, next } from './paging.ts';
+import { listKeys, next, time } from './paging.ts';
 import { type Route, route } from './route.ts';
-
-const time = z
-  .union([z.iso.datetime({ offset: true }), z.iso.date()], {
-    error: 'write a date, or a time such as 2027-01-31T09:00:00Z',
-  })
-  .transform((text) => new Date(text))
-  .optional();
 
 const record = z
   .strictObject({

@@ -20,6 +20,13 @@ export function limitUpTo(max: number, usual: number): z.ZodType<number> {
     .describe(`Items on a page: ${usual} unless given, and at most ${max}`);
 }
 
+export const time = z
+  .union([z.iso.datetime({ offset: true }), z.iso.date()], {
+    error: 'write a date, or a time such as 2027-01-31T09:00:00Z',
+  })
+  .transform((text) => new Date(text))
+  .optional();
+
 /** What every list takes in its query. */
 export const listKeys = {
   limit: limitUpTo(PAGE_MAX, PAGE_DEFAULT),

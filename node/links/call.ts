@@ -1,4 +1,4 @@
-import { Duplex, Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import { notANode } from './wire.ts';
 
 /** What one call may have on its way and unread, in each direction. */
@@ -21,112 +21,132 @@ export class CallFailure extends Error {
   }
 }
 
-/** One request and its reply, from either end: what is written goes out, and what comes in can be read. */
-export class Call extends Duplex {
+export type OutboundBody = AsyncIterable<Buffer | string> | Iterable<Buffer | string>;
+
+/** What a call needs of its channel. */
+export interface Line {
+  readonly neighbour: string;
+  send(part: number, payload: Buffer): void;
+  closed(): void;
+}
+
+/** One request and its reply, from either end. It is over when both have ended, or when either side gives up. */
+export class Call {
   /** The other side's. Rejects if the call fails first. */
   readonly head: Promise<unknown>;
-  private readonly send: (part: number, payload: Buffer) => void;
-  private readonly neighbour: string;
+  /** Once it is destroyed, what still comes is discarded. */
+  readonly body: Readable;
+  private readonly line: Line;
   private readonly silence: NodeJS.Timeout;
-  private onHead: ((head: unknown) => void) | undefined;
+  private awaitsHead: { resolve(head: unknown): void; reject(failure: CallFailure): void } | undefined;
+  private source: OutboundBody | undefined;
   private room = WINDOW_BYTES;
+  private onRoom: (() => void) | undefined;
   private unread = 0;
-  private waiting: { bytes: Buffer; readonly done: () => void } | undefined;
-  private hasEnded = false;
-  private isReset = false;
+  private readonly ended = { sending: false, receiving: false };
+  private isOver = false;
 
-  constructor(send: Call['send'], neighbour: string, silenceMsMax: number) {
-    super();
-    this.send = send;
-    this.neighbour = neighbour;
+  constructor(line: Line, silenceMsMax: number) {
+    this.line = line;
     this.head = new Promise((resolve, reject) => {
-      this.onHead = resolve;
-      this.on('error', reject);
+      this.awaitsHead = { resolve, reject };
     });
     this.head.catch(() => {});
-    const giveUp = (): void => {
-      const text = `${neighbour} has not answered for ${silenceMsMax} ms. The request may or may not take effect`;
-      this.destroy(new CallFailure('timed-out', text));
-    };
-    this.silence = setTimeout(giveUp, silenceMsMax).unref();
+    this.body = new Readable({ read: () => this.giveRoom() }).on('error', () => {}).on('close', () => this.giveRoom());
+    const text = `${line.neighbour} has not answered for ${silenceMsMax} ms. The request may or may not take effect`;
+    this.silence = setTimeout(() => this.fail(new CallFailure('timed-out', text)), silenceMsMax).unref();
   }
 
-  /** Sends this side's head and body. */
-  transmit(head: Buffer, body: AsyncIterable<Buffer | string> | Iterable<Buffer | string>): void {
-    if (!this.destroyed) this.send(Part.head, head);
-    if (body instanceof Readable) this.on('close', () => body.destroy());
-    const write = async (): Promise<void> => {
+  /** Sends this side's head and body. Never rejects. */
+  async transmit(head: Buffer, body: OutboundBody): Promise<void> {
+    this.source = body;
+    if (this.isOver) this.releaseSource();
+    else this.line.send(Part.head, head);
+    try {
       for await (const chunk of body) {
-        await new Promise<void>((resolve, reject) => this.write(chunk, (error) => (error ? reject(error) : resolve())));
+        await this.sendData(typeof chunk === 'string' ? Buffer.from(chunk) : chunk);
+        if (this.isOver) return;
       }
-      this.end();
-    };
-    write().catch((error: Error) => this.destroy(error));
+      if (!this.isOver) this.line.send(Part.end, EMPTY);
+      this.end('sending');
+    } catch (error) {
+      this.fail(error);
+    }
   }
 
   /** Throws if the other side breaks the protocol. */
   receive(part: number, payload: Buffer): void {
-    if (this.destroyed) return;
     this.silence.refresh();
     if (part === Part.reset) {
-      this.isReset = true;
       const cause = payload.toString('utf8', 0, CAUSE_LENGTH_MAX);
-      this.destroy(new CallFailure('reset', `${this.neighbour} has given up the request: ${cause}`));
+      this.close(new CallFailure('reset', `${this.line.neighbour} has given up the request: ${cause}`));
     } else if (part === Part.room && payload.length === 4) {
       this.room = Math.min(this.room + payload.readUInt32BE(), WINDOW_BYTES);
-      this.proceed();
-    } else if (part === Part.head && this.onHead) {
-      this.onHead(parseHead(payload));
-      this.onHead = undefined;
-    } else if (this.onHead || this.hasEnded) throw notANode();
+      this.onRoom?.();
+    } else if (part === Part.head && this.awaitsHead) {
+      this.awaitsHead.resolve(parseHead(payload));
+      this.awaitsHead = undefined;
+    } else if (this.awaitsHead || this.ended.receiving) throw notANode();
     else if (part === Part.end) {
-      this.hasEnded = true;
-      this.push(null);
+      this.body.push(null);
+      this.end('receiving');
     } else if (part === Part.data && this.unread + payload.length <= WINDOW_BYTES) {
       this.unread += payload.length;
-      this.push(Buffer.from(payload));
+      if (this.body.destroyed) this.giveRoom();
+      else this.body.push(Buffer.from(payload));
     } else throw notANode();
   }
 
-  override _read(): void {
-    if (this.unread === 0 || this.hasEnded) return;
+  /** Gives up. The other side learns the cause only if it is a `CallFailure`. */
+  fail(cause?: unknown): void {
+    if (this.isOver) return;
+    const failure = cause instanceof CallFailure ? cause : new CallFailure('reset', 'it was broken off');
+    this.line.send(Part.reset, Buffer.from(failure.message));
+    this.close(failure);
+  }
+
+  private async sendData(bytes: Buffer): Promise<void> {
+    for (let at = 0; at < bytes.length && !this.isOver; ) {
+      const piece = bytes.subarray(at, at + Math.min(this.room, DATA_BYTES_MAX));
+      at += piece.length;
+      this.room -= piece.length;
+      if (piece.length > 0) this.line.send(Part.data, piece);
+      else {
+        await new Promise<void>((resolve) => {
+          this.onRoom = resolve;
+        });
+      }
+    }
+  }
+
+  private giveRoom(): void {
+    if (this.unread === 0 || this.ended.receiving || this.isOver) return;
     const count = Buffer.alloc(4);
     count.writeUInt32BE(this.unread);
     this.unread = 0;
-    this.send(Part.room, count);
+    this.line.send(Part.room, count);
   }
 
-  override _write(bytes: Buffer, _encoding: string, done: () => void): void {
-    this.waiting = { bytes, done };
-    this.proceed();
+  private end(direction: keyof Call['ended']): void {
+    this.ended[direction] = true;
+    if (this.ended.sending && this.ended.receiving) this.close();
   }
 
-  override _final(done: () => void): void {
-    this.send(Part.end, EMPTY);
-    done();
-  }
-
-  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+  private close(failure?: CallFailure): void {
+    if (this.isOver) return;
+    this.isOver = true;
     clearTimeout(this.silence);
-    const cause = error instanceof CallFailure ? error.message : 'it was broken off';
-    if (!this.isReset && !(this.hasEnded && this.writableFinished)) this.send(Part.reset, Buffer.from(cause));
-    this.waiting?.done();
-    this.waiting = undefined;
-    done(error);
+    this.line.closed();
+    if (!failure) return;
+    this.awaitsHead?.reject(failure);
+    if (!this.ended.receiving) this.body.destroy(failure);
+    this.onRoom?.();
+    this.releaseSource();
   }
 
-  private proceed(): void {
-    const { waiting } = this;
-    if (!waiting) return;
-    while (waiting.bytes.length > 0) {
-      if (this.room === 0) return;
-      const piece = waiting.bytes.subarray(0, Math.min(this.room, DATA_BYTES_MAX));
-      waiting.bytes = waiting.bytes.subarray(piece.length);
-      this.room -= piece.length;
-      this.send(Part.data, piece);
-    }
-    this.waiting = undefined;
-    waiting.done();
+  /** The reply to another call, which is being passed on, may be waiting for its next part. */
+  private releaseSource(): void {
+    if (this.source instanceof Readable) this.source.destroy();
   }
 }
 

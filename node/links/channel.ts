@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { Call, CallFailure, HEAD_BYTES_MAX, Part } from './call.ts';
+import { Call, CallFailure, HEAD_BYTES_MAX, type OutboundBody, Part } from './call.ts';
 import { notANode } from './wire.ts';
 
 /** In each direction of one link. */
@@ -10,7 +10,7 @@ const SILENCE_MS_MAX = 600_000;
 /** A request or a reply that is to be sent. Its head is JSON. */
 export interface Outbound {
   readonly head: unknown;
-  readonly body?: AsyncIterable<Buffer | string> | Iterable<Buffer | string> | undefined;
+  readonly body?: OutboundBody | undefined;
 }
 
 /** One that has come, and that nothing has checked. The body of a reply must be read to its end, or destroyed. */
@@ -53,11 +53,12 @@ export class Channel {
       throw new CallFailure('busy', `The link to ${node} carries ${CALLS_MAX} requests already; try again`);
     }
     const encoded = encodeHead({ kind, head });
-    const call = this.open(this.nextId, silenceMsMax).on('close', () => this.asking--);
+    const call = this.open(this.nextId, silenceMsMax, () => this.asking--);
     this.nextId = (this.nextId + 2) >>> 0;
     this.asking++;
-    call.transmit(encoded, body);
-    return { head: await call.head, body: call };
+    void call.transmit(encoded, body);
+    call.body.on('close', () => call.body.readableEnded || call.fail());
+    return { head: await call.head, body: call.body };
   }
 
   /** A part for a call that is over has crossed its reset, and is dropped. */
@@ -68,37 +69,40 @@ export class Channel {
     // The caller counts a request as over a moment before this side does.
     else if (this.serving >= 2 * CALLS_MAX) this.send(id, Part.reset, Buffer.from('it has too many requests'));
     else {
-      const call = this.open(id, SILENCE_MS_MAX);
+      this.serving++;
+      const call = this.open(id, SILENCE_MS_MAX, () => void served.then(() => this.serving--));
+      const served = this.serve(call);
       call.receive(part, payload);
-      void this.serve(call);
     }
   }
 
   close(cause: string): void {
     const text = `The link to ${this.neighbour.node} went down: ${cause}. The request may or may not have taken effect`;
-    for (const call of this.calls.values()) call.destroy(new CallFailure('down', text));
+    for (const call of this.calls.values()) call.fail(new CallFailure('down', text));
   }
 
-  private open(id: number, silenceMsMax: number): Call {
-    const call = new Call((part, payload) => this.send(id, part, payload), this.neighbour.node, silenceMsMax);
+  private open(id: number, silenceMsMax: number, onClosed: () => void): Call {
+    const send = (part: number, payload: Buffer): void => this.send(id, part, payload);
+    const closed = (): void => {
+      this.calls.delete(id);
+      onClosed();
+    };
+    const call = new Call({ neighbour: this.neighbour.node, send, closed }, silenceMsMax);
     this.calls.set(id, call);
-    return call.on('close', () => this.calls.delete(id));
+    return call;
   }
 
   private async serve(call: Call): Promise<void> {
-    const closed = new Promise((resolve) => call.on('close', resolve));
-    this.serving++;
     try {
       const { kind = '', head }: { kind?: string; head?: unknown } = (await call.head) ?? {};
       const handler = this.handlers.get(kind);
       if (!handler) throw new CallFailure('reset', 'its release takes no requests of this kind');
-      const reply = await handler({ head, body: call }, this.neighbour);
-      call.resume().transmit(encodeHead(reply.head ?? null), reply.body ?? []);
+      const reply = await handler({ head, body: call.body }, this.neighbour);
+      await call.transmit(encodeHead(reply.head ?? null), reply.body ?? []);
+      call.body.destroy();
     } catch (error) {
-      call.destroy(error as Error);
+      call.fail(error);
     }
-    await closed;
-    this.serving--;
   }
 }
 

@@ -34,7 +34,8 @@ export class Links {
   }
 
   configure(settings: LinkSettings): void {
-    const parent = settings.parent?.urls ? (settings.parent as ParentSettings) : undefined;
+    // A change of the parent's roles needs no new connection.
+    const parent = settings.parent?.urls ? ({ ...settings.parent, roles: undefined } as ParentSettings) : undefined;
     this.configured = settings.children.flatMap((child) => (child.mq ? [] : this.neighbour(child.node, 'child')));
     if (parent) this.configured.unshift(this.neighbour(parent.node, 'parent'));
     if (isDeepStrictEqual(parent, this.dialer?.settings)) return;
