@@ -68,6 +68,17 @@ describe('a stored entry', () => {
     expect(node.broker.store.marksUnder('entry tokens').size).toBe(0);
   });
 
+  it("keeps the config from taking its terminal's id", async () => {
+    const stdp = { id: '(11 8004 7)15', from: ['127.0.0.1'] };
+    const settings = { stdp: { id: '(11 8000 5)00' }, stdpListener: { host: '127.0.0.1', port: 0 } };
+    const node = await TestNode.start('N', settings);
+    await node.change(putting('subscribers', { address: 'N.T', stdp }));
+    expect(() => node.reload({ subscribers: [{ address: 'N.U', stdp }] })).toThrow(
+      /stored subscriber N.T: .* is taken by N.U/,
+    );
+    expect(node.status().terminals).toMatchObject([{ address: 'N.T' }]);
+  });
+
   it('for a child lets it link at once', async () => {
     const top = await TestNode.start('R');
     const child = await TestNode.start('R.X', { parent: parentOf(top) });

@@ -19,7 +19,7 @@ import type { Meters, Protocol } from './meters/meters.ts';
 import { Moves } from './moves/moves.ts';
 import { Operations } from './operations.ts';
 import { Queue, type QueueKind } from './queue.ts';
-import { Registry } from './registry.ts';
+import { type Objections, Registry } from './registry.ts';
 import { Router } from './router.ts';
 import { LEFT_OVER, Temporaries } from './temporaries.ts';
 import { Timers } from './timers.ts';
@@ -35,6 +35,7 @@ export interface BrokerParts {
   readonly counters: Counters;
   readonly meters: Meters;
   readonly authenticator: Authenticator;
+  readonly objections: Objections;
 }
 
 const NO_STATES: States = {};
@@ -69,13 +70,17 @@ export class Broker {
   private counter = 0;
 
   /** Throws a refusal if the config conflicts with the stored directory. */
-  constructor(store: Store, definition: DirectoryDefinition, { limits, counters, meters, authenticator }: BrokerParts) {
+  constructor(
+    store: Store,
+    definition: DirectoryDefinition,
+    { limits, counters, meters, authenticator, objections }: BrokerParts,
+  ) {
     this.store = store;
     this.counters = counters;
     this.meters = meters;
     this.admission = new Admission(this, authenticator);
     this.capacity = new Capacity(store, limits.storageBytesMax);
-    this.registry = new Registry(this);
+    this.registry = new Registry(this, objections);
     // The registry's audit reads the directory while it composes one.
     this.directory = new Directory({ node: definition.node, queueDefaults: definition.queueDefaults });
     this.directory = this.registry.compose(definition);

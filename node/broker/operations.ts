@@ -225,7 +225,9 @@ export class Operations {
   }
 
   private audit(queue: Queue, verb: string, actor: string, details: object): void {
-    const address = this.broker.addressOf(queue);
+    const { node, routes } = this.broker.directory;
+    const isParents = queue.kind === 'link' && queue.name === routes.parent?.name;
+    const address = isParents ? node.key : this.broker.addressOf(queue);
     this.broker.store.committer.audit({
       actor,
       action: `messages.${verb}`,

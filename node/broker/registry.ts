@@ -53,6 +53,8 @@ export interface ChangeOptions {
   readonly precondition?: (() => void) | undefined;
 }
 
+export type Objections = (directory: Directory) => readonly string[];
+
 /** One that a move has `placed` stands even against the config, which may not have been edited yet. */
 type Stored = Change & { readonly placed?: boolean | undefined };
 
@@ -61,12 +63,15 @@ export class Registry {
   /** Called when changes have taken effect, with the entries that they replaced. */
   onChange: ((changes: readonly Change[], replaced: readonly Change[]) => void) | undefined;
   private readonly broker: Broker;
+  private readonly objections: Objections;
   private readonly stored = new Map<string, Stored>();
   /** Changes that are recorded, and not yet in effect. */
   private committing: readonly Change[] = [];
   private turn: Promise<unknown> = Promise.resolve();
 
-  constructor(broker: Broker) {
+  /** `objections` gives the conflicts in a composed directory that only a protocol can see. */
+  constructor(broker: Broker, objections: Objections) {
+    this.objections = objections;
     this.broker = broker;
     for (const [name, json] of broker.store.state.marks) {
       if (name.startsWith(MARK)) this.stored.set(name, revived(JSON.parse(json)));
@@ -94,6 +99,7 @@ export class Registry {
         else directory.set(change);
       }
     }
+    conflicts.push(...this.objections(directory).slice(0, PROBLEMS_NAMED_MAX));
     if (conflicts.length > 0) {
       throw new Refusal(
         'in-use',

@@ -12,6 +12,7 @@ import type { Certificates, Listener } from '../socket/index.ts';
 import { SCHEDULED_LANE, type Store } from '../store/index.ts';
 import type { Settings } from './settings.ts';
 import { SharedPort } from './shared-port.ts';
+import { terminalConflicts } from './stored-terminals.ts';
 
 export type ListenerName = 'amqp' | 'stdp';
 
@@ -47,7 +48,13 @@ export class Activation implements ActiveNode {
     this.certificates = certificates;
     this.store = store;
     this.settings = settings;
-    this.broker = new Broker(store, settings, { limits: settings.limits, counters, meters, authenticator });
+    this.broker = new Broker(store, settings, {
+      limits: settings.limits,
+      counters,
+      meters,
+      authenticator,
+      objections: terminalConflicts,
+    });
     this.broker.registry.onChange = (changes, replaced) =>
       this.configure([...changes, ...replaced].some(concernsTerminals));
     this.links = new Links(this.broker, log, settings.limits.linkTimeoutMs);
