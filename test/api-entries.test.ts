@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { readDocument, toDocument } from '../node/admin/documents.ts';
+import { pageOf } from '../node/admin/paging.ts';
 import { hashPassword, putting } from '../node/directory/index.ts';
 import { apiAs } from './api-kit.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
@@ -212,6 +213,20 @@ it("sets the state of a config's entry or a branch, and shows the effective one"
   );
 });
 
+it('pages through any list in order, and gives each item once', () => {
+  const listing = { key: (item) => item };
+  const lists = fc.uniqueArray(fc.string({ minLength: 1, unit: 'grapheme' }), { maxLength: 60, size: 'max' });
+  fc.assert(
+    fc.property(lists, fc.integer({ min: 1, max: 9 }), (items, limit) => {
+      const pages = [pageOf(items, listing, { limit })];
+      while (pages.at(-1).next) pages.push(pageOf(items, listing, { limit, cursor: pages.at(-1).next }));
+      expect(pages.flatMap((page) => page.items)).toEqual(items.toSorted());
+      expect(pages).toHaveLength(Math.max(Math.ceil(items.length / limit), 1));
+    }),
+    { seed },
+  );
+});
+
 it('says where an address would go', async () => {
   const { api } = await start({
     groups: [{ address: 'N.G', members: ['N.A.DESK', 'N.NONE'] }],
@@ -276,7 +291,8 @@ it('lets no secret into an answer or the audit', async () => {
     await ask('DELETE', url);
   }
   await ask('PUT', '/api/subscribers/N.A', {});
-  for (const url of ['audit', 'status', 'whoami', 'nodes', 'connections']) await ask('GET', `/api/${url}`);
+  for (const url of ['audit', 'status', 'whoami', 'nodes', 'connections', 'export?withConfig=true'])
+    await ask('GET', `/api/${url}`);
   const stored = JSON.stringify(await node.broker.store.audit({ limit: 100 }));
   expect(JSON.parse(stored)).toHaveLength(12);
   expect([...answers, stored].filter((text) => /plain-secret|SCRAM-SHA-256\$\d/.test(text))).toEqual([]);

@@ -1,6 +1,15 @@
 import { hash } from 'node:crypto';
 import type { Broker } from '../broker/index.ts';
-import { type Change, COLLECTIONS, type Entries, keyOf, localAddress, nameOf, putting } from '../directory/index.ts';
+import {
+  type Change,
+  COLLECTIONS,
+  type Entries,
+  keyOf,
+  localAddress,
+  nameOf,
+  putting,
+  SECRET_KEYS,
+} from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import { Authority } from './authority.ts';
 import { applyChanges } from './changes.ts';
@@ -41,12 +50,7 @@ export class EntryStore {
       {
         key: ({ key }) => key,
         addresses: (change) => authority.addressesOf(change),
-        texts: ({ key, entry }) => [
-          key,
-          ...Object.values(toDocument(collection, entry as Entry))
-            .flat()
-            .filter(isText),
-        ],
+        texts: ({ key, entry }) => textsOf(key, entry as Entry),
       },
       query,
     );
@@ -156,6 +160,13 @@ export function effectiveState({ directory }: Broker, address: string): 'active'
   return (['suspended', 'held', 'test'] as const).find((state) => states[state]) ?? 'active';
 }
 
-function isText(value: unknown): value is string {
-  return typeof value === 'string';
+/** What a search looks through: names, owners, members and the like, and no secret. */
+function textsOf(key: string, entry: Entry): string[] {
+  const texts = [key];
+  for (const field in entry) {
+    const value: unknown = entry[field as keyof Entry];
+    if (typeof value === 'string' && !SECRET_KEYS.includes(field)) texts.push(value);
+    else if (Array.isArray(value)) for (const item of value) if (typeof item === 'string') texts.push(item);
+  }
+  return texts;
 }

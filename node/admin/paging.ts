@@ -59,19 +59,41 @@ export function pageOf<Item>(items: Iterable<Item>, listing: Listing<Item>, quer
   const { limit, branch } = query;
   const search = query.search?.toLowerCase();
   const after = Buffer.from(query.cursor ?? '', 'base64url').toString();
-  const left: { key: string; item: Item }[] = [];
+  const first = new Least<Item>(limit + 1);
   let total = 0;
   for (const item of items) {
     if (branch && !listing.addresses(item).some((each) => isUnder(each, branch))) continue;
     if (search && !listing.texts(item).some((text) => text?.toLowerCase().includes(search))) continue;
     total++;
     const key = listing.key(item);
-    if (key > after) left.push({ key, item });
+    if (key > after) first.offer(key, item);
   }
-  const page = left.sort((one, other) => (one.key < other.key ? -1 : 1)).slice(0, limit);
+  const found = first.sorted();
+  const last = found.length > limit ? found[limit - 1] : undefined;
   return {
-    items: page.map(({ item }) => item),
+    items: found.slice(0, limit).map(({ item }) => item),
     total,
-    next: left.length > limit ? Buffer.from(page.at(-1)?.key ?? '').toString('base64url') : undefined,
+    next: last && Buffer.from(last.key).toString('base64url'),
   };
+}
+
+/** Keeps the items with the least keys, since to sort a whole directory would take most of a list's time. */
+class Least<Item> {
+  private readonly count: number;
+  private kept: { readonly key: string; readonly item: Item }[] = [];
+  private ceiling: string | undefined;
+
+  constructor(count: number) {
+    this.count = count;
+  }
+
+  offer(key: string, item: Item): void {
+    if (this.ceiling !== undefined && key > this.ceiling) return;
+    if (this.kept.push({ key, item }) >= 2 * this.count) this.ceiling = this.sorted().at(-1)?.key;
+  }
+
+  sorted(): Least<Item>['kept'] {
+    this.kept = this.kept.sort((one, other) => (one.key < other.key ? -1 : 1)).slice(0, this.count);
+    return this.kept;
+  }
 }
