@@ -1,0 +1,163 @@
+import type { Logger } from 'pino';
+import { type Broker, OTHER_BRANCHES, type Queue } from '../broker/index.ts';
+import { type Store, storable } from '../store/index.ts';
+import { within } from './event-log.ts';
+import type { Readings } from './readings.ts';
+import { aside, Records } from './records.ts';
+import { activityOf, ofPair, type Sample, Sampler, type SeriesKind, sample } from './sampler.ts';
+import { choose, top } from './top.ts';
+
+const DAY_MS = 86_400_000;
+/** What one step stores, beside the node and its protocols. */
+const LINKS_MAX = 100;
+const QUEUES_MAX = 30;
+const PAIRS_MAX = 100;
+const PAIRS_KEPT_WHEN_FULL = 1000;
+const REPORTED_PAIRS_MAX = 5000;
+
+export interface Range {
+  readonly since: Date;
+  readonly until: Date;
+  /** Only what concerns these branches, by their keys. */
+  readonly branches?: readonly string[] | undefined;
+}
+
+export interface SeriesQuery extends Range {
+  readonly kind: SeriesKind;
+  /** In any case of the Latin letters. */
+  readonly name?: string | undefined;
+  readonly stepMs: number;
+  /** The busiest this many. */
+  readonly limit: number;
+}
+
+/** The sums of one step, and its greatest backlog. */
+export type Point = Omit<Sample, 'kind' | 'address'> & { readonly at: Date };
+
+export interface Flow {
+  readonly from: string;
+  readonly to: string;
+  readonly messages: number;
+  readonly bytes: number;
+}
+
+/** The node's own record of its rates and backlogs. */
+export class History {
+  readonly records: Records<Sample & { readonly at: Date }>;
+  private readonly sampler = new Sampler();
+  private latest = new WeakMap<object, number>();
+
+  constructor(keepMs: () => number, log: Logger) {
+    this.records = new Records({ prefix: 'history', periodMs: DAY_MS, keepMs, log });
+  }
+
+  /** Steps follow the clock, so that those of all nodes agree. */
+  isDue(now: number, stepMs: number): boolean {
+    return Math.floor(now / stepMs) !== Math.floor(this.sampler.since / stepMs);
+  }
+
+  /** The time for which the node was not active has no rows. */
+  resume(): void {
+    this.sampler.since = Date.now();
+  }
+
+  /** How many messages it had in the last step. */
+  recentActivity(subject: Queue | Flow): number {
+    return this.latest.get(subject) ?? 0;
+  }
+
+  endStep(readings: Readings): void {
+    const { since, node, protocols, links, queues, traffic } = this.sampler.take(readings);
+    const rankings = [activityOf, ({ waiting }: Sample) => waiting, ({ oldestMs }: Sample) => oldestMs];
+    const isInUse = (each: Sample): boolean => activityOf(each) + each.waiting > 0;
+    const ownQueues = [...queues.values()].filter(({ qualifier }) => qualifier !== 'link' && qualifier !== 'temporary');
+    const samples = [
+      node,
+      ...protocols.filter(isInUse),
+      ...choose([...links.values()].filter(isInUse), LINKS_MAX, rankings),
+      ...choose(ownQueues, QUEUES_MAX, rankings),
+      ...folded([...traffic.values()]),
+    ];
+    this.records.add(samples.map((each) => ({ ...each, at: new Date(since) })));
+    this.latest = new WeakMap();
+    for (const [subject, each] of [...queues, ...traffic])
+      if (activityOf(each) > 0) this.latest.set(subject, activityOf(each));
+    const counted = readings.broker.meters.traffic;
+    if (counted.isFull) {
+      counted.keepOnly(new Set(top(traffic.keys(), PAIRS_KEPT_WHEN_FULL, (pair) => this.recentActivity(pair))));
+    }
+  }
+
+  /** In the order of their series, the busiest first, and then of time. */
+  async points(store: Store, { kind, name, since, until, stepMs, limit, branches }: SeriesQuery): Promise<Point[]> {
+    await this.records.flush(store);
+    const { rows } = await aside(store, async (client) =>
+      client.query<Point>(
+        `WITH found AS NOT MATERIALIZED (
+           SELECT * FROM (${await this.records.union(client, since.getTime())}) kept
+           WHERE kind = $1 AND at >= $2 AND at < $3
+             AND ($4::text IS NULL OR upper(name) = upper($4)) AND ($5::text IS NULL OR address ~ $5)
+         ), busiest AS (
+           SELECT name, qualifier, sum(received + sent + failed) AS activity FROM found
+           GROUP BY name, qualifier ORDER BY activity DESC, max(waiting) DESC, name LIMIT $6
+         )
+         SELECT name, qualifier, date_bin($7 * interval '1 ms', at, 'epoch') AS at,
+                sum(received)::bigint AS received, sum(sent)::bigint AS sent, sum(failed)::bigint AS failed,
+                sum(bytes)::bigint AS bytes, sum(waits)::bigint AS waits, sum(waited_ms) AS "waitedMs",
+                sum(commits)::bigint AS commits, sum(commit_ms) AS "commitMs",
+                max(waiting) AS waiting, max(oldest_ms) AS "oldestMs"
+         FROM found JOIN busiest USING (name, qualifier)
+         GROUP BY activity, name, qualifier, 3 ORDER BY activity DESC, name, qualifier, 3`,
+        [kind, this.kept(since), until, name && storable(name), branches && within(branches), limit, stepMs],
+      ),
+    );
+    return rows;
+  }
+
+  /** The greatest first. It includes the step that is under way. */
+  async traffic(broker: Broker, { since, until, branches }: Range): Promise<Flow[]> {
+    const stepStart = new Date(this.sampler.since);
+    const underWay = stepStart >= since && stepStart < until ? [...this.sampler.peekTraffic(broker).values()] : [];
+    await this.records.flush(broker.store);
+    const { rows } = await aside(broker.store, async (client) =>
+      client.query<Flow>(
+        `SELECT name AS "from", qualifier AS "to", sum(sent)::bigint AS messages, sum(bytes)::bigint AS bytes
+         FROM (
+           SELECT name, qualifier, sent, bytes FROM (${await this.records.union(client, since.getTime())}) kept
+           WHERE kind = 'traffic' AND at >= $1 AND at < $2 AND at <> $3
+           UNION ALL
+           SELECT * FROM json_to_recordset($4) AS under_way (name text, qualifier text, sent bigint, bytes bigint)
+         ) flow
+         WHERE $5::text IS NULL OR name ~ $5 OR qualifier ~ $5
+         GROUP BY name, qualifier ORDER BY messages DESC, name, qualifier LIMIT $6`,
+        [
+          this.kept(since),
+          until,
+          stepStart,
+          JSON.stringify(underWay),
+          branches && within(branches),
+          REPORTED_PAIRS_MAX,
+        ],
+      ),
+    );
+    return rows;
+  }
+
+  private kept(since: Date): Date {
+    return new Date(Math.max(since.getTime(), this.records.keptSince));
+  }
+}
+
+/** The busiest pairs, and one for all the rest, so that the total stays right. */
+function folded(pairs: readonly Sample[]): Sample[] {
+  const named = new Set(top(pairs, PAIRS_MAX, ({ name, sent }) => (name === OTHER_BRANCHES ? 0 : sent)));
+  const rest = { messages: 0, bytes: 0 };
+  for (const { sent, bytes } of pairs.filter((pair) => !named.has(pair))) {
+    rest.messages += sent;
+    rest.bytes += bytes;
+  }
+  return [
+    ...named,
+    ...(rest.messages > 0 ? [sample('traffic', OTHER_BRANCHES, OTHER_BRANCHES, '', ofPair(rest))] : []),
+  ];
+}

@@ -1,0 +1,50 @@
+import type { Broker, Queue } from '../broker/index.ts';
+import type { LinkStatus } from '../links/index.ts';
+import { addressKey } from '../message/index.ts';
+import type { Ages } from './ages.ts';
+
+/** What the monitor sees of a node while it is the active one. */
+export interface Watched {
+  readonly broker: Broker;
+  /** With the bridges. */
+  linkStatuses(): LinkStatus[];
+}
+
+export interface QueueReading {
+  readonly queue: Queue;
+  readonly oldestMs: number;
+}
+
+export interface LinkReading extends LinkStatus {
+  readonly address: string;
+  readonly queue: Queue | undefined;
+}
+
+/** The queues and links at one moment. */
+export interface Readings {
+  readonly at: number;
+  readonly broker: Broker;
+  /** Those that hold messages, have consumers, or have had a message in this activation. */
+  readonly queues: readonly QueueReading[];
+  readonly links: readonly LinkReading[];
+}
+
+export function read(watched: Watched, ages: Ages): Readings {
+  const { broker } = watched;
+  const at = Date.now();
+  const queues: QueueReading[] = [];
+  for (const queue of broker.queues.values()) {
+    const { stored, consumers, meter } = queue;
+    if (stored.messages + consumers.length + meter.added + meter.acknowledged + meter.deadLettered === 0) continue;
+    queues.push({ queue, oldestMs: ages.oldestMs(queue, at) });
+  }
+  const links = watched.linkStatuses().map((link) => {
+    const address = addressKey(link.node);
+    return {
+      ...link,
+      address,
+      queue: broker.queues.get(`${link.role === 'subscriber' ? link.role : 'link'} ${address}`),
+    };
+  });
+  return { at, broker, queues, links };
+}

@@ -1,0 +1,169 @@
+import type { BranchPair, Broker, ProtocolMeter, Queue } from '../broker/index.ts';
+import type { LinkReading, Readings } from './readings.ts';
+
+export const SERIES_KINDS = ['node', 'link', 'protocol', 'queue'] as const;
+export type SeriesKind = (typeof SERIES_KINDS)[number];
+
+const NOTHING = { received: 0, sent: 0, failed: 0, bytes: 0, waits: 0, waitedMs: 0, commits: 0, commitMs: 0 };
+const COUNT_NAMES = Object.keys(NOTHING) as (keyof Counts)[];
+
+export type Counts = typeof NOTHING;
+
+/** What one part of the node has counted since the sample before, and what waits there now. */
+export interface Sample extends Readonly<Counts> {
+  readonly kind: SeriesKind | 'traffic';
+  /** For traffic, the sending branch. */
+  readonly name: string;
+  /** A link's role, a queue's kind, or the receiving branch. */
+  readonly qualifier: string;
+  /** The key of the address whose admins may see it. */
+  readonly address: string;
+  readonly waiting: number;
+  readonly oldestMs: number;
+}
+
+export interface Samples {
+  readonly since: number;
+  readonly until: number;
+  readonly node: Sample;
+  readonly protocols: readonly Sample[];
+  readonly links: ReadonlyMap<LinkReading, Sample>;
+  /** Those of these two that were not idle. */
+  readonly queues: ReadonlyMap<Queue, Sample>;
+  readonly traffic: ReadonlyMap<BranchPair, Sample>;
+}
+
+/** Turns the broker's rising totals into counts for each span of time. */
+export class Sampler {
+  since = Date.now();
+  private readonly previous = new WeakMap<object, Counts>();
+
+  take(readings: Readings): Samples {
+    const { broker, at } = readings;
+    const { since } = this;
+    const address = broker.directory.node.key;
+    this.since = at;
+    const protocols = Object.entries(broker.meters.protocols).map(([name, meter]) =>
+      sample('protocol', name, '', address, this.advance(meter, ofProtocol(meter))),
+    );
+    const links = readings.links.map((link): [LinkReading, Sample] => {
+      const { node, role, queue, waiting, oldestWaitingMs } = link;
+      const counts = queue
+        ? this.advance(queue.stored, { ...ofQueue(queue), received: queue.meter.received })
+        : NOTHING;
+      return [link, sample('link', node, role, link.address, counts, waiting, oldestWaitingMs)];
+    });
+    const traffic = this.peekTraffic(broker);
+    for (const pair of traffic.keys()) this.previous.set(pair, ofPair(pair));
+    const queues = this.takeQueues(readings);
+    const node = this.takeNode(broker, protocols, queues.values());
+    return { since, until: at, node, protocols, links: new Map(links), queues, traffic };
+  }
+
+  /** The traffic since the last sample, which the next one will still have. */
+  peekTraffic({ meters }: Broker): Map<BranchPair, Sample> {
+    const samples = new Map<BranchPair, Sample>();
+    for (const pair of meters.traffic.pairs.values()) {
+      const counts = minus(ofPair(pair), this.previous.get(pair));
+      if (counts.sent > 0) samples.set(pair, sample('traffic', pair.from, pair.to, '', counts));
+    }
+    return samples;
+  }
+
+  private takeQueues({ broker, queues }: Readings): Map<Queue, Sample> {
+    const samples = new Map<Queue, Sample>();
+    for (const { queue, oldestMs } of queues) {
+      const { name, kind, meter, stored } = queue;
+      const { received, sent, failed } = this.previous.get(queue) ?? NOTHING;
+      const isIdle = received === meter.added && sent === meter.acknowledged && failed === meter.deadLettered;
+      if (isIdle && stored.messages === 0) continue;
+      const counts = isIdle ? NOTHING : this.advance(queue, ofQueue(queue));
+      samples.set(queue, sample('queue', name, kind, broker.addressOf(queue), counts, stored.messages, oldestMs));
+    }
+    return samples;
+  }
+
+  private takeNode({ directory, counters, meters }: Broker, protocols: Sample[], queues: Iterable<Sample>): Sample {
+    const counts = this.advance(counters, {
+      ...NOTHING,
+      received: counters.accepted,
+      sent: counters.delivered + counters.forwarded,
+      failed: counters.refused + counters.deadLettered,
+      commits: meters.commits.count,
+      commitMs: meters.commits.sumMs,
+    });
+    for (const each of protocols)
+      for (const name of ['bytes', 'waits', 'waitedMs'] as const) counts[name] += each[name];
+    let [waiting, oldestMs] = [0, 0];
+    for (const queue of queues) {
+      if (queue.qualifier === 'dead') continue;
+      waiting += queue.waiting;
+      oldestMs = Math.max(oldestMs, queue.oldestMs);
+    }
+    return sample('node', directory.node.text, '', directory.node.key, counts, waiting, oldestMs);
+  }
+
+  private advance(source: object, totals: Counts): Counts {
+    const counts = minus(totals, this.previous.get(source));
+    this.previous.set(source, totals);
+    return counts;
+  }
+}
+
+export function activityOf({ received, sent, failed }: Counts): number {
+  return received + sent + failed;
+}
+
+export function sample(
+  kind: Sample['kind'],
+  name: string,
+  qualifier: string,
+  address: string,
+  { received, sent, failed, bytes, waits, waitedMs, commits, commitMs }: Counts,
+  waiting = 0,
+  oldestMs = 0,
+): Sample {
+  return {
+    kind,
+    name,
+    qualifier,
+    address,
+    received,
+    sent,
+    failed,
+    bytes,
+    waits,
+    waitedMs,
+    commits,
+    commitMs,
+    waiting,
+    oldestMs,
+  };
+}
+
+export function ofPair({ messages, bytes }: Pick<BranchPair, 'messages' | 'bytes'>): Counts {
+  return { ...NOTHING, sent: messages, bytes };
+}
+
+function ofProtocol({ received, sent, refused, receivedBytes, waits }: ProtocolMeter): Counts {
+  return {
+    ...NOTHING,
+    received,
+    sent,
+    failed: refused,
+    bytes: receivedBytes,
+    waits: waits.count,
+    waitedMs: waits.sumMs,
+  };
+}
+
+function ofQueue({ meter }: Queue): Counts {
+  const { added, acknowledged, deadLettered, addedBytes, waits, waitedMs } = meter;
+  return { ...NOTHING, received: added, sent: acknowledged, failed: deadLettered, bytes: addedBytes, waits, waitedMs };
+}
+
+function minus(totals: Counts, before: Counts = NOTHING): Counts {
+  const counts = { ...totals };
+  for (const name of COUNT_NAMES) counts[name] -= before[name];
+  return counts;
+}
