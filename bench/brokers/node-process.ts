@@ -37,8 +37,12 @@ export class NodeProcess {
     this.directory = join(parentDirectory, config.node);
     mkdirSync(this.directory);
     const rest = { data: join(this.directory, 'data'), admins: [{ name: ADMIN, password: PASSWORD }] };
-    writeFileSync(join(this.directory, 'node.yaml'), stringify({ ...config, ...rest }), { mode: 0o600 });
+    writeFileSync(this.configFile, stringify({ ...config, ...rest }), { mode: 0o600 });
     this.daemon = this.launch();
+  }
+
+  get configFile(): string {
+    return join(this.directory, 'node.yaml');
   }
 
   get pid(): number {
@@ -104,11 +108,11 @@ export class NodeProcess {
   }
 
   private launch(): Daemon {
-    const parameters = [...this.flags, NODE_COMMAND, 'start', '--config', join(this.directory, 'node.yaml')];
+    const parameters = [...this.flags, NODE_COMMAND, 'start', '--config', this.configFile];
     return new Daemon(this.config.node, { program: process.execPath, parameters, directory: this.directory });
   }
 
-  private async get(path: string): Promise<string> {
+  async get(path: string): Promise<string> {
     const response = await fetch(`http://${this.config.listen.http}${path}`, {
       headers: path.startsWith('/api/') ? { authorization: `Basic ${btoa(`${ADMIN}:${PASSWORD}`)}` } : {},
       signal: AbortSignal.timeout(HTTP_MS_MAX),
