@@ -20,6 +20,8 @@ export interface Task extends Packed {
 export interface Job extends Taken {
   /** What no earlier unit has done. */
   readonly tasks: readonly Task[];
+  /** If earlier units have done all of it: its messages, as they left. */
+  readonly gone?: readonly Packed[];
   /** Those of all its tasks, earlier ones included. */
   readonly keys: readonly string[];
   /** What becomes of the entry after these tasks; nothing if more remain. */
@@ -69,5 +71,6 @@ function planJob(context: Context, { delivery: { entry }, content }: Taken, done
     return done.take(key) ? [] : [{ ...parcel, keys: [key] }];
   });
   const outcome = isQuiet ? DELIVERED_QUIETLY : ACCEPTED;
-  return { tasks: part.length > 0 ? tasks : [], keys, outcome: part.length === open.length ? outcome : undefined };
+  if (part.length === 0) return { tasks: [], gone: parcels, keys, outcome };
+  return { tasks, keys, outcome: part.length === open.length ? outcome : undefined };
 }

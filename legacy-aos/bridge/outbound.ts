@@ -1,5 +1,6 @@
 import { Batches, type Outcome, type Taken, UNSEEN } from '../../node/broker/index.ts';
-import { BATCH_BYTES, BATCH_MESSAGES_MAX } from './calls.ts';
+import { NO_ID } from '../mq/index.ts';
+import { BATCH_BYTES, BATCH_MESSAGES_MAX, type RawMessage } from './calls.ts';
 import type { Session } from './client.ts';
 import type { Context } from './context.ts';
 import { type FaultData, MqFault } from './faults.ts';
@@ -72,12 +73,20 @@ export class Outbound implements Flow<Taken> {
     this.context.queue.dispatcher.wake();
   }
 
-  private settle({ delivery, content, tasks, keys, outcome }: Job): void {
+  private settle({ delivery, content, tasks, gone = [], keys, outcome }: Job): void {
     const { broker, peer } = this.context;
     const { label, counter } = delivery.entry;
     const refused = tasks.filter((task) => task.refusal !== undefined);
     for (const { to, refusal } of refused) {
       broker.letters.bury({ label, counter, to }, content, `it cannot go to ${peer.address} by MQ: ${refusal}`);
+    }
+    for (const { to, message } of [...gone, ...tasks]) {
+      if (!message) continue;
+      broker.store.committer.sequel(delivery.entry, to, {
+        kind: 'handed-over',
+        by: peer.address,
+        id: this.idOf(message),
+      });
     }
     if (!outcome) return;
     const isDead = refused.length > 0 && refused.flatMap((task) => task.keys).length === keys.length;
@@ -86,6 +95,13 @@ export class Outbound implements Flow<Taken> {
       delivery.consumer.queue.countSent(delivery);
     }
     delivery.consumer.settle(delivery, isDead ? DEAD : outcome);
+  }
+
+  /** The MsgId that its recipient sees, which a transmission queue has as the CorrelId. MQ gives a report its own. */
+  private idOf(message: RawMessage): string | undefined {
+    const { client, peer } = this.context;
+    const id = client.decode(message).md[peer.remote ? 'correlId' : 'msgId'];
+    return id.equals(NO_ID) ? undefined : id.toString('hex');
   }
 }
 

@@ -4,6 +4,7 @@ import { auditRoutes } from './audit-routes.ts';
 import { backlogRoutes } from './backlog-routes.ts';
 import { connectionRoutes } from './connection-routes.ts';
 import { entryRoutes } from './entry-routes.ts';
+import { journalRoutes } from './journal-routes.ts';
 import { messageRoutes } from './message-routes.ts';
 import { moveRoutes } from './move-routes.ts';
 import { nodeRoutes } from './node-routes.ts';
@@ -24,6 +25,7 @@ export const ROUTES: readonly Route[] = [
   ...connectionRoutes,
   ...backlogRoutes,
   ...messageRoutes,
+  ...journalRoutes,
   ...auditRoutes,
   ...tokenRoutes,
   ...transferRoutes,

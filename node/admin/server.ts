@@ -54,7 +54,14 @@ export class Admin {
   }
 
   /** Called at each activation, before any link is up. */
-  activated({ links }: ActiveNode): void {
+  activated(active: ActiveNode): void {
+    const { links } = active;
+    for (const topic of ['trace', 'probe'] as const) {
+      links.serve(topic, async (request, caller) => {
+        const { serveNeighbour } = await import('./neighbours.ts');
+        return serveNeighbour(this.node, active, topic, request, caller);
+      });
+    }
     links.serve(API_CALL, async (request, caller) => {
       const { serveLink } = await import('./below.ts');
       return serveLink(await this.api(), request, caller);

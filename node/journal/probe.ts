@@ -1,0 +1,219 @@
+import { z } from 'zod';
+import {
+  type Broker,
+  labelOfCopy,
+  loopOf,
+  type Passage,
+  type Plan,
+  type PlannedCopy,
+  type PlanStep,
+  type Queue,
+  Relay,
+} from '../broker/index.ts';
+import { attempt, type Label, Refusal } from '../message/index.ts';
+import { listOf, recipientsOf } from './copies.ts';
+import { type Probe, type ProbeEnd, type ProbeHop, type ProbeLink, type ProbeStep, probeHop } from './probe-shapes.ts';
+import { foremost, rankOf, shareOf, stateOf, sum, tally, timeoutMs } from './shapes.ts';
+import { isInside, type Sight } from './sight.ts';
+import { ANSWER_MS_MAX, type Asker, nodeName, type Tree } from './tree.ts';
+import { hindranceOf } from './waiting.ts';
+
+/** Groups may send a probe to and fro, so the visits of nodes are bounded, and shared out at each fork. */
+const VISITS_MAX = 10_000;
+const RETURN_MS = 200;
+
+const question = z.object({
+  label: z.string(),
+  to: z.string(),
+  /** The groups that it has opened on its way. */
+  groups: z.array(z.string()),
+  visits: z.int().min(1).max(VISITS_MAX),
+  timeoutMs,
+});
+type Question = z.output<typeof question>;
+type Allowance = Pick<Question, 'groups' | 'visits' | 'timeoutMs'>;
+
+const answer = z.union([z.object({ hops: z.array(probeHop), tookMs: z.number() }), z.literal('closed')]);
+
+/** Finds what would become of a message from a subscriber of this node, or from the node. Nothing is stored. */
+export async function probe(tree: Tree, to: string, from: string | undefined): Promise<Probe> {
+  const { broker } = tree;
+  const { text: node } = broker.directory.node;
+  const producer = from === undefined ? undefined : broker.loginAs(from)?.producer();
+  if (from !== undefined && !producer) {
+    throw new Refusal('unknown-address', `${from} is no subscriber of ${node}; start the probe at its own node`);
+  }
+  const passage = producer?.passage() ?? broker.router.ownPassage();
+  const visit = new Visit(tree, passage, to, { groups: [], visits: VISITS_MAX, timeoutMs: ANSWER_MS_MAX });
+  const allowed = attempt(() => producer?.plan(to));
+  const refusal =
+    allowed instanceof Refusal ? allowed.message : visit.plan.failures.find((each) => each.isNamed)?.reason;
+  const isForbidden = allowed instanceof Refusal && !visit.plan.failures.some(({ reason }) => reason === refusal);
+  if (producer)
+    visit.steps.unshift({ address: to, rule: 'right', text: isForbidden ? allowed.message : `${from} may send there` });
+  const hops = refusal === undefined ? await visit.run() : [visit.stopped('refused', refusal)];
+  const counts = sum(hops);
+  const complete = hops.every(({ links }) => links.every(({ gap }) => gap === undefined));
+  return { to, from: passage.label.fields.from, state: refusal ? 'refused' : stateOf(counts), complete, counts, hops };
+}
+
+/** A probe is judged as a message over that link would be, so a child can probe only in the name of its own branch. */
+export async function answerProbe(tree: Tree, json: unknown, asker: Asker): Promise<z.output<typeof answer>> {
+  const started = performance.now();
+  const { label, to, ...allowance } = question.parse(json);
+  const branches = asker.role === 'parent' ? tree.openToParent : undefined;
+  if (branches?.length === 0) return 'closed';
+  const { refusal, ...passage } = new Relay(tree.broker, asker.key, asker.role === 'child').passage(label, to);
+  const visit = new Visit(tree, passage, to, allowance);
+  if (refusal !== undefined) visit.steps.length = 0;
+  const hops = refusal === undefined ? await visit.run() : [visit.stopped('dead', refusal)];
+  return { hops: branches ? hops.map((hop) => within(hop, branches)) : hops, tookMs: performance.now() - started };
+}
+
+/** A probe at one node. */
+class Visit {
+  readonly steps: ProbeStep[] = [];
+  readonly plan: Plan;
+  private readonly tree: Tree;
+  private readonly label: Label;
+  private readonly to: string;
+  private readonly allowance: Allowance;
+
+  /** Throws a refusal if the list holds a bad address. */
+  constructor(tree: Tree, { label, outlook }: Passage, to: string, allowance: Allowance) {
+    const { broker } = tree;
+    this.tree = tree;
+    this.label = label;
+    this.to = to;
+    this.allowance = allowance;
+    const watch = (step: PlanStep): void => void this.steps.push(describe(broker, step));
+    this.plan = broker.router.planAfresh(to, outlook, new Set(allowance.groups), watch);
+  }
+
+  stopped(state: 'refused' | 'dead', detail: string): ProbeHop {
+    return trimmed(this.hopOf([{ ...listOf(recipientsOf(this.to, 'link')), state, detail }], []), shareOf(1));
+  }
+
+  async run(): Promise<ProbeHop[]> {
+    const { tree, plan } = this;
+    const ends: ProbeEnd[] = plan.failures.map(({ to, via, reason }) => ({
+      to: [to],
+      via,
+      state: 'dead',
+      detail: reason,
+    }));
+    for (const { topic, to, via } of plan.topics) {
+      const count = tree.broker.topics.count(topic);
+      const detail =
+        count > 0 ? `to those of its ${count} subscriptions that select it` : 'the topic has no subscription';
+      ends.push({ to: [to], via, state: count > 0 ? 'delivered' : 'dead', detail });
+    }
+    const onward: PlannedCopy[] = [];
+    for (const copy of plan.copies) {
+      const { to, via, queue } = copy;
+      const loop = loopOf(copy, this.label);
+      const named = { ...listOf(recipientsOf(to, queue.kind)), via };
+      if (loop !== undefined) ends.push({ ...named, state: 'dead', detail: loop });
+      else if (!queue.isLastHop) onward.push(copy);
+      else {
+        const wait = hindranceOf(tree, queue.standIn ?? queue) ?? fullnessOf(tree, queue);
+        const isBridged = queue.kind === 'link' || (queue.kind === 'subscriber' && tree.link(queue.name));
+        ends.push({
+          ...named,
+          queue: queue.name,
+          state: wait ? 'waiting' : isBridged ? 'handed-over' : 'delivered',
+          ...wait,
+        });
+      }
+    }
+    const visits = Math.floor((this.allowance.visits - 1) / onward.length);
+    const crossings = await Promise.all(onward.map((copy) => this.cross(copy, visits)));
+    const own = this.hopOf(
+      ends,
+      crossings.map(({ link }) => link),
+    );
+    const hops = [own, ...crossings.flatMap((crossing) => crossing.hops)];
+    return hops.map((hop) => trimmed(hop, shareOf(hops.length)));
+  }
+
+  private hopOf(ends: ProbeEnd[], links: ProbeLink[]): ProbeHop {
+    const counts = tally([
+      ...ends.map(({ state }) => (state === 'refused' ? undefined : state)),
+      ...links.map(({ reason, gap }) => (reason ? 'waiting' : gap === undefined ? undefined : 'unknown')),
+    ]);
+    const { path } = this.label.fields;
+    return { node: path.at(-1) as string, cameFrom: path.at(-2), steps: this.steps, ends, links, counts };
+  }
+
+  private async cross(copy: PlannedCopy, visits: number): Promise<{ link: ProbeLink; hops: ProbeHop[] }> {
+    const { tree, allowance } = this;
+    const { queue, to } = copy;
+    const link: ProbeLink = {
+      node: nodeName(tree.broker, queue.name),
+      state: tree.link(queue.name)?.state ?? 'down',
+      waiting: queue.stored.messages,
+      ...listOf(recipientsOf(to, 'link')),
+      ...(hindranceOf(tree, queue) ?? fullnessOf(tree, queue)),
+    };
+    const gapOf = (gap: string): { link: ProbeLink; hops: ProbeHop[] } => ({ link: { ...link, gap }, hops: [] });
+    const timeoutMs = allowance.timeoutMs - RETURN_MS;
+    if (visits === 0 || timeoutMs <= 0) return gapOf('the probe has reached its bound');
+    const groups = [...allowance.groups, ...this.plan.groups];
+    const asked: Question = { label: labelOfCopy(copy, this.label).json, to, groups, visits, timeoutMs };
+    const started = performance.now();
+    try {
+      const { data } = answer.safeParse(await tree.ask(queue.name, 'probe', asked, timeoutMs));
+      if (data === 'closed') return gapOf('parent.roles in its config lets the nodes above see nothing');
+      if (!data) return gapOf('its answer cannot be read');
+      const roundTripMs = Number(Math.max(performance.now() - started - data.tookMs, 0).toFixed(1));
+      return { link: { ...link, roundTripMs }, hops: data.hops };
+    } catch (error) {
+      return gapOf((error as Error).message);
+    }
+  }
+}
+
+function describe(broker: Broker, { address, rule, target }: PlanStep): ProbeStep {
+  const texts: Record<PlanStep['rule'], () => string> = {
+    link: () => `goes over the link to ${nodeName(broker, target)}`,
+    queue: () => `goes to the queue ${target}`,
+    topic: () => `is published on the topic ${target}`,
+    alias: () => `stands for ${target}`,
+    redirect: () => `is redirected to ${target}`,
+    group: () => `has ${broker.directory.entries.groups.get(target)?.members.length} members`,
+    broadcast: () => `goes to every subscriber below ${target}`,
+    state: () => `has the state ${target}`,
+  };
+  return {
+    address,
+    rule: rule === 'link' || rule === 'queue' || rule === 'topic' ? 'route' : rule,
+    text: texts[rule](),
+  };
+}
+
+function fullnessOf({ broker }: Tree, queue: Queue): Pick<ProbeEnd, 'reason' | 'detail'> | undefined {
+  return broker.capacity.isFull(queue) ? { reason: 'throttled', detail: 'the queue is full' } : undefined;
+}
+
+function trimmed(hop: ProbeHop, most: number): ProbeHop {
+  const steps = foremost(hop.steps, most, ({ rule }) => (rule === 'route' ? 1 : 0));
+  const ends = foremost(hop.ends, most, rankOf);
+  return {
+    ...hop,
+    steps,
+    moreSteps: (hop.moreSteps ?? 0) + hop.steps.length - steps.length || undefined,
+    ends,
+    moreEnds: (hop.moreEnds ?? 0) + hop.ends.length - ends.length || undefined,
+  };
+}
+
+/** For a parent that may look into some branches only. It still learns how the probe ends. */
+function within(hop: ProbeHop, branches: Sight['branches']): ProbeHop {
+  const isOpen = (address: string): boolean => isInside(branches, address);
+  return {
+    ...hop,
+    steps: hop.steps.filter(({ address }) => isOpen(address)),
+    ends: hop.ends.filter(({ to }) => to.every(isOpen)),
+    links: hop.links.map((link) => ({ ...link, to: link.to.filter(isOpen) })),
+  };
+}

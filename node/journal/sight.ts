@@ -1,0 +1,70 @@
+import type { Broker } from '../broker/index.ts';
+import { addressKey } from '../message/index.ts';
+import { covers } from '../store/index.ts';
+import { type Copy, type Findings, type Hop, tally } from './shapes.ts';
+
+/** A child with more routes than this is told only of what concerns the first ones. */
+export const BRANCHES_MAX = 1000;
+
+/**
+ * Whose messages someone may see: all of one whose sender is theirs, and of any other the copies for their recipients.
+ * Every node applies the branches. Only the node that knows the asker can tell exactly which addresses are theirs.
+ */
+export interface Sight {
+  /** Their keys, or undefined for every address. */
+  readonly branches: readonly string[] | undefined;
+  readonly owns?: ((address: string) => boolean) | undefined;
+}
+
+/** Its own addresses are those that route to it, which leaves out its sub-subscribers. */
+export function subscriberSight({ directory }: Broker, address: string): Sight {
+  const own = { kind: 'subscriber', name: addressKey(address) } as const;
+  return { branches: [own.name], owns: (other) => directory.routes.leadsTo({ key: addressKey(other) }, own) };
+}
+
+export function childSight(broker: Broker, child: string, asked: Sight['branches']): Sight {
+  const routed = [...broker.directory.entries.routes].filter(([, { via }]) => addressKey(via) === child);
+  const side = [child, ...routed.map(([key]) => key)].slice(0, BRANCHES_MAX);
+  return { branches: common(side, asked), owns: (address) => isBeyond(broker, child, address) };
+}
+
+export function isBeyond({ directory }: Broker, neighbour: string, address: string): boolean {
+  return directory.routes.leadsTo({ key: addressKey(address) }, { kind: 'link', name: neighbour });
+}
+
+export function isInside(branches: Sight['branches'], address: string | undefined): boolean {
+  return !branches || (address !== undefined && branches.some((branch) => covers(branch, address)));
+}
+
+export function common(left: Sight['branches'], right: Sight['branches']): Sight['branches'] {
+  if (!left || !right) return left ?? right;
+  return [...new Set([...left.filter((key) => isInside(right, key)), ...right.filter((key) => isInside(left, key))])];
+}
+
+/** Leaves what is the asker's own, and the bare steps of the way there. */
+export function restrict({ hops, gaps }: Findings, { owns }: Sight): Findings {
+  if (!owns) return { hops, gaps };
+  const own = hops.map((hop) => (owns(hop.from) ? hop : ownPartOf(hop, owns))).filter((hop) => hop.copies.length > 0);
+  const ways = new Set(own.flatMap((hop) => hop.copies.map(({ queue }) => queue)));
+  return { hops: own, gaps: gaps.filter(({ side, node }) => side === 'before' || ways.has(addressKey(node))) };
+}
+
+/** The same answer as for an id that was never given out. */
+export function nothingOf({ gaps }: Findings): Findings {
+  return { hops: [], gaps: gaps.filter(({ side, kind }) => side === 'before' && kind !== 'no record') };
+}
+
+/** A copy as someone sees it who may know of only some of its recipients. Texts and ids may name the others. */
+export function narrowed(copy: Copy, to: Pick<Copy, 'to' | 'moreRecipients'>): Copy {
+  return { ...copy, ...to, detail: copy.reason && copy.detail, sequels: undefined };
+}
+
+function ownPartOf(hop: Hop, owns: (address: string) => boolean): Hop {
+  const copies = hop.copies.flatMap((copy) => {
+    const to = copy.to.filter((name) => owns(name) || name.endsWith('*'));
+    if ((copy.via && owns(copy.via)) || (to.length > 0 && to.length === copy.to.length)) return copy;
+    return to.length > 0 || copy.outcome === 'forwarded' ? narrowed(copy, { to, moreRecipients: undefined }) : [];
+  });
+  if (copies.length === hop.copies.length) return { ...hop, copies };
+  return { ...hop, copies, moreCopies: undefined, counts: tally(copies.map(({ state }) => state)) };
+}

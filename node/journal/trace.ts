@@ -1,0 +1,194 @@
+import { z } from 'zod';
+import { addressKey, unlessRefused } from '../message/index.ts';
+import { parseMessageId, type Stay } from '../store/index.ts';
+import { copyOf, envelopeOf, listOf, queueOf, reaches, recipientsOf, resultsOf } from './copies.ts';
+import {
+  type Copy,
+  type Findings,
+  findings,
+  foremost,
+  type Gap,
+  type Hop,
+  rankOf,
+  shareOf,
+  stateOf,
+  sum,
+  type Trace,
+  tally,
+  timeoutMs,
+} from './shapes.ts';
+import { childSight, common, isBeyond, isInside, narrowed, nothingOf, restrict, type Sight } from './sight.ts';
+import { ANSWER_MS_MAX, type Asker, nodeName, type Tree } from './tree.ts';
+import { timeOf } from './waiting.ts';
+
+/** Of the time that is left, for the way to the sender and for the ways on. The rest is for the answer to get back. */
+const TIME_SHARES = { before: 0.6, after: 0.9 } as const;
+const NOTHING: Findings = { hops: [], gaps: [] };
+
+const question = z.object({ id: z.string(), branches: z.array(z.string()).max(10_000).optional(), timeoutMs });
+const answer = z.union([findings, z.literal('closed')]);
+
+/** Only gaps, if no node that answers has a record that the asker may see. */
+export async function trace(tree: Tree, id: string, sight: Sight): Promise<Trace | Pick<Trace, 'gaps'>> {
+  const found = restrict(await new Inquiry(tree, id, sight.branches, ANSWER_MS_MAX).run(), sight);
+  const { hops, gaps } = found;
+  const isOwn = ({ from, copies }: Hop): boolean =>
+    sight.owns?.(from) || copies.some(({ to }) => to.some((name) => sight.owns?.(name) ?? true));
+  const [first] = hops;
+  if (!first || !hops.some(isOwn)) return { gaps: nothingOf(found).gaps };
+  const { from, type, notice, ref, bytes } = first;
+  const counts = sum(hops);
+  const told = trimmed(hops).map((hop) => {
+    const [{ outcome, queue, reason, detail } = {}] = foremost(hop.copies.toReversed(), 1, rankOf);
+    const { node, cameFrom, at, ...rest } = hop;
+    return { node, cameFrom, at, outcome, queue, reason, detail, ...rest };
+  });
+  const complete = gaps.length === 0 && !counts.unknown;
+  return { id, state: stateOf(counts), complete, from, type, notice, ref, bytes, counts, hops: told, gaps };
+}
+
+/** A neighbour learns only of messages that concern its side. A child learns of others' copies only if it sent them. */
+export async function answerTrace(tree: Tree, json: unknown, asker: Asker): Promise<z.output<typeof answer>> {
+  const { broker, openToParent } = tree;
+  const asked = question.parse(json);
+  if (asker.role === 'parent' && openToParent?.length === 0) return 'closed';
+  const isSenders = wayToOrigin(tree, asked.id) === asker.key;
+  let sight: Sight = { branches: asked.branches };
+  if (asker.role === 'parent') sight = { branches: common(asked.branches, openToParent) };
+  else if (!isSenders) sight = childSight(broker, asker.key, asked.branches);
+  const found = restrict(await new Inquiry(tree, asked.id, sight.branches, asked.timeoutMs, asker.key).run(), sight);
+  const isThere = (address: string): boolean => isBeyond(broker, asker.key, address);
+  const leadsThere = ({ queueKind, queue, to }: Copy): boolean =>
+    (queueKind === 'link' && queue === asker.key) ||
+    ((queueKind === 'link' || queueKind === 'dead') && to.some(isThere));
+  const concerns = isSenders || found.hops.some((hop) => isThere(hop.from) || hop.copies.some(leadsThere));
+  return concerns ? { hops: trimmed(found.hops), gaps: found.gaps } : nothingOf(found);
+}
+
+function wayToOrigin({ broker }: Tree, id: string): string | undefined {
+  const node = parseMessageId(id)?.node;
+  return node && unlessRefused(() => broker.moves.toward(node));
+}
+
+/**
+ * One node's part of a trace. It asks towards the first node, reads its own journal, and asks those that it forwarded
+ * to, never the one that asked it. In that order, a message that is on its way cannot slip between two answers.
+ */
+class Inquiry {
+  private readonly tree: Tree;
+  private readonly id: string;
+  private readonly branches: Sight['branches'];
+  private readonly endsAt: number;
+  private readonly asker: string | undefined;
+
+  constructor(tree: Tree, id: string, branches: Sight['branches'], timeMs: number, asker?: string) {
+    this.tree = tree;
+    this.id = id;
+    this.branches = branches;
+    this.endsAt = performance.now() + timeMs;
+    this.asker = asker;
+  }
+
+  async run(): Promise<Findings> {
+    const { tree, asker } = this;
+    const id = parseMessageId(this.id);
+    if (!id) return NOTHING;
+    const above = wayToOrigin(tree, this.id);
+    const before = above === undefined || above === asker ? NOTHING : await this.ask(above, 'before');
+    const stays = await tree.broker.store.journal.lookUp(id);
+    const results = resultsOf(tree, stays);
+    const wayOf = (place: number): string | undefined =>
+      results[place]?.outcome === 'forwarded' ? queueOf(stays[place] as Stay).queue : undefined;
+    const ways = [...new Set(stays.map((_, place) => wayOf(place)))].filter((way) => way !== undefined);
+    const onward = ways.filter((way) => way !== asker && way !== above);
+    const after = new Map(await Promise.all(onward.map(async (way) => [way, await this.ask(way, 'after')] as const)));
+
+    const seen = stays.flatMap((stay, place) => {
+      const way = wayOf(place);
+      const leadsOn = way !== undefined && (after.get(way)?.hops.length ?? 1) > 0;
+      const copy = this.see(stay, results[place] as Copy, leadsOn);
+      return copy ? [{ stay, copy, way }] : [];
+    });
+    const gaps = [...before.gaps, ...this.lapsesBefore(before, above, stays, seen.length > 0)];
+    for (const [way, { hops, gaps: theirs }] of after) {
+      const sent = seen.filter((each) => each.way === way);
+      if (sent.length === 0) continue;
+      gaps.push(...theirs);
+      const isOwed = sent.some(({ stay }) => !stay.to.endsWith('*'));
+      if (hops.length === 0 && theirs.length === 0 && isOwed) gaps.push(this.lapse(way, 'after'));
+      if (hops.length === 0 && (theirs.length > 0 || isOwed)) for (const { copy } of sent) copy.state = 'unknown';
+    }
+    const own = this.hopOf(seen) ?? [];
+    return { hops: [before.hops, own, ...[...after.values()].map((each) => each.hops)].flat(), gaps };
+  }
+
+  /** With `leadsOn`, a copy for others may be a step on the way to the asker's own, such as one for a group. */
+  private see(stay: Stay, result: Copy, leadsOn: boolean): Copy | undefined {
+    const { branches } = this;
+    const all = recipientsOf(stay.to, queueOf(stay).queueKind);
+    const { from, via } = stay.label;
+    if (!branches || [from, via, this.tree.broker.directory.node.key].some((name) => isInside(branches, name))) {
+      return copyOf(stay, all, result);
+    }
+    const own = all.filter((name) => branches.some((branch) => reaches(name, branch)));
+    if (own.length === 0 && !leadsOn) return undefined;
+    const copy = copyOf(stay, own, result);
+    return own.length === all.length ? copy : narrowed(copy, listOf(own));
+  }
+
+  private hopOf(seen: readonly { stay: Stay; copy: Copy }[]): Hop | undefined {
+    const stay = seen[0]?.stay;
+    if (!stay) return undefined;
+    const copies = seen.map(({ copy }) => copy);
+    return {
+      node: this.tree.broker.directory.node.text,
+      cameFrom: stay.label.path.at(-2),
+      at: stay.queuedAt === undefined ? undefined : timeOf(stay.queuedAt),
+      ...envelopeOf(stay),
+      copies,
+      counts: tally(copies.map(({ state }) => state)),
+    };
+  }
+
+  /** Where one end of the link to the sender's side has a record, and the other has none. */
+  private lapsesBefore(before: Findings, above: string | undefined, stays: readonly Stay[], isSeen: boolean): Gap[] {
+    const { key } = this.tree.broker.directory.node;
+    if (above === undefined || above === this.asker) return [];
+    const sender = before.hops.find(({ node }) => addressKey(node) === above);
+    const isExplained = before.gaps.some(({ node }) => addressKey(node) === above);
+    if (!sender) return isSeen && !isExplained ? [this.lapse(above, 'before')] : [];
+    const sent = sender.copies.filter(({ queue, outcome }) => queue === key && outcome === 'forwarded');
+    if (stays.length > 0 || sent.every(({ to }) => to.every((name) => name.endsWith('*')))) return [];
+    for (const copy of sent) copy.state = 'unknown';
+    sender.counts.unknown = (sender.counts.unknown ?? 0) + sent.length;
+    return [this.lapse(key, 'after')];
+  }
+
+  private lapse(key: string, side: Gap['side']): Gap {
+    const { broker } = this.tree;
+    const node = key === broker.directory.node.key ? broker.directory.node.text : nodeName(broker, key);
+    return { node, side, kind: 'no record', detail: 'its journal does not have the message, or does not show it' };
+  }
+
+  private async ask(neighbour: string, side: Gap['side']): Promise<Findings> {
+    const { tree, id, branches } = this;
+    const node = nodeName(tree.broker, neighbour);
+    const gapOf = (kind: Gap['kind'], detail: string): Findings => ({ hops: [], gaps: [{ node, side, kind, detail }] });
+    const timeoutMs = Math.floor((this.endsAt - performance.now()) * TIME_SHARES[side]);
+    if (timeoutMs <= 0) return gapOf('unreachable', 'no time was left to ask it');
+    try {
+      const { data } = answer.safeParse(await tree.ask(neighbour, 'trace', { id, branches, timeoutMs }, timeoutMs));
+      if (data === 'closed') return gapOf('closed', 'parent.roles in its config lets the nodes above see nothing');
+      return data ?? gapOf('unreachable', 'its answer cannot be read');
+    } catch (error) {
+      return gapOf('unreachable', (error as Error).message);
+    }
+  }
+}
+
+function trimmed(hops: readonly Hop[]): Hop[] {
+  return hops.map((hop) => {
+    const copies = foremost(hop.copies, shareOf(hops.length), rankOf);
+    return { ...hop, copies, moreCopies: (hop.moreCopies ?? 0) + hop.copies.length - copies.length || undefined };
+  });
+}

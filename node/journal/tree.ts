@@ -1,0 +1,34 @@
+import type { Broker } from '../broker/index.ts';
+
+export type Topic = 'trace' | 'probe';
+
+export interface LinkCondition {
+  readonly state: 'up' | 'down';
+  readonly cause?: string | undefined;
+}
+
+/** A neighbour that asks. */
+export interface Asker {
+  readonly key: string;
+  readonly role: 'parent' | 'child';
+}
+
+/** A node, and its ways to the others. */
+export interface Tree {
+  readonly broker: Broker;
+  /** The keys of the branches that the parent may look into, or undefined for every address. */
+  readonly openToParent: readonly string[] | undefined;
+  /** Of the link or the bridge to an address, by its key. */
+  link(key: string): LinkCondition | undefined;
+  /** Gives the neighbour's unchecked answer, or rejects with the cause. */
+  ask(neighbour: string, topic: Topic, question: object, timeoutMs: number): Promise<unknown>;
+}
+
+/** The whole of a trace or a probe. */
+export const ANSWER_MS_MAX = 10_000;
+
+/** How the directory spells a neighbour. */
+export function nodeName({ directory }: Broker, key: string): string {
+  const { entries, routes, definition } = directory;
+  return entries.children.get(key)?.node ?? (routes.parent?.name === key ? definition.parent?.node : undefined) ?? key;
+}

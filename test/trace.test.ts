@@ -1,0 +1,278 @@
+import rhea from 'rhea';
+import { describe, expect, test } from 'vitest';
+import { unwrapXqh } from '../legacy-aos/index.ts';
+import { putting } from '../node/directory/index.ts';
+import { close, PASSWORD, range } from './kit/client.ts';
+import { group, quiet, state, subscriber } from './kit/directory.ts';
+import { MovingTree } from './kit/moves.ts';
+import { INBOX, TestManager, TO, useMq } from './kit/mq.ts';
+import { get, post, story, trace, traced } from './kit/tracing.ts';
+import { startTree, TestNode } from './kit/tree.ts';
+
+useMq();
+
+const TREE = ['R', 'R.X', 'R.Y'];
+const auditor = (name, branch) => putting('admins', { name, password: PASSWORD, roles: [{ role: 'auditor', branch }] });
+const waitsFor = (reason, more = {}) => ({ state: 'waiting', hops: [{ reason, ...more }] });
+
+describe('a trace', () => {
+  test('is the same at every node on the way, and follows the message to its delivery', async () => {
+    const nodes = await startTree([...TREE, 'R.Y.Z']);
+    const [, x, , z] = nodes;
+    const id = await post(x, 'A', 'R.Y.Z.B', { body: 'x', subject: 'bill' });
+    await quiet(...nodes);
+    const waiting = await trace(x, id);
+    expect(waiting).toMatchObject({ id, state: 'waiting', complete: true, from: 'R.X.A', type: 'bill' });
+    expect(waiting.hops).toMatchObject([
+      { node: 'R.X', outcome: 'forwarded', queue: 'R' },
+      { node: 'R', cameFrom: 'R.X', outcome: 'forwarded', queue: 'R.Y' },
+      { node: 'R.Y', cameFrom: 'R' },
+      { node: 'R.Y.Z', outcome: 'waiting', queue: 'R.Y.Z.B', reason: 'no consumer' },
+    ]);
+    const times = waiting.hops.map(({ at }) => at);
+    expect(times).toEqual(times.toSorted());
+    expect((await get(x, 'messages', 'R.X.A')).items).toMatchObject([{ id, state: 'forwarded', to: ['R.Y.Z.B'] }]);
+
+    const [{ properties }] = await (await z.login('B')).receive('R.Y.Z.B');
+    expect(properties.stmq_id).toBe(id);
+    const delivered = await traced(x, id, { state: 'delivered', counts: { delivered: 1 } });
+    for (const node of nodes) expect(await trace(node, id)).toEqual(delivered);
+    expect(await trace(x, id, 'R.X.A')).toEqual(delivered);
+    expect(await trace(z, id, 'R.Y.Z.B')).toEqual(delivered);
+    expect((await get(x, 'messages?follow=true', 'R.X.A')).items).toMatchObject([{ id, state: 'delivered' }]);
+  });
+
+  test('says which node it cannot reach, or has no record, and why a link is down', async () => {
+    const [top, x, y] = await startTree(TREE);
+    const crossed = await post(x, 'A', 'R.Y.B');
+    await quiet(top, x);
+    await y.stop();
+    const gaps = [{ node: 'R.Y', side: 'after', kind: 'unreachable' }];
+    const partial = await traced(x, crossed, { state: 'waiting', complete: false, counts: { unknown: 1 }, gaps });
+    expect(story(partial)).toEqual(['R.X: forwarded', 'R: forwarded']);
+    const stuck = await post(x, 'A', 'R.Y.B');
+    const hops = [{}, { queue: 'R.Y', reason: 'link down', detail: top.status().links[1].cause }];
+    await traced(x, stuck, { state: 'waiting', complete: true, hops });
+    expect(await trace(x, `${y.name}-0123456789ab-1`)).toMatchObject({
+      status: 502,
+      error: expect.stringContaining('R.Y'),
+    });
+
+    y.settings.journalKeepMs = 0;
+    await y.start();
+    await traced(x, stuck, { complete: false, gaps: [{ node: 'R.Y', kind: 'no record' }] });
+    await traced(y, stuck, { state: 'waiting', counts: { unknown: 1 }, gaps: [{ node: 'R.Y', kind: 'no record' }] });
+  });
+
+  test('gives each reason to wait', async () => {
+    const node = await TestNode.start('N', { queueDefaults: { retryDelayMs: 600_000, retryDelayMaxMs: 600_000 } });
+    const id = await post(node, 'A', 'N.B');
+    await node.crash();
+    await traced(node, id, waitsFor('no consumer', { queue: 'N.B' }));
+    for (const name of ['suspended', 'held']) {
+      await node.change(state('N.B', name));
+      await traced(node, id, waitsFor(name));
+    }
+    await node.change(state('N.B', 'active'));
+    const queue = node.broker.queue('subscriber', 'N.B');
+    await node.broker.operations.control(queue, { paused: true }, 'a test');
+    await traced(node, id, waitsFor('paused'));
+    await node.broker.operations.control(queue, { paused: false }, 'a test');
+
+    const b = await node.login('B');
+    const picky = await b.receiver({ address: 'N.B', filter: rhea.filter.selector('a = 1') }, { credit_window: 1 });
+    await traced(node, id, waitsFor('not selected'));
+    await close(picky);
+    const link = await b.receiver('N.B');
+    await traced(node, id, waitsFor('throttled'));
+    for (const _ of range(2)) {
+      const { delivery } = await link.next();
+      await traced(node, id, waitsFor('out at a consumer'));
+      delivery.modified({ delivery_failed: true });
+    }
+    await traced(node, id, waitsFor('backing off', { copies: [{ redeliveries: 2 }] }));
+
+    const due = Date.now() + 3_600_000;
+    const later = await post(node, 'A', 'N.C', { body: 'x', message_annotations: { 'x-opt-delivery-time': due } });
+    await traced(node, later, waitsFor('scheduled', { detail: `until ${new Date(due).toISOString()}` }));
+  });
+
+  test('follows a message through expiry, a retry, a move and a purge', async () => {
+    const [top, x] = await startTree(['R', 'R.X']);
+    const id = await post(x, 'A', 'R.X.B', { body: 'x', ttl: 20 });
+    await traced(x, id, { state: 'expired', hops: [{ queue: 'DLQ', detail: expect.stringMatching(/it expired/) }] });
+    expect((await get(x, 'messages', 'R.X.A')).items).toMatchObject([
+      { notice: 'expired', ref: id, state: 'waiting' },
+      { id, state: 'expired' },
+    ]);
+    await x.broker.operations.retry({}, 'a test');
+    await x.broker.operations.move(x.broker.queue('subscriber', 'R.X.B'), {}, 'R.C', 'a test');
+    await quiet(x);
+    expect(story(await traced(top, id, { state: 'waiting' }))).toEqual([
+      'R.X: expired, retried, moved, forwarded',
+      'R: waiting',
+    ]);
+    await top.broker.operations.purge(top.broker.queue('subscriber', 'R.C'), {}, 'a test');
+    await traced(x, id, { state: 'dead', counts: { dead: 1 }, hops: [{}, { outcome: 'purged' }] });
+
+    const lost = await post(x, 'A', 'R.NOBODY');
+    await traced(x, lost, { state: 'dead', hops: [{}, { node: 'R', detail: 'R knows no address R.NOBODY' }] });
+    await top.deadLetters();
+    await traced(x, lost, { state: 'dead', hops: [{}, { outcome: 'collected' }] });
+  });
+
+  test('follows a message that moves with its subscriber', async () => {
+    const tree = await MovingTree.start(TREE);
+    const [, x, y] = tree.nodes;
+    const id = await post(x, 'A', 'R.X.B');
+    await tree.move('R.X.B', 'R.Y');
+    await (await y.login('R.X.B')).receive('R.X.B');
+    const expected = ['R.X: moved, forwarded', 'R: moved, forwarded', 'R.Y: delivered'];
+    expect(story(await traced(x, id, { state: 'delivered', complete: true }, 'R.X.A'))).toEqual(expected);
+    expect(story(await trace(y, id, 'R.X.B'))).toEqual(expected);
+    expect((await get(x, 'messages')).items).toMatchObject([{ id }]);
+  });
+
+  test('of a broadcast counts every copy, and shows a bounded number with some in each state', async () => {
+    const crowd = (name) => range(5000).map((number) => ({ address: `${name}.S${number}`, password: PASSWORD }));
+    const [top, x, y] = await startTree(TREE, (name) => ({ subscribers: name === 'R' ? [] : crowd(name) }));
+    await top.change(subscriber('R.HQ', { rights: { broadcast: ['R'] } }));
+    const id = await post(top, 'R.HQ', 'R.*');
+    await quiet(top);
+    await (await y.login('R.Y.S4999')).receive('R.Y.S4999');
+    await y.broker.operations.purge(y.broker.queue('subscriber', 'R.Y.S7'), {}, 'a test');
+    const counts = { waiting: 9999, delivered: 1, dead: 1 };
+    const { hops } = await traced(top, id, { state: 'waiting', complete: true, counts });
+    expect(hops.map(({ copies, moreCopies }) => [copies.length, moreCopies])).toEqual([
+      [3, undefined],
+      [50, 4950],
+      [50, 4950],
+    ]);
+    const rare = hops[2].copies.filter(({ state }) => state !== 'waiting');
+    expect(rare.map(({ queue, outcome }) => `${queue} ${outcome}`)).toEqual(['R.Y.S7 purged', 'R.Y.S4999 delivered']);
+
+    const own = await trace(y, id, 'R.Y.S4999');
+    expect(own).toMatchObject({ state: 'delivered', hops: [{ node: 'R' }, { copies: [{ to: ['R.Y.S4999'] }] }] });
+    expect(own.counts).toEqual({ delivered: 1 });
+    expect((await trace(x, id)).counts).toEqual({ waiting: 5000 });
+    expect((await get(y, 'messages')).items).toMatchObject([{ id, moreRecipients: 4990 }]);
+    expect((await get(y, 'messages', 'R.Y.S4999')).items).toMatchObject([
+      { id, to: ['R.Y.S4999'], state: 'delivered' },
+    ]);
+  });
+
+  test('ends at IBM MQ with the MsgId there', async () => {
+    const mq = await TestManager.start();
+    const node = await TestNode.start('R.M', {
+      legacy: mq.legacy({ nodes: ['R.S'] }),
+      parent: { node: 'R', mq: mq.bridge({ put: TO, remote: { queue: 'Q', queueManager: 'FAR' } }) },
+      subscribers: [
+        { address: 'R.M.A', password: PASSWORD },
+        { address: 'R.M.OLD', mq: mq.bridge({ put: INBOX }) },
+      ],
+    });
+    const id = await post(node, 'A', 'R.S.DUTY,R.M.OLD');
+    const [[far], [near]] = [await mq.take(TO), await mq.take(INBOX)];
+    const { hops } = await traced(node, id, { state: 'handed-over', complete: true, counts: { 'handed-over': 2 } });
+    expect(hops[0].copies.flatMap(({ sequels }) => sequels)).toEqual([
+      { kind: 'handed-over', by: 'R.M.OLD', id: near.md.msgId.toString('hex') },
+      { kind: 'handed-over', by: 'R', id: unwrapXqh(far).message.md.msgId.toString('hex') },
+    ]);
+    await node.crash();
+    expect((await trace(node, id)).hops).toEqual(hops);
+  });
+});
+
+describe('who may trace and search', () => {
+  test('a subscriber: what it sent, and its own copy', async () => {
+    const [top, x, y] = await startTree(TREE);
+    await top.change(group('R.TEAM', 'R.Y.B', 'R.Y.B.SUB', 'R.Y.C', 'R.C'));
+    await y.change(subscriber('R.Y.B.SUB', { createdBy: 'R.Y.B' }));
+    const id = await post(x, 'A', 'R.TEAM,R.X.B');
+    await quiet(top, x);
+    expect((await trace(x, id, 'R.X.A')).counts).toEqual({ waiting: 5 });
+    const own = await trace(y, id, 'R.Y.B');
+    expect(story(own)).toEqual(['R.X: forwarded', 'R: forwarded', 'R.Y: waiting']);
+    expect(own.counts).toEqual({ waiting: 1 });
+    expect(JSON.stringify(own)).not.toMatch(/R\.Y\.C|R\.C|R\.X\.B|SUB/);
+    expect(story(await trace(x, id, 'R.X.B'))).toEqual(['R.X: waiting']);
+    expect((await get(x, 'messages', 'R.X.B')).items).toMatchObject([{ id, to: ['R.X.B'] }]);
+    expect((await get(y, 'messages?to=R.Y.C', 'R.Y.B')).items).toEqual([]);
+
+    const fromSub = await post(y, 'R.Y.B.SUB', 'R.X.B');
+    const unused = `${id}000`;
+    const refusal = async (node, asked, user) => JSON.stringify(await trace(node, asked, user)).replace(asked, '');
+    for (const [node, asked, user] of [
+      [x, id, 'R.X.C'],
+      [top, id, 'R.A'],
+      [y, id, 'R.Y.A'],
+      [y, fromSub, 'R.Y.B'],
+    ]) {
+      expect(await refusal(node, asked, user)).toBe(await refusal(node, unused, user));
+      expect((await trace(node, asked, user)).status).toBe(404);
+      expect((await get(node, 'messages', user)).items.map((item) => item.id)).not.toContain(asked);
+    }
+    await y.stop();
+    expect(await refusal(x, id, 'R.X.C')).toBe(await refusal(x, unused, 'R.X.C'));
+  });
+
+  test('an admin: what its branch has sent or got', async () => {
+    const [top, x] = await startTree(TREE);
+    await top.change(auditor('ofX', 'R.X'), auditor('ofY', 'R.Y'), auditor('ofA', 'R.A'));
+    const id = await post(x, 'A', 'R.Y.B,R.B');
+    await quiet(top, x);
+    expect((await trace(top, id, 'ofX')).counts).toEqual({ waiting: 2 });
+    const partial = await trace(top, id, 'ofY');
+    expect(story(partial)).toEqual(['R.X: forwarded', 'R: forwarded', 'R.Y: waiting']);
+    expect(JSON.stringify(partial)).not.toContain('R.B');
+    expect((await trace(top, id, 'ofA')).status).toBe(404);
+    expect((await get(top, 'messages?from=R.X', 'ofY')).items).toMatchObject([{ id, to: ['R.Y.B'] }]);
+    for (const [query, user] of [
+      ['to=R.B', 'ofY'],
+      ['', 'ofA'],
+    ]) {
+      expect((await get(top, `messages?${query}`, user)).items).toEqual([]);
+    }
+  });
+
+  test('a neighbour: what concerns its side, and a parent only as its child allows', async () => {
+    const [top, x, y] = await startTree(TREE);
+    const [atTop, toTop, withinX] = [
+      await post(top, 'A', 'R.B'),
+      await post(x, 'A', 'R.B'),
+      await post(x, 'A', 'R.X.B'),
+    ];
+    const down = await post(top, 'A', 'R.X.B,R.B');
+    await quiet(top, x);
+    for (const id of [atTop, toTop, withinX, down]) expect((await trace(y, id)).status).toBe(404);
+    expect(story(await trace(x, down))).toEqual(['R: forwarded', 'R.X: waiting']);
+    expect(story(await trace(top, withinX))).toEqual(['R.X: waiting']);
+
+    x.reload({ parent: { ...x.settings.parent, roles: [] } });
+    await x.linked();
+    await traced(top, down, { complete: false, hops: [{ node: 'R' }], gaps: [{ node: 'R.X', kind: 'closed' }] });
+    expect(await trace(top, withinX)).toMatchObject({ status: 502, error: expect.stringContaining('parent.roles') });
+    x.reload({ parent: { ...x.settings.parent, roles: [{ role: 'auditor', branch: 'R.X.C' }] } });
+    await x.linked();
+    await traced(top, down, { complete: false, hops: [{ node: 'R' }], gaps: [{ node: 'R.X', kind: 'no record' }] });
+    expect((await trace(top, withinX)).status).toBe(404);
+  });
+});
+
+test('a search pages by sender, recipient, type and time, and refuses what it cannot read', async () => {
+  const node = await TestNode.start();
+  await (await node.login('A')).send('N.B', ...range(7).map((body) => ({ body, subject: body % 2 ? 'odd' : 'чёт' })));
+  await post(node, 'B', 'N.C.WAGONS');
+  const found = async (query) =>
+    (await get(node, `messages?${query}`)).items.map(({ id }) => Number(id.split('-').at(-1)));
+  expect(await found('from=n:a&type=чёт')).toEqual([7, 5, 3, 1]);
+  expect(await found('to=N.C')).toEqual([8]);
+  expect(await found('to=N&since=2020-01-01&until=2020-01-02')).toEqual([]);
+  const { next } = await get(node, 'messages?limit=3');
+  await post(node, 'B', 'N.C');
+  expect(await found(`limit=3&cursor=${next}`)).toEqual([5, 4, 3]);
+  expect(await found(`type=${encodeURIComponent("'\0")}&to=${encodeURIComponent("'\0")}`)).toEqual([]);
+  for (const path of ['?cursor=x', '?limit=1001', '?from=a b', '?since=soon', '/N-1', `/${'x'.repeat(300)}`]) {
+    expect((await get(node, `messages${path}`)).status).toBe(400);
+  }
+});
