@@ -116,6 +116,9 @@ describe('the import', () => {
     expect(counts(await api.ended(jobs[1]))).toEqual([50, 0, 0, 0]);
     expect(await stored(api)).toHaveLength(51);
     expect((await api.get('/api/jobs')).items.map(({ state }) => state)).toEqual(['done', 'failed']);
+    for (let more = 0; more < 20; more++) await api.import('address');
+    expect((await api.get('/api/jobs')).items).toHaveLength(20);
+    expect(await api.refusal('GET', `/api/jobs/${jobs[1].id}`)).toMatch(/^404/);
   });
 });
 
@@ -194,6 +197,7 @@ describe('apply', () => {
       'routes.0.via',
     ]);
     expect(await paths({ subscribers: [fine, { address: 'N.A', owner: 'me' }] })).toEqual(['subscribers.1.address']);
+    expect((await api.apply({})).failure.error).toMatch(/^there is nothing to apply/);
     expect(await paths({ node: 'M', subscribers: [fine] })).toEqual(['node']);
     expect(await api.refusal('POST', '/api/apply', { subscriber: [fine] })).toMatch(
       /^400 .*did you mean "subscribers"/,

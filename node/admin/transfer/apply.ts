@@ -36,6 +36,9 @@ export async function apply(
     const text = `the file is for ${document.node}, and this is ${node.text}; choose that node, or remove the key`;
     throw ApiError.of(409, [{ path: ['node'], text }]);
   }
+  if (DOCUMENTED.every((collection) => !document[collection])) {
+    throw ApiError.of(400, [{ path: [], text: `there is nothing to apply; give any of ${DOCUMENTED.join(', ')}` }]);
+  }
   const plan = new Plan<[Documented, number]>(request, formatPath);
   for (const collection of DOCUMENTED) {
     const listed = document[collection];

@@ -54,7 +54,7 @@ export function readSecret(cell: string): string {
 }
 
 export function readLine(cell: string): string {
-  return cell.trim().replace(/\s+/g, (gap) => (gap.includes('\n') ? ' ' : gap));
+  return cell.trim().replace(/\s+/g, (gap) => (/[\n\t]/.test(gap) ? ' ' : gap));
 }
 
 export function readFlag(cell: string): string {

@@ -1,5 +1,4 @@
-// biome-ignore lint/style/noRestrictedImports: not yet in the index
-import { nearest } from '../../cli/config/nearest.ts';
+import { nearest } from '../../cli/config/index.ts';
 import { readAmount, readFlag, readLine, readList, readPrefixes, readSecret, writeList } from './cells.ts';
 
 export type CellValue = string | string[];

@@ -66,6 +66,7 @@ export type Progress = (phase: Job['phase'], done?: number, total?: number) => v
 export class Jobs {
   private static readonly byNode = new WeakMap<AdministeredNode, Jobs>();
   private readonly jobs = new Map<string, Job>();
+  private readonly endedIds: string[] = [];
 
   static of(node: AdministeredNode): Jobs {
     const jobs = Jobs.byNode.get(node) ?? new Jobs();
@@ -75,18 +76,16 @@ export class Jobs {
 
   start(request: ApiRequest, kind: Job['kind'], dryRun: boolean, work: (progress: Progress) => Promise<Outcome>): Job {
     const { actor, active, node } = request;
-    const ended = [...this.jobs.values()].filter(({ state }) => state !== 'running');
-    if (this.jobs.size - ended.length >= RUNNING_MAX) {
+    if (this.jobs.size - this.endedIds.length >= RUNNING_MAX) {
       throw new ApiError(429, `${RUNNING_MAX} imports or applies are running; repeat this one when one has ended`);
     }
-    for (const { id } of ended.slice(0, -KEPT_MAX)) this.jobs.delete(id);
     const origin = { id: randomUUID(), kind, actor: actor.name, startedAt: new Date().toISOString(), dryRun };
     const job: Job = { ...origin, state: 'running', phase: 'reading', done: 0, total: 0 };
     this.jobs.set(job.id, job);
     work((phase, done = 0, total = 0) => Object.assign(job, { phase, done, total })).then(
-      (outcome) => Object.assign(job, { state: 'done', outcome }),
+      (outcome) => this.end(job, { state: 'done', outcome }),
       (cause: unknown) =>
-        Object.assign(job, { state: 'failed', failure: failureOf(cause, request, node.active === active) }),
+        this.end(job, { state: 'failed', failure: failureOf(cause, request, node.active === active) }),
     );
     return job;
   }
@@ -95,6 +94,11 @@ export class Jobs {
   seenBy({ name, roles }: Actor): Job[] {
     const seesAll = permits(roles, 'administrator', EVERYTHING);
     return [...this.jobs.values()].filter(({ actor }) => seesAll || actor === name).reverse();
+  }
+
+  private end(job: Job, ending: Partial<Job>): void {
+    Object.assign(job, ending);
+    if (this.endedIds.push(job.id) > KEPT_MAX) this.jobs.delete(this.endedIds.shift() as string);
   }
 }
 

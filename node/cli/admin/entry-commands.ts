@@ -137,7 +137,7 @@ function addChanging(parent: Command, noun: string, kind: Kind): void {
       online((session, name: string, options: Document) => put(session, noun, name, options, command === add)),
     );
   }
-  set.option('--unset <keys>', 'remove these keys, as "show" names them', commaList);
+  set.option('--unset <keys>', 'remove these keys, as "show" names them', checked(keysOf(kind)));
   apiCommand(parent, 'remove', `remove one ${noun}`)
     .argument(`<${kind.name}>`)
     .option('--force', 'also remove what depends on it, and make dead letters of its messages')
@@ -147,6 +147,16 @@ function addChanging(parent: Command, noun: string, kind: Kind): void {
         session.report(`removed the ${noun} ${name}`, { removed: name });
       }),
     );
+}
+
+/** The node takes the removal of an unknown key as done, which would hide a slip. */
+function keysOf({ fields, hasPassword }: Kind): (text: string, previous: unknown[] | undefined) => unknown[] {
+  const known = [...(hasPassword ? ['password'] : []), ...fields.flatMap(({ key }) => [key.split('.')[0], key])];
+  return (text, previous) => {
+    const keys = commaList(text, previous);
+    if (keys.every((key) => known.includes(key as string))) return keys;
+    throw new Error(`the keys are ${[...new Set(known)].join(', ')}`);
+  };
 }
 
 async function put(session: Session, noun: string, name: string, options: Document, isNew: boolean): Promise<void> {
