@@ -34,6 +34,7 @@ describe("a branch's administrator", () => {
       admin({ roles: [...roles, { role: 'auditor', branch: 'N.XY' }] }),
       admin({ roles: [{ ...roles[0], readBodies: true }] }),
       admin({ name: 'N.Y.FUTURE', roles }),
+      admin({ name: 'boss@N', roles }),
       entry({ address: 'N.XY' }),
       entry({ login: 'n.y.future' }),
       ...['receive', 'subscribe', 'broadcast'].flatMap((right) =>

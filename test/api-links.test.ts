@@ -84,7 +84,7 @@ it('gives a child nothing over its parent', async () => {
   expect((await ask()).status).toBe(502);
 });
 
-it('answers while the link queues are paused and full, and carries large bodies both ways', async () => {
+it('answers while the link queues are paused, and carries large bodies both ways', async () => {
   const { parent, child, api } = await pair();
   await api.patch('/api/backlogs/link/P.K', { paused: true });
   await api.patch('/api/backlogs/link/P?node=P.K', { paused: true });

@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { userInfo } from 'node:os';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
+import { putting, removing } from '../node/directory/index.ts';
 import { apiAs, OPENAPI, validatorOf } from './api-kit.ts';
+import { PASSWORD } from './kit/client.ts';
 import { TestNode } from './kit/tree.ts';
 import { answerTo, basic, startServer } from './rest-kit.ts';
 
@@ -71,6 +73,20 @@ it("refuses another site's page, and a body past its bound that states no length
   upload.write(Buffer.alloc(5 * 2 ** 20));
   expect((await answerTo(upload)).status).toBe(413);
   await once(upload.end(), 'close');
+});
+
+it('refuses a request whose admin is deleted while its body is on the way', async () => {
+  const node = await TestNode.start();
+  await node.change(putting('admins', { name: 'leaver', password: PASSWORD }));
+  const proving = vi.spyOn(node.service.authenticator, 'ofRequest');
+  const slow = request(`${await node.http()}/api/states/N.A`, {
+    method: 'PUT',
+    headers: { Authorization: basic('leaver') },
+  });
+  slow.write('{"state":');
+  await expect.poll(() => proving.mock.settledResults[0]?.type).toBe('fulfilled');
+  await node.change(removing('admins', 'leaver'));
+  expect(await answerTo(slow.end('"held"}'))).toMatchObject({ status: 403, text: expect.stringContaining('removed') });
 });
 
 it("gives the private socket every role, under the name of the system's user", async () => {

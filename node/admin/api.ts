@@ -62,6 +62,7 @@ export class Api {
     const actor = route.access === 'anyone' && !isForBelow ? ANONYMOUS : await incoming.identify();
     admit(route, actor);
     const bytes = await read(incoming, route.bodyBytesMax ?? BODY_BYTES_DEFAULT);
+    checkStillHolds(node, actor);
     const { contentType, ifMatch, transport, http } = incoming;
     if (isForBelow) {
       const url = `${path}?${new URLSearchParams(query)}`;
@@ -128,6 +129,14 @@ function admit({ access }: Route, { kind, name, roles }: Actor): void {
     caller === 'subscriber' ? kind === caller : roles.some(({ branch = EVERYTHING }) => permits(roles, caller, branch)),
   );
   if (!isAdmitted) throw new ApiError(403, `${name} may not do this: it is for the role ${access.join(' or ')}`);
+}
+
+/** A body may take long to come, and its sender be revoked meanwhile. */
+function checkStillHolds({ authenticator, active }: AdministeredNode, { account }: Actor): void {
+  if (!account) return;
+  const hindrance = active?.broker.hindrance(account.principal);
+  if (hindrance || !authenticator.honours(account))
+    throw new ApiError(403, hindrance ?? 'The login has been changed or removed');
 }
 
 function queryOf(search: string | undefined): Record<string, string> {

@@ -106,7 +106,8 @@ export class Authority {
     for (const side of sides) for (const address of this.addressesOf(side)) yield [name, role, address];
     if (collection === 'admins') {
       for (const side of sides) yield* this.powersOf(side);
-      if (entry && !before.entry) yield* this.nameClaims(name, key);
+      // In the audit, `name@node` is an admin of that node.
+      if (entry && !before.entry) yield* this.nameClaims(name, key.slice(key.lastIndexOf('@') + 1));
     } else if (collection === 'children') yield* this.powersOf(change);
     else if (!entry) return;
     else if (collection === 'tokens') yield* this.powersOf(this.subjectOf(entry));
