@@ -3,14 +3,12 @@ import { addressKey } from '../../message/index.ts';
 import { Failure } from '../failure.ts';
 import { checked } from '../options.ts';
 import { plural, table } from '../terminal.ts';
-import { parseDuration } from '../units.ts';
 import { hasStatus, online, path } from './calls.ts';
 import { type Document, describeValue, rowsOf } from './fields.ts';
-import { apiCommand, type ListOptions, listCommand, withBranch } from './options.ts';
+import { apiCommand, type ListOptions, listCommand, timeText, withBranch } from './options.ts';
 import type { Session } from './session.ts';
 
 const RECORDS_USUALLY = 50;
-const AGE_MS_MAX = 36_500 * 86_400_000;
 const DETAILS_LENGTH_MAX = 100;
 const SEARCH_LENGTH_MAX = 255;
 
@@ -81,10 +79,6 @@ async function close(session: Session, id: string | undefined, { of }: { of?: st
     });
   }
   return session.report(`closed ${plural(closed.length, 'connection')} of ${of}`, { closed });
-}
-
-function timeText(text: string): string {
-  return /^\d{4}-/.test(text) ? text : new Date(Date.now() - parseDuration(text, 0, AGE_MS_MAX)).toISOString();
 }
 
 function audit(session: Session, options: ListOptions & { since?: string; until?: string }): Promise<void> {

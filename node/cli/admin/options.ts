@@ -1,6 +1,8 @@
 import { type Command, Option } from 'commander';
 import { addressText, checked, withConfig, withLogin } from '../options.ts';
-import { parseWhole } from '../units.ts';
+import { parseDuration, parseWhole } from '../units.ts';
+
+const AGE_MS_MAX = 36_500 * 86_400_000;
 
 /** How to reach a node. With `config` it is the control socket, which needs no login. */
 export interface Access {
@@ -60,3 +62,8 @@ export function withYes(command: Command): Command {
 }
 
 export const wholeNumber = checked<number | undefined>((text) => parseWhole(text));
+
+/** A date or a time stays as it is, for the node to check. An age becomes a time. */
+export function timeText(text: string): string {
+  return /^\d{4}-/.test(text) ? text : new Date(Date.now() - parseDuration(text, 0, AGE_MS_MAX)).toISOString();
+}
