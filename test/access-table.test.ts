@@ -13,7 +13,8 @@ import { httpAs } from './rest-kit.ts';
  *   over any. With `bodies`, only those who may read them.
  * - `also` and `except`: callers by name. `anyone`: all.
  * - `lists`: another branch's admins, and the callers that it names, get an answer too, but nothing that `shows` matches.
- * - `hides`: another branch's admins may be told 404. `status`: what those who may are told, if not a success.
+ * - `hides`: another branch's admins, and the callers that it names, are told 404.
+ * - `status`: what those who may are told, if not a success.
  * `prepare(stage)` gives `{ params, query, body }`. It runs again after each change that succeeds.
  */
 const FILES = import.meta.glob('./access/*-rows.ts', { eager: true, import: 'rows' });
@@ -23,6 +24,7 @@ const SHARES = 3;
 function expected(row, { name, role, scope, bodies }) {
   if (row.anyone || row.also?.includes(name)) return 'allowed';
   if (row.lists?.includes(name)) return 'empty';
+  if (Array.isArray(row.hides) && row.hides.includes(name)) return 404;
   if (name === 'anonymous') return 401;
   const hasRole = row.role && ROLES.indexOf(role) >= ROLES.indexOf(row.role) && (bodies || !row.bodies);
   if (!hasRole || row.except?.includes(name)) return 403;
