@@ -117,6 +117,19 @@ test('the small blocks of a quiet node are joined into one', async () => {
   expect(found.map(([{ id }]) => id)).toEqual(ids.reverse());
 });
 
+test('a page ends at its bound on blocks, and the next goes on from there', async () => {
+  const journalRules = range(30).map((number) => ({ type: `t${number}`, keepMs: DAY_MS }));
+  const node = await TestNode.start('N', { tuning: NEVER, journalRules });
+  const ids = [];
+  for (const _ of range(22)) {
+    ids.unshift(...journalRules.map(({ type }) => put(node, { type })).reverse());
+    await node.broker.store.checkpoint();
+  }
+  const query = { conditions: [{}], limit: 1000 };
+  expect((await journalOf(node).search(query)).messages.length).toBeLessThan(ids.length);
+  expect((await searchAll(node, query)).map(([{ id }]) => id)).toEqual(ids);
+});
+
 test('agrees with a model under any mix of puts, fates, checkpoints and crashes', async () => {
   const many = range(30).map((number) => `X.L${number}`);
   const senders = ['N.A', 'n:a.sub', 'N.AB', 'M.A.B.C.D.E.F.G'];

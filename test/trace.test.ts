@@ -121,6 +121,20 @@ describe('a trace', () => {
     await traced(x, lost, { state: 'dead', hops: [{}, { outcome: 'collected' }] });
   });
 
+  test('counts a dropped copy only if there is no other, and names the outputs of a transformation', async () => {
+    const node = await TestNode.start('N', { topics: [{ name: 'prices', readers: [] }] });
+    const [alone, both] = [await post(node, 'A', 'prices'), await post(node, 'A', 'prices,N.B')];
+    expect(await trace(node, alone)).toMatchObject({ state: 'dead', complete: true, hops: [{ outcome: 'dropped' }] });
+    const sequel = { kind: 'transformed', by: 'N.B', id: alone };
+    await node.broker.operations.take(node.broker.queue('subscriber', 'N.B'), {}, (entry) => {
+      node.broker.store.committer.sequel(entry, entry.to, sequel);
+      return { kind: 'accepted' };
+    });
+    const copies = [{ outcome: 'dropped' }, { outcome: 'transformed', sequels: [sequel] }];
+    expect(await trace(node, both)).toMatchObject({ state: 'delivered', hops: [{ copies }] });
+    expect((await get(node, 'messages')).items.map(({ state }) => state)).toEqual(['delivered', 'dead']);
+  });
+
   test('follows a message that moves with its subscriber', async () => {
     const tree = await MovingTree.start(TREE);
     const [, x, y] = tree.nodes;

@@ -6,7 +6,7 @@ import { timeOf, waitOf } from './waiting.ts';
 
 const LISTED_MAX = 10;
 
-type Result = Pick<Copy, 'outcome' | 'state' | 'reason' | 'detail' | 'redeliveries'>;
+export type Result = Pick<Copy, 'outcome' | 'state' | 'reason' | 'detail' | 'redeliveries'>;
 
 const RESULTS: Readonly<Record<Fate, Result>> = {
   delivered: { outcome: 'delivered', state: 'delivered' },
@@ -25,10 +25,8 @@ export function resultsOf(tree: Tree, stays: readonly Stay[]): Result[] {
   return stays.map((stay) => {
     const { end, label, queuedAt, to } = stay;
     const { queueKind, queue } = queueOf(stay);
-    if (queue === undefined) {
-      // A broadcast floods every node of its branch, and has not failed where one has nobody for it.
-      return { outcome: 'dropped', state: label.path.length > 1 && to.endsWith('*') ? undefined : 'dead' };
-    }
+    // No failure in itself: a group may have had the message already, or a broadcast finds nobody at this node.
+    if (queue === undefined) return { outcome: 'dropped' };
     if (queueKind !== 'dead') return end ? endOf(tree, stay, end) : openOf(tree, stay);
     if (end?.fate === 'moved') return { outcome: 'retried', detail: label.reason };
     const outcome = !end ? 'dead' : end.fate === 'purged' ? 'purged' : 'collected';
@@ -38,13 +36,23 @@ export function resultsOf(tree: Tree, stays: readonly Stay[]): Result[] {
 
 export function copyOf(stay: Stay, recipients: readonly string[], result: Result): Copy {
   const { label, queuedAt, end, sequels } = stay;
+  const { to, moreRecipients } = listOf(recipients);
+  const { queue, queueKind } = queueOf(stay);
+  const { outcome, state, reason, detail, redeliveries } = result;
+  // A broadcast has tens of thousands of copies, and spreading objects into each would take much longer.
   return {
-    ...listOf(recipients),
+    to,
+    moreRecipients,
     via: label.via,
-    ...queueOf(stay),
+    queue,
+    queueKind,
     queuedAt: queuedAt === undefined ? undefined : timeOf(queuedAt),
     endedAt: end && timeOf(end.at),
-    ...result,
+    outcome,
+    state,
+    reason,
+    detail,
+    redeliveries,
     sequels:
       sequels.length > 0 ? sequels.slice(0, LISTED_MAX).map(({ kind, by, id }) => ({ kind, by, id })) : undefined,
   };
@@ -80,7 +88,14 @@ export function queueOf({ queue }: Stay): Pick<Copy, 'queue' | 'queueKind'> {
 
 function openOf(tree: Tree, stay: Stay): Result {
   const wait = waitOf(tree, stay);
-  if (wait) return { outcome: 'waiting', state: 'waiting', ...wait };
+  if (wait)
+    return {
+      outcome: 'waiting',
+      state: 'waiting',
+      reason: wait.reason,
+      detail: wait.detail,
+      redeliveries: wait.redeliveries,
+    };
   return { outcome: 'unknown', state: 'unknown', detail: 'it has left its queue, and the journal no longer says how' };
 }
 

@@ -64,7 +64,7 @@ function listed(tree: Tree, stays: readonly Stay[], visible: (stay: Stay) => str
   const hasLeft = results.some(({ outcome }) => outcome === 'forwarded');
   const isTrouble = Boolean(counts.waiting || counts.unknown || counts.dead || counts.expired);
   // Only the copies that match are at hand, and one that an operator has moved may match no longer.
-  const goesOn = hasLeft ? !isTrouble : Object.keys(counts).length === 0;
+  const goesOn = hasLeft ? !isTrouble : Object.keys(counts).length === 0 && stays.some(({ queue }) => queue);
   return {
     id: first.id,
     at: timeOf(stays.find(({ queuedAt }) => queuedAt !== undefined)?.queuedAt ?? 0),

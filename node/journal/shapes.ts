@@ -39,6 +39,8 @@ const OUTCOMES = [
   'unknown',
 ] as const;
 
+const RANKS = ['waiting', 'unknown', 'dead', 'expired', 'forwarded', 'handed-over', 'delivered'];
+
 const time = z.iso.datetime();
 const count = z.int().nonnegative();
 const more = count.optional().describe('How many more there are');
@@ -177,7 +179,6 @@ export function foremost<Item>(items: readonly Item[], most: number, rankOf: (it
 
 /** Trouble first, then the ways on, then what has arrived, and last the steps between queues. */
 export function rankOf({ state, outcome }: { state?: string | undefined; outcome?: string }): number {
-  const order = ['waiting', 'unknown', 'dead', 'expired', 'forwarded', 'handed-over', 'delivered'];
-  const place = order.indexOf(state ?? (outcome === 'forwarded' ? outcome : ''));
-  return place < 0 ? order.length : place;
+  const place = RANKS.indexOf(state ?? (outcome === 'forwarded' ? outcome : ''));
+  return place < 0 ? RANKS.length : place;
 }

@@ -1,7 +1,8 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import { z } from 'zod';
 import { addressKey, unlessRefused } from '../message/index.ts';
 import { parseMessageId, type Stay } from '../store/index.ts';
-import { copyOf, envelopeOf, listOf, queueOf, reaches, recipientsOf, resultsOf } from './copies.ts';
+import { copyOf, envelopeOf, listOf, queueOf, type Result, reaches, recipientsOf, resultsOf } from './copies.ts';
 import {
   type Copy,
   type Findings,
@@ -23,6 +24,7 @@ import { timeOf } from './waiting.ts';
 
 /** Of the time that is left, for the way to the sender and for the ways on. The rest is for the answer to get back. */
 const TIME_SHARES = { before: 0.6, after: 0.9 } as const;
+const COPIES_PER_SLICE = 2000;
 const NOTHING: Findings = { hops: [], gaps: [] };
 
 const question = z.object({ id: z.string(), branches: z.array(z.string()).max(10_000).optional(), timeoutMs });
@@ -97,24 +99,29 @@ class Inquiry {
     const before = above === undefined || above === asker ? NOTHING : await this.ask(above, 'before');
     const stays = await tree.broker.store.journal.lookUp(id);
     const results = resultsOf(tree, stays);
-    const wayOf = (place: number): string | undefined =>
-      results[place]?.outcome === 'forwarded' ? queueOf(stays[place] as Stay).queue : undefined;
-    const ways = [...new Set(stays.map((_, place) => wayOf(place)))].filter((way) => way !== undefined);
-    const onward = ways.filter((way) => way !== asker && way !== above);
+    const ways = stays.map((stay, place) =>
+      results[place]?.outcome === 'forwarded' ? queueOf(stay).queue : undefined,
+    );
+    const onward = [...new Set(ways)].filter(
+      (way): way is string => way !== undefined && way !== asker && way !== above,
+    );
     const after = new Map(await Promise.all(onward.map(async (way) => [way, await this.ask(way, 'after')] as const)));
 
-    const seen = stays.flatMap((stay, place) => {
-      const way = wayOf(place);
+    const seen: { stay: Stay; copy: Copy; way: string | undefined }[] = [];
+    for (const [place, stay] of stays.entries()) {
+      if (place % COPIES_PER_SLICE === COPIES_PER_SLICE - 1) await breathe();
+      const way = ways[place];
       const leadsOn = way !== undefined && (after.get(way)?.hops.length ?? 1) > 0;
-      const copy = this.see(stay, results[place] as Copy, leadsOn);
-      return copy ? [{ stay, copy, way }] : [];
-    });
+      const copy = this.see(stay, results[place] as Result, leadsOn);
+      if (copy) seen.push({ stay, copy, way });
+    }
     const gaps = [...before.gaps, ...this.lapsesBefore(before, above, stays, seen.length > 0)];
     for (const [way, { hops, gaps: theirs }] of after) {
       const sent = seen.filter((each) => each.way === way);
       if (sent.length === 0) continue;
       gaps.push(...theirs);
-      const isOwed = sent.some(({ stay }) => !stay.to.endsWith('*'));
+      // Of another's broadcast, a node may rightly have nothing to show.
+      const isOwed = sent.some(({ stay }) => !stay.to.endsWith('*') || isInside(this.branches, stay.label.from));
       if (hops.length === 0 && theirs.length === 0 && isOwed) gaps.push(this.lapse(way, 'after'));
       if (hops.length === 0 && (theirs.length > 0 || isOwed)) for (const { copy } of sent) copy.state = 'unknown';
     }
@@ -123,7 +130,7 @@ class Inquiry {
   }
 
   /** With `leadsOn`, a copy for others may be a step on the way to the asker's own, such as one for a group. */
-  private see(stay: Stay, result: Copy, leadsOn: boolean): Copy | undefined {
+  private see(stay: Stay, result: Result, leadsOn: boolean): Copy | undefined {
     const { branches } = this;
     const all = recipientsOf(stay.to, queueOf(stay).queueKind);
     const { from, via } = stay.label;
@@ -155,10 +162,11 @@ class Inquiry {
     const { key } = this.tree.broker.directory.node;
     if (above === undefined || above === this.asker) return [];
     const sender = before.hops.find(({ node }) => addressKey(node) === above);
-    const isExplained = before.gaps.some(({ node }) => addressKey(node) === above);
+    // What still waited when the others answered may have come here since.
+    const isExplained = before.gaps.some(({ node }) => addressKey(node) === above) || sum(before.hops).waiting;
     if (!sender) return isSeen && !isExplained ? [this.lapse(above, 'before')] : [];
     const sent = sender.copies.filter(({ queue, outcome }) => queue === key && outcome === 'forwarded');
-    if (stays.length > 0 || sent.every(({ to }) => to.every((name) => name.endsWith('*')))) return [];
+    if (stays.length > 0 || sent.length === 0) return [];
     for (const copy of sent) copy.state = 'unknown';
     sender.counts.unknown = (sender.counts.unknown ?? 0) + sent.length;
     return [this.lapse(key, 'after')];

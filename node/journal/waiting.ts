@@ -18,7 +18,8 @@ export function waitOf(tree: Tree, stay: Stay): Wait | undefined {
     if (!until) return { reason: queue.kind === 'link' ? 'on the link' : 'out at a consumer', redeliveries };
     return { reason: 'backing off', detail: `it is tried again at ${timeOf(until)}`, redeliveries };
   }
-  return { ...(hindranceOf(tree, queue) ?? lineOf(queue)), redeliveries };
+  const { reason, detail } = hindranceOf(tree, queue) ?? lineOf(queue);
+  return { reason, detail, redeliveries };
 }
 
 /** What stops all of a queue's messages, if anything does. */

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { addContextCommands } from './context-commands.ts';
 import { addEntryCommands } from './entry-commands.ts';
+import { addJournalCommands } from './journal-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
 import { addQueueCommands } from './queue-commands.ts';
 import { addStateCommands } from './state-commands.ts';
@@ -15,6 +16,7 @@ export function addAdminCommands(program: Command): void {
   addQueueCommands(program, queue);
   addTransferCommands(program, subscriber);
   addTokenCommands(program);
+  addJournalCommands(program);
   addNodeCommands(program);
   addContextCommands(program);
   program.commandsGroup('Commands:');

@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import type pg from 'pg';
 import { selectBytes } from '../channel.ts';
 import { type Block, StoredBlock } from './block.ts';
@@ -42,7 +43,10 @@ export class Shelf {
   async *withIds(ids: readonly MessageId[]): AsyncIterable<Block> {
     const spots = await this.find(mayHoldIds(ids), '');
     for (let start = 0; start < spots.length; start += BLOCKS_PER_READ) {
-      yield* await this.read(spots.slice(start, start + BLOCKS_PER_READ));
+      for (const block of await this.read(spots.slice(start, start + BLOCKS_PER_READ))) {
+        yield block;
+        await breathe();
+      }
     }
   }
 

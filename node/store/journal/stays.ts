@@ -26,6 +26,7 @@ export interface MessageId {
 }
 
 const NONE: Stay['sequels'] = [];
+const LABEL_COLUMNS = [Column.origin, Column.from, Column.via, Column.type, Column.label];
 
 /** Nothing for a text that no node would have given as an id. */
 export function parseMessageId(text: string): (MessageId & { readonly node: string }) | undefined {
@@ -37,12 +38,16 @@ export function idAt(block: Block, row: number): string {
   return `${block.texts[block.get(row, Column.origin)]}-${block.get(row, Column.counter)}`;
 }
 
+function textAt(block: Block, row: number, column: number): string | undefined {
+  return block.texts[block.get(row, column)] || undefined;
+}
+
 /** Joins the records of some messages into stays. A record may be given twice, and in any order. */
 export class Stays {
   private readonly stays = new Map<number | string, Stay>();
   private readonly sequels = new Map<number, Map<string, Stay['sequels'][number]>>();
   private readonly origins = new Map<number, Set<string>>();
-  private readonly labels = new Map<string, LabelFields>();
+  private last: { readonly parts: readonly (string | undefined)[]; readonly label: LabelFields } | undefined;
 
   constructor(ids: readonly MessageId[]) {
     for (const { origin, counter } of ids) {
@@ -72,29 +77,32 @@ export class Stays {
   }
 
   stayAt(block: Block, row: number): Stay {
-    const get = (column: number): number => block.get(row, column);
-    const text = (column: number): string | undefined => block.texts[get(column)] || undefined;
-    const fate = FATES[get(Column.fate) - 1];
-    const [origin, from, via, type, others] = [Column.origin, Column.from, Column.via, Column.type, Column.label].map(
-      text,
-    );
-    const name = `${origin} ${from} ${via ?? ''} ${others} ${type ?? ''}`;
-    const label = this.labels.get(name) ?? { origin, from, via, type, ...JSON.parse(others as string) };
-    this.labels.set(name, label);
+    const fate = FATES[block.get(row, Column.fate) - 1];
+    const at = block.get(row, Column.at);
     return {
       id: idAt(block, row),
-      counter: get(Column.counter),
-      label,
-      to: text(Column.to) ?? '',
-      queue: text(Column.queue),
-      lane: get(Column.lane),
-      seq: get(Column.seq),
-      bytes: get(Column.bytes),
-      timer: get(Column.timer),
-      queuedAt: get(Column.kind) === Kind.end ? undefined : get(Column.at),
-      end: fate && { fate, at: get(Column.at) + get(Column.tookMs), deliveries: get(Column.deliveries) },
+      counter: block.get(row, Column.counter),
+      label: this.labelAt(block, row),
+      to: textAt(block, row, Column.to) ?? '',
+      queue: textAt(block, row, Column.queue),
+      lane: block.get(row, Column.lane),
+      seq: block.get(row, Column.seq),
+      bytes: block.get(row, Column.bytes),
+      timer: block.get(row, Column.timer),
+      queuedAt: block.get(row, Column.kind) === Kind.end ? undefined : at,
+      end: fate && { fate, at: at + block.get(row, Column.tookMs), deliveries: block.get(row, Column.deliveries) },
       sequels: NONE,
     };
+  }
+
+  /** The copies of a broadcast follow each other, and share one. */
+  private labelAt(block: Block, row: number): LabelFields {
+    const parts = LABEL_COLUMNS.map((column) => textAt(block, row, column));
+    if (this.last?.parts.every((part, place) => part === parts[place])) return this.last.label;
+    const [origin, from, via, type, others = ''] = parts;
+    const label = Object.assign(JSON.parse(others), { origin, from, via, type });
+    this.last = { parts, label };
+    return label;
   }
 
   private add(block: Block, row: number): void {
@@ -108,7 +116,7 @@ export class Stays {
 
   private addSequel(block: Block, row: number): void {
     const seq = block.get(row, Column.seq);
-    const [to = '', json = ''] = [Column.to, Column.remark].map((column) => block.texts[block.get(row, column)]);
+    const [to = '', json = ''] = [Column.to, Column.remark].map((column) => textAt(block, row, column));
     this.sequels.set(seq, (this.sequels.get(seq) ?? new Map()).set(json + to, { ...JSON.parse(json), to }));
   }
 }

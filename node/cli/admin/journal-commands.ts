@@ -1,0 +1,66 @@
+import type { Command } from 'commander';
+import type { Listed, Probe, Trace } from '../../journal/index.ts';
+import { Failure } from '../failure.ts';
+import { addressText, checked } from '../options.ts';
+import { online, path } from './calls.ts';
+import { describeProbe, describeTrace, recipientsText } from './journeys.ts';
+import { apiCommand, timeText, withLimit } from './options.ts';
+import type { Session } from './session.ts';
+
+const MESSAGES_USUALLY = 50;
+
+type SearchOptions = Partial<Record<'from' | 'to' | 'type' | 'since' | 'until', string>> & {
+  readonly follow?: boolean;
+  readonly limit: number;
+};
+
+export function addJournalCommands(program: Command): void {
+  apiCommand(program, 'trace', 'follow a message through the tree: where it is, and why it waits')
+    .argument('<id>', 'its stmq_id')
+    .action(
+      online(async (session, id: string) => {
+        const trace = await session.call<Trace>('GET', path`messages/${id}`);
+        session.show(trace, () => describeTrace(trace));
+      }),
+    );
+  withLimit(
+    apiCommand(program, 'journal', 'search the messages that have passed a node, the latest first'),
+    MESSAGES_USUALLY,
+  )
+    .option('--from <address>', 'the sender, or its branch', checked(addressText))
+    .option('--to <address>', 'a recipient, its branch, a group or a local name')
+    .option('--type <type>', 'the stmq_type')
+    .option('--since <time>', 'a date, a time such as 2027-01-31T09:00:00Z, or an age such as 2h', checked(timeText))
+    .option('--until <time>', 'the same', checked(timeText))
+    .option('--follow', 'trace what the node has forwarded, to show its state in the tree')
+    .action(online(search));
+  apiCommand(program, 'probe', 'show each hop and rule that a message would meet, and deliver nothing')
+    .argument('<address>', 'the recipients, as a sender would name them')
+    .option('--from <address>', 'as this subscriber of the node (default: the node itself)', checked(addressText))
+    .action(online(probe));
+}
+
+function search(session: Session, { from, to, type, since, until, follow, limit }: SearchOptions): Promise<void> {
+  return session.list<Listed>(
+    'messages',
+    { limit, query: { from, to, type, since, until, follow } },
+    {
+      AT: ({ at }) => at,
+      ID: ({ id }) => id,
+      FROM: ({ from }) => from,
+      TO: recipientsText,
+      TYPE: ({ type, notice }) => (notice ? `notice: ${notice}` : type),
+      BYTES: ({ bytes }) => bytes,
+      STATE: ({ state }) => state,
+    },
+  );
+}
+
+/** A script can tell by the exit status whether there is a way to every recipient. */
+async function probe(session: Session, to: string, { from }: { readonly from?: string }): Promise<void> {
+  const found = await session.call<Probe>('GET', 'probe', { query: { to, from } });
+  session.show(found, () => describeProbe(found));
+  if (found.state === 'refused') throw new Failure('refused', 'Such a message would be refused');
+  if (found.counts.dead) throw new Failure('failed', 'Such a message would not reach every recipient');
+  if (!found.complete) throw new Failure('failed', 'The probe has not reached every node');
+}
