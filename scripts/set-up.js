@@ -77,6 +77,11 @@ function ldap() {
   if (!existsSync('/usr/sbin/slapd')) installPackages('The OpenLDAP server', { 'apt-get': ['slapd'] });
 }
 
+function promtool() {
+  if (succeeds('promtool', ['--version'])) return;
+  installPackages('promtool', { 'apt-get': ['prometheus'], brew: ['prometheus'] });
+}
+
 function java() {
   if (succeeds('javac', ['--version']) && succeeds('mvn', ['--version'])) return;
   const packages = { 'apt-get': ['default-jdk-headless', 'maven'], dnf: ['java-devel', 'maven'], brew: ['maven'] };
@@ -84,7 +89,7 @@ function java() {
 }
 
 /** @type {Record<string, () => unknown>} */
-const STEPS = { installable, dependencies, build, postgres, clients, ldap, java };
+const STEPS = { installable, dependencies, build, postgres, clients, ldap, promtool, java };
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 try {

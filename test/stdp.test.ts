@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import pg from 'pg';
 import rhea from 'rhea';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { Metrics } from '../node/admin/metrics.ts';
+import { renderMetrics } from '../node/admin/metrics.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
 import { dataFrame, ebcdic, frame, NODE_ID, stdpServer, Terminal } from './kit/stdp-terminal.ts';
 import { startTree, TestNode } from './kit/tree.ts';
@@ -45,7 +45,7 @@ describe('connecting to a node', () => {
     expect(await desk.next('04')).toEqual({ type: '04', fields: `${NODE_ID}${DESK}1000000`, body: '' });
     expect((await desk.probe()).fields).toBe(`${NODE_ID}${DESK}0000`);
     expect(statusOf(node)).toMatchObject({ address: 'N.DESK', id: DESK, role: 'client', state: 'up' });
-    expect((await new Metrics().render(node.status())).text).toMatch(/aos2_stdp_terminal_up{terminal="N.DESK".*} 1/);
+    expect((await renderMetrics(node.service)).text).toMatch(/aos2_stdp_terminal_up{terminal="N.DESK".*} 1/);
   });
 
   it('is refused with the result that names the fault', async () => {

@@ -6,6 +6,7 @@ import { connectionRoutes } from './connection-routes.ts';
 import { entryRoutes } from './entry-routes.ts';
 import { journalRoutes } from './journal-routes.ts';
 import { messageRoutes } from './message-routes.ts';
+import { monitorRoutes } from './monitor-routes.ts';
 import { moveRoutes } from './move-routes.ts';
 import { nodeRoutes } from './node-routes.ts';
 import { openApiOf } from './openapi.ts';
@@ -27,6 +28,7 @@ export const ROUTES: readonly Route[] = [
   ...messageRoutes,
   ...journalRoutes,
   ...auditRoutes,
+  ...monitorRoutes,
   ...tokenRoutes,
   ...transferRoutes,
   ...moveRoutes,

@@ -5,8 +5,8 @@ import type { StdpSettings } from '../../stdp/index.ts';
 import type { Broker, Queue } from '../broker/index.ts';
 import type { Authenticator, Directory, DirectoryDefinition } from '../directory/index.ts';
 import type { Links } from '../links/index.ts';
+import type { Monitor } from '../monitor/index.ts';
 import type { Api } from './api.ts';
-import type { Metrics } from './metrics.ts';
 import type { NodeStatus, QueueStatus } from './status.ts';
 
 /** The kind under which the API's requests cross a link. */
@@ -24,6 +24,7 @@ export interface ActiveNode {
 export interface AdministeredNode {
   readonly authenticator: Authenticator;
   readonly directory: Directory;
+  readonly monitor: Monitor;
   readonly active: ActiveNode | undefined;
   status(): NodeStatus;
 }
@@ -84,9 +85,8 @@ export class Admin {
   }
 }
 
-/** Probes and metrics are open; all else goes to the routes. */
+/** Probes are open, and so are metrics to those whom the config names; all else goes to the routes. */
 function adminApp(node: AdministeredNode, log: Logger, serveApi: RequestHandler): Express {
-  let metrics: Promise<Metrics> | undefined;
   const app = express().disable('x-powered-by').disable('etag');
 
   app.get('/health/live', (_request, response) => {
@@ -96,10 +96,11 @@ function adminApp(node: AdministeredNode, log: Logger, serveApi: RequestHandler)
     const { state } = node.status();
     response.status(state === 'active' ? 200 : 503).json({ ready: state === 'active', state });
   });
-  app.get('/metrics', async (_request, response) => {
+  app.get('/metrics', async (request, response, next) => {
     // Loaded at the first scrape, to keep it out of the start-up.
-    metrics ??= import('./metrics.ts').then(({ Metrics }) => new Metrics());
-    const { contentType, text } = await (await metrics).render(node.status());
+    const { isOpenScrape, renderMetrics } = await import('./metrics.ts');
+    if (!isOpenScrape(request, node.monitor.settings.openMetrics)) return next();
+    const { contentType, text } = await renderMetrics(node);
     response.type(contentType).send(text);
   });
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Counters, type QueueKind } from '../broker/index.ts';
 import { section } from '../cli/config/index.ts';
 import { addressKey, broadcastBranch } from '../message/index.ts';
+import { alertSchema, webhookSchema } from './alert-schema.ts';
 import { Authority } from './authority.ts';
 import { addressOfQueue } from './backlogs.ts';
 import { addressOfLogin } from './connection-routes.ts';
@@ -59,6 +60,8 @@ const statusSchema = z
         fault: text.optional(),
       })
       .optional(),
+    alerts: z.array(alertSchema),
+    webhook: webhookSchema.optional(),
     connections: z.int(),
     storedBytes: z.int(),
     counters: z
@@ -157,6 +160,8 @@ function scopedStatus(request: ApiRequest): NodeStatus {
     queues,
     links: status.links.filter(({ node }) => sees(node)),
     terminals: status.terminals.filter(({ address }) => sees(address)),
+    alerts: status.alerts.filter(({ address }) => sees(address)),
+    webhook: undefined,
     events: [],
   };
 }

@@ -1,6 +1,7 @@
 import type { TerminalStatus } from '../../stdp/index.ts';
 import type { Counters, QueueKind } from '../broker/index.ts';
 import type { LinkStatus } from '../links/index.ts';
+import type { Alert, WebhookStatus } from '../monitor/index.ts';
 import type { TlsStatus } from '../socket/index.ts';
 
 export type { Counters, LinkStatus, TerminalStatus };
@@ -38,6 +39,10 @@ export interface NodeStatus {
   readonly stdp?: string | undefined;
   /** The certificates in use, if there is TLS. */
   readonly tls?: TlsStatus | undefined;
+  /** Those that are open, oldest first. */
+  readonly alerts: readonly Alert[];
+  /** If the config names one for alerts. */
+  readonly webhook?: WebhookStatus | undefined;
   readonly connections: number;
   readonly storedBytes: number;
   readonly counters: Readonly<Counters>;

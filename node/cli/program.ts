@@ -6,6 +6,7 @@ import type { InspectOptions } from './commands/legacy-inspect.ts';
 import type { ReceiveOptions } from './commands/receive.ts';
 import type { SendOptions } from './commands/send.ts';
 import type { StatusOptions } from './commands/status.ts';
+import { addLoadCommand } from './load/command.ts';
 import { addressText, checked, withConfig, withLogin } from './options.ts';
 import { addPkiCommands } from './pki/command.ts';
 import { remark } from './terminal.ts';
@@ -30,6 +31,7 @@ export function createProgram(): Command {
   addNodeCommands(program);
   addSend(program);
   addReceive(program);
+  addLoadCommand(program);
   addAdminCommands(program);
   addPkiCommands(program);
   addLegacy(program);

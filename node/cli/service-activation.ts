@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { Bridges } from '../../legacy-aos/index.ts';
 import { Stdp } from '../../stdp/index.ts';
-import type { ActiveNode, Admin, NodeStatus, QueueStatus } from '../admin/index.ts';
+import type { ActiveNode, Admin, LinkStatus, NodeStatus, QueueStatus } from '../admin/index.ts';
 import { AmqpServer } from '../amqp/index.ts';
 import { CoreServer } from '../artemis/index.ts';
 import { Broker, type Counters, type Meters, type Queue } from '../broker/index.ts';
@@ -105,7 +105,6 @@ export class Activation implements ActiveNode {
   }
 
   status(): Pick<NodeStatus, 'connections' | 'storedBytes' | 'queues' | 'links' | 'terminals' | 'events'> {
-    const links = [...this.links.status(), ...this.bridges.status()];
     const inUse = [...this.broker.queues.values()].filter(
       (queue) => queue.stored.messages + queue.consumers.length > 0,
     );
@@ -113,10 +112,14 @@ export class Activation implements ActiveNode {
       connections: this.port.connections,
       storedBytes: this.store.state.bytes,
       queues: inUse.map((queue) => this.queueStatus(queue)),
-      links,
+      links: this.linkStatuses(),
       terminals: this.stdp.status(),
       events: this.store.state.notes.map((note) => ({ ...note, at: new Date(note.at).toISOString() })),
     };
+  }
+
+  linkStatuses(): LinkStatus[] {
+    return [...this.links.status(), ...this.bridges.status()];
   }
 
   /** Has the protocols follow the settings and the stored directory. The terminals take time, as there may be many. */

@@ -4,8 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type pg from 'pg';
 import type { Logger } from 'pino';
 import { type ActiveNode, Admin, type AdministeredNode, type NodeStatus } from '../admin/index.ts';
-import { Counters, Meters } from '../broker/index.ts';
+import { Counters } from '../broker/index.ts';
 import { Authenticator, Directory } from '../directory/index.ts';
+import { Monitor } from '../monitor/index.ts';
 import { answerInactive } from '../rest/index.ts';
 import { Certificates } from '../socket/index.ts';
 import { isUnusable, Store, type StoreTuning } from '../store/index.ts';
@@ -24,13 +25,13 @@ export class Service implements AdministeredNode {
   readonly authenticator: Authenticator;
   readonly admin: Admin;
   readonly certificates: Certificates;
+  readonly monitor: Monitor;
   private settings: Settings;
   /** While there is no database: the config's, or that of the last activation. */
   private lastDirectory: Directory;
   private readonly log: Logger;
   private readonly tuning: Partial<StoreTuning> | undefined;
   private readonly counters = new Counters();
-  private readonly meters = new Meters();
   private readonly stopping = new AbortController();
   private condition: Pick<NodeStatus, 'state' | 'cause' | ListenerName> = {
     state: 'starting',
@@ -42,6 +43,7 @@ export class Service implements AdministeredNode {
   constructor(settings: Settings, log: Logger, tuning?: Partial<StoreTuning>) {
     this.settings = settings;
     this.certificates = new Certificates(settings.tls, log);
+    this.monitor = new Monitor(settings, this.certificates, log);
     this.lastDirectory = new Directory(settings);
     this.authenticator = new Authenticator(() => this.directory, log);
     this.authenticator.configure(settings.logins ?? {});
@@ -62,8 +64,10 @@ export class Service implements AdministeredNode {
   run(database: pg.ClientConfig): Promise<void> {
     this.condition = { state: 'starting' };
     if (!this.running) void this.certificates.follow(this.stopping.signal);
+    this.monitor.start();
     this.running ??= this.keepActive(database).finally(() => {
       this.authenticator.close();
+      this.monitor.stop();
       this.condition = { state: 'stopped' };
     });
     return this.running;
@@ -84,6 +88,7 @@ export class Service implements AdministeredNode {
     this.settings = next;
     this.authenticator.configure(next.logins ?? {});
     this.activation?.broker.refresh();
+    this.monitor.configure(next);
   }
 
   status(): NodeStatus {
@@ -92,6 +97,8 @@ export class Service implements AdministeredNode {
       node: this.settings.node,
       ...this.condition,
       tls: this.certificates.status(),
+      alerts: this.monitor.alerts.list(),
+      webhook: this.monitor.announcer.webhook.status(),
       counters: { ...this.counters, commits },
       ...(this.activation?.status() ?? {
         connections: 0,
@@ -138,7 +145,8 @@ export class Service implements AdministeredNode {
   }
 
   private activate(store: Store): Activation {
-    const { counters, meters, authenticator, admin, certificates, log } = this;
+    const { counters, authenticator, admin, certificates, log } = this;
+    const { meters } = this.monitor;
     try {
       return new Activation(store, this.settings, { counters, meters, authenticator, admin, certificates, log });
     } catch (error) {
@@ -160,14 +168,17 @@ export class Service implements AdministeredNode {
       if (amqp && (stdp || !this.settings.stdpListener)) {
         this.condition = { state: 'active', amqp, stdp };
         this.log.info({ amqp, stdp }, 'node is active');
+        this.monitor.activated(activation);
       }
       const fault = await ended;
       if (fault instanceof Error) return fault;
       this.condition = { state: 'stopped' };
       await Promise.race([activation.finish('The node is stopping'), store.failed, sleep(STOP_MS_MAX, 0, served)]);
+      await this.monitor.finish(store);
       return undefined;
     } finally {
       served.abort();
+      this.monitor.deactivated();
       store.close();
       activation.disconnect('The node has lost its database');
       this.counters.commits += store.committer.commits;
@@ -209,5 +220,6 @@ export class Service implements AdministeredNode {
       this.log.warn({ cause }, state === 'standby' ? 'node is the standby' : 'node has no database');
     }
     this.condition = { state, cause };
+    this.monitor.became(state, cause);
   }
 }

@@ -9,6 +9,7 @@ import type {
   SubscriberDefinition,
 } from '../directory/index.ts';
 import type { LinkSettings } from '../links/index.ts';
+import type { MonitorSettings } from '../monitor/index.ts';
 import type { TlsFiles } from '../socket/index.ts';
 import type { JournalRule } from '../store/index.ts';
 
@@ -58,6 +59,7 @@ export interface Settings extends DirectoryDefinition, StdpSettings {
   /** Those that speak TLS, if any. */
   readonly tlsListeners?: readonly Listening[] | undefined;
   readonly parent?: (DirectoryDefinition['parent'] & LinkSettings['parent'] & MayBeOnMq) | undefined;
+  readonly monitoring?: Partial<MonitorSettings> | undefined;
   readonly limits: Limits;
   readonly journalKeepMs: number;
   readonly journalRules?: readonly JournalRule[] | undefined;

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { addContextCommands } from './context-commands.ts';
 import { addEntryCommands } from './entry-commands.ts';
 import { addJournalCommands } from './journal-commands.ts';
+import { addMonitorCommands } from './monitor-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
 import { addQueueCommands } from './queue-commands.ts';
 import { addStateCommands } from './state-commands.ts';
@@ -18,6 +19,7 @@ export function addAdminCommands(program: Command): void {
   addTokenCommands(program);
   addJournalCommands(program);
   addNodeCommands(program);
+  addMonitorCommands(program);
   addContextCommands(program);
   program.commandsGroup('Commands:');
 }

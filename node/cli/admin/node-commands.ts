@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
 import { addressKey } from '../../message/index.ts';
 import { Failure } from '../failure.ts';
-import { checked } from '../options.ts';
 import { plural, table } from '../terminal.ts';
 import { hasStatus, online, path } from './calls.ts';
 import { type Document, describeValue, rowsOf } from './fields.ts';
-import { apiCommand, type ListOptions, listCommand, timeText, withBranch } from './options.ts';
+import { apiCommand, type ListOptions, listCommand, withBranch, withTimes } from './options.ts';
 import type { Session } from './session.ts';
 
 const RECORDS_USUALLY = 50;
@@ -25,10 +24,9 @@ interface TreeNode {
 
 export function addNodeCommands(program: Command): void {
   addConnections(program.command('connection').description('list or close connections'));
-  withBranch(listCommand(program, 'audit', 'show who has changed what, the latest first', RECORDS_USUALLY))
-    .option('--since <time>', 'a date, a time such as 2027-01-31T09:00:00Z, or an age such as 2h', checked(timeText))
-    .option('--until <time>', 'the same', checked(timeText))
-    .action(online(audit));
+  withTimes(
+    withBranch(listCommand(program, 'audit', 'show who has changed what, the latest first', RECORDS_USUALLY)),
+  ).action(online(audit));
   apiCommand(program, 'nodes', 'show the tree from this node down, and your roles at each node').action(
     online(async (session) => {
       const tree = await session.call<TreeNode>('GET', 'nodes');

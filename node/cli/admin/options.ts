@@ -57,6 +57,13 @@ export function withBranch(command: Command): Command {
   return command.option('--branch <address>', 'only those at or below this address', checked(addressText));
 }
 
+export function withTimes(command: Command): Command {
+  const time = checked(timeText);
+  return command
+    .option('--since <time>', 'a date, a time such as 2027-01-31T09:00:00Z, or an age such as 2h', time)
+    .option('--until <time>', 'the same', time);
+}
+
 export function withYes(command: Command): Command {
   return command.option('-y, --yes', 'do not ask before something is lost');
 }

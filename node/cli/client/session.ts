@@ -14,6 +14,10 @@ export async function withClient(options: ClientOptions, work: (client: Client) 
   try {
     await work(await Client.connect({ ...options, reconnect: false, prefetch: 0, idleTimeoutMs: IDLE_TIMEOUT_MS }));
   } catch (error) {
-    throw error instanceof ClientError ? new Failure(FAILURES[error.code] ?? 'failed', error.message) : error;
+    throw asFailure(error);
   }
+}
+
+export function asFailure(error: unknown): unknown {
+  return error instanceof ClientError ? new Failure(FAILURES[error.code] ?? 'failed', error.message) : error;
 }

@@ -3,6 +3,7 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
 import { socketCause } from '../../socket/index.ts';
+import { ALERT_COLUMNS } from '../alert-columns.ts';
 import type { AccessOptions } from '../client/access.ts';
 import { readTlsOptions } from '../client/tls.ts';
 import { Failure } from '../failure.ts';
@@ -49,7 +50,7 @@ async function fetchStatus(base: string, options: AccessOptions): Promise<Proces
   return body;
 }
 
-function describe({ counters, queues, links, terminals, events, tls, ...node }: ProcessStatus): string[] {
+function describe({ counters, queues, links, terminals, events, tls, alerts = [], ...node }: ProcessStatus): string[] {
   const summary = table([
     [node.node, node.cause ? `${node.state}: ${node.cause}` : node.state],
     ['Process', node.pid],
@@ -57,6 +58,7 @@ function describe({ counters, queues, links, terminals, events, tls, ...node }: 
     ['HTTP', node.http ?? 'not listening'],
     ...(node.stdp ? [['STDP', node.stdp]] : []),
     ...(tls?.fault ? [['TLS', `not reloaded: ${tls.fault}`]] : []),
+    ...(node.webhook?.fault ? [['Webhook', `${node.webhook.waiting} waiting; ${node.webhook.fault}`]] : []),
     ['Waiting', formatSize(node.storedBytes)],
     [
       'Since start',
@@ -93,6 +95,7 @@ function describe({ counters, queues, links, terminals, events, tls, ...node }: 
     [queue.full && 'full', !queue.configured && 'not in the config'].filter(Boolean).join(', '),
   ]);
   const sections = [
+    [Object.keys(ALERT_COLUMNS), ...alerts.map((alert) => Object.values(ALERT_COLUMNS).map((cell) => cell(alert)))],
     [['LINK', 'ROLE', 'STATE', 'SINCE', 'WAITING', 'OLDEST', 'PEER OR CAUSE'], ...linkRows],
     [['TERMINAL', 'STDP ID', 'ROLE', 'STATE', 'SINCE', 'WAITING', 'PEER OR CAUSE'], ...terminalRows],
     [['QUEUE', 'KIND', 'MESSAGES', 'SIZE', 'SCHEDULED', 'CONSUMERS'], ...queueRows],

@@ -18,6 +18,7 @@ const LIVE: Readers = {
   queues: ({ settings }) => settings.queues,
   topics: ({ settings }) => settings.topics,
   rest: ({ settings }) => settings.pushTargets,
+  monitoring: ({ settings }) => settings.monitoring,
   stdp: ({ settings }) => settings.stdp,
   legacy: ({ settings }) => settings.legacy,
   routes: ({ settings }) => settings.routes,

@@ -34,6 +34,7 @@ export function toConfig(file: ConfigFile, folder: string): Config {
       groups: file.groups,
       aliases: file.aliases,
       logins: toLoginSettings(file, folder),
+      monitoring: file.monitoring,
       pushTargets: file.rest.pushTargets,
       queueDefaults: { ...DEFAULT_QUEUE_POLICY, ...file.queueDefaults },
       amqp: listen.amqp ?? { host: LOOPBACK, port: AMQP_PORT },

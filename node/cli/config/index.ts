@@ -1,4 +1,4 @@
-export { formatEndpoint } from '../endpoint.ts';
+export { formatEndpoint, isLoopback } from '../endpoint.ts';
 export { formatDuration, parseDuration, parseWhole } from '../units.ts';
 export { entrySchemas, writeQueue } from './entry-schemas.ts';
 export { checkSecret, password } from './logins-schema.ts';

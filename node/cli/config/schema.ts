@@ -5,6 +5,7 @@ import { parseSize } from '../units.ts';
 import { entrySchemas, queueSchema, SIZE_MAX } from './entry-schemas.ts';
 import { journalSchema } from './journal-schema.ts';
 import { loginKeys, password } from './logins-schema.ts';
+import { monitoringSchema } from './monitoring-schema.ts';
 import { bridgeSchema, legacySchema } from './mq-schema.ts';
 import { roles } from './roles-schema.ts';
 import { address, flag, scalar, section, timeout } from './shapes.ts';
@@ -64,6 +65,7 @@ export const configSchema = section({
   topics: z.array(entrySchemas.topics).default([]),
   ...loginKeys,
   rest: section({ pushTargets: z.array(pushTarget).optional() }).default({}),
+  monitoring: monitoringSchema.optional(),
   stdp: stdpSchema.optional(),
   legacy: legacySchema.optional(),
   routes: z.array(entrySchemas.routes).default([]),

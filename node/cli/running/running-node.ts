@@ -39,6 +39,7 @@ export class RunningNode implements Controlled {
       if (http) await this.http.open(http, hasSibling);
       if ('database' in storage) await this.serve({ connectionString: storage.database }, stop);
       else {
+        this.service.monitor.dataFolder = storage.data;
         cluster = await PrivateCluster.start(storage.data, this.log).catch((error: NodeJS.ErrnoException) => {
           throw error.syscall ? new Error(`Cannot use the data folder (${error.message}). Change "data"`) : error;
         });
@@ -60,6 +61,7 @@ export class RunningNode implements Controlled {
     const reloading = this.lastReload.then(() => this.applyFile());
     this.lastReload = reloading.catch((error: unknown) => {
       this.log.error({ cause: causeOf(error) }, 'the config was not reloaded; the previous one stays in force');
+      this.service.monitor.events.record('reload-failed', "The config was not reloaded; the node's log has the cause");
     });
     return reloading;
   }
@@ -71,6 +73,9 @@ export class RunningNode implements Controlled {
     this.config = next;
     this.log.level = next.logLevel;
     this.log[changes.needRestart.length > 0 ? 'warn' : 'info'](changes, 'config reloaded');
+    const { applied, needRestart } = changes;
+    const outcome = `Applied: ${applied.join(', ') || 'nothing'}. Needing a restart: ${needRestart.join(', ') || 'nothing'}`;
+    this.service.monitor.events.record('reloaded', outcome);
     return changes;
   }
 

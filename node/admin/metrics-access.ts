@@ -1,0 +1,16 @@
+import type { IncomingMessage } from 'node:http';
+import { isLoopback } from '../cli/config/index.ts';
+import type { MonitorSettings } from '../monitor/index.ts';
+
+const PROXY_HEADERS = ['forwarded', 'x-forwarded-for', 'x-real-ip', 'via'];
+
+/**
+ * Whether a scrape needs no login. A proxy on this machine connects from loopback for strangers, and so does a browser
+ * whose page has had its own name resolved to it.
+ */
+export function isOpenScrape({ socket, headers }: IncomingMessage, open: MonitorSettings['openMetrics']): boolean {
+  if (open !== 'loopback') return open === 'anyone';
+  const named = headers.host?.replace(/:\d+$/, '').replace(/^\[|\]$/g, '');
+  const isLocal = [socket.remoteAddress, named].every((host) => host && isLoopback({ host, port: 0 }));
+  return isLocal && !PROXY_HEADERS.some((name) => name in headers);
+}
