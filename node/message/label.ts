@@ -23,6 +23,8 @@ export interface LabelFields {
   readonly notice?: NoticeKind | undefined;
   readonly ref?: string | undefined;
   readonly reason?: string | undefined;
+  /** On a replayed message, the `stmq_id` of the original. */
+  readonly replay?: string | undefined;
   /** Set by the MQ bridge alone: vouches for the legacy bytes in the annotations, and tells where reports go. */
   readonly mq?: string | undefined;
   /** Set if the sender is in test. Unless it is empty, it is a branch that a node above has in test too. */
@@ -78,10 +80,17 @@ export class Label {
   /** The `stmq_*` application properties that are the same for every message under this label. */
   get values(): readonly (readonly [name: string, value: string])[] {
     if (this.named) return this.named;
-    const { from, via, path, type, notice, ref, reason } = this.fields;
-    this.named = Object.entries({ from, via, path: path.join(','), type, notice, ref, reason }).flatMap(
-      ([name, value]) => (value === undefined ? [] : [[`stmq_${name}`, value] as const]),
-    );
+    const { from, via, path, type, notice, ref, reason, replay } = this.fields;
+    this.named = Object.entries({
+      from,
+      via,
+      path: path.join(','),
+      type,
+      notice,
+      ref,
+      reason,
+      replay_of: replay,
+    }).flatMap(([name, value]) => (value === undefined ? [] : [[`stmq_${name}`, value] as const]));
     return this.named;
   }
 

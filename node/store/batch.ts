@@ -1,11 +1,14 @@
 import type { ByteWriter, Content } from '../message/index.ts';
+import type { Pin } from './archive/index.ts';
 import type { DatedRecord } from './audit.ts';
 import type { ContentCache } from './cache.ts';
 import type { Entry } from './entry.ts';
 import type { Fate, Note, Remark } from './events.ts';
 import type { Lane, StoredQueue } from './lane.ts';
-import type { Log, Position } from './log.ts';
+import type { Log, Position, Range } from './log.ts';
 import type { State } from './state.ts';
+
+const SHARED_BYTES = 2 ** 12;
 
 /** All that one commit changes. */
 export class Batch {
@@ -14,8 +17,9 @@ export class Batch {
   readonly events: ByteWriter;
   readonly bodies: ByteWriter;
   readonly puts: Entry[] = [];
-  /** A put of each large content. */
-  readonly large = new Map<Content, Entry>();
+  readonly pins: Pin[] = [];
+  /** The large bodies that the checkpoint will copy for the pins. */
+  pinnedBlobBytes = 0;
   readonly removes: Entry[] = [];
   /** One for each of the removes. */
   readonly fates: Fate[] = [];
@@ -31,6 +35,10 @@ export class Batch {
   position: Position = { segment: 0, at: 0 };
   staged: Promise<unknown> | undefined;
   cut: { readonly position: Position; readonly nextSeq: number } | undefined;
+  /** Where the last content lies, and each large one. */
+  private lastContent: Content | undefined;
+  private lastRange: Range | undefined;
+  private readonly large = new Map<Content, Range>();
   private isStaged = false;
   private frozenMarks: (readonly [name: string, json: string])[] = [];
 
@@ -41,6 +49,19 @@ export class Batch {
 
   get bytes(): number {
     return this.events.at + this.bodies.at;
+  }
+
+  /** Sets where a content lies. Its uses share one stored form if they are consecutive, or if it is large. */
+  store(content: Content, base: number, range: { offset: number; size: number }): void {
+    const { bodies } = this;
+    const isLarge = content.sections.length > SHARED_BYTES;
+    const twin = content === this.lastContent ? this.lastRange : isLarge ? this.large.get(content) : undefined;
+    range.offset = twin?.offset ?? base + bodies.at;
+    if (!twin) content.store(bodies);
+    range.size = twin?.size ?? base + bodies.at - range.offset;
+    if (isLarge) this.large.set(content, range);
+    this.lastContent = content;
+    this.lastRange = range;
   }
 
   stage(log: Log): Promise<unknown> {
@@ -66,7 +87,8 @@ export class Batch {
     const { changes } = state;
     changes.at = this.at || changes.at;
     changes.events.raw(this.events.bytes, 0, this.events.at);
-    changes.bytes += this.bodies.at;
+    changes.bytes += this.bodies.at + this.pinnedBlobBytes;
+    for (const pin of this.pins) state.pin(pin, this.position.segment);
     for (const remark of this.remarks) state.remark(remark);
     for (let place = 0; place < this.removes.length; place++) {
       const entry = this.removes[place] as Entry;

@@ -88,7 +88,7 @@ export async function fencedUnlessBusy(
 ): Promise<boolean> {
   try {
     await fenced(client, epoch, async () => {
-      await client.query("SET LOCAL lock_timeout = '20ms'");
+      await client.query("SET LOCAL lock_timeout = '1ms'");
       await work();
     });
     return true;

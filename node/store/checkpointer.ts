@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import type { Keeper } from './archive/index.ts';
 import { writeAudit } from './audit.ts';
 import type { Blobs } from './blobs.ts';
 import { type Channel, fenced } from './channel.ts';
@@ -25,6 +26,7 @@ export interface CheckpointParts {
   readonly journal: Journal;
   readonly duplicates: Duplicates;
   readonly blobs: Blobs;
+  readonly keeper: Keeper;
   readonly reclaimer: Reclaimer;
 }
 
@@ -72,7 +74,7 @@ export class Checkpointer {
   }
 
   private async write(client: pg.Client, snapshot: Snapshot): Promise<void> {
-    const { epoch, journal, duplicates, blobs } = this.parts;
+    const { epoch, journal, duplicates, blobs, keeper } = this.parts;
     const { changes } = snapshot;
     if (changes.events.at + changes.lanes.size + changes.blobs.size === 0) return;
     await fenced(client, epoch, async () => {
@@ -80,17 +82,19 @@ export class Checkpointer {
       await writeAudit(client, changes.audit);
       await journal.write(client);
       await duplicates.write(client, changes.keys, changes.at);
+      await keeper.write(client, changes.pins);
       await blobs.sweep(client, changes.blobs);
     });
   }
 
   private async tidy(client: pg.Client, { changes, position }: Snapshot): Promise<void> {
-    const { epoch, reader, state, log, journal, duplicates, reclaimer } = this.parts;
+    const { epoch, reader, state, log, journal, duplicates, keeper, reclaimer } = this.parts;
     await reader.run(() => {
       state.unload();
       duplicates.written(changes.keys, changes.at);
     });
     await log.extend(client, epoch);
+    await keeper.tidy(client, position.segment);
     await reclaimer.reclaim(client, position.segment, changes.pages);
     await journal.tidy(client, epoch);
     await duplicates.dropOld(client, epoch);

@@ -1,4 +1,5 @@
 import { ByteWriter, type Content, type Copy, type Label } from '../message/index.ts';
+import type { Pin } from './archive/index.ts';
 import type { AuditRecord } from './audit.ts';
 import { Batch } from './batch.ts';
 import type { ContentCache } from './cache.ts';
@@ -19,7 +20,6 @@ const UNCOMMITTED_BYTES_MAX = 2 ** 24;
 const BATCH_BYTES = 2 ** 19;
 /** An idle writer starts on this many messages without waiting for the rest of the sockets' input. */
 const EAGER_PUTS = 256;
-const SHARED_BYTES = 2 ** 12;
 const SPARE_BATCHES_MAX = 24;
 const NO_BYTES = Buffer.alloc(0);
 
@@ -71,27 +71,29 @@ export class Committer {
     }
   }
 
-  /** Puts of one content share its stored form if they are consecutive, or if it is large and they share a batch. */
   put(lane: Lane, label: Label, counter: number, to: string, content: Content, timer: number): Entry {
-    const { puts, bodies, large } = this.open();
-    const base = this.parts.log.position.at;
+    const batch = this.open();
     const entry = new Entry(lane, this.parts.state.nextSeq++, label, counter, to);
-    const previous = puts[puts.length - 1];
-    const isLarge = content.sections.length > SHARED_BYTES;
-    const twin = isLarge ? large.get(content) : previous?.content === content ? previous : undefined;
-    entry.offset = twin?.offset ?? base + bodies.at;
-    if (!twin) content.store(bodies);
-    entry.size = twin?.size ?? base + bodies.at - entry.offset;
-    if (isLarge) large.set(content, entry);
+    batch.store(content, this.parts.log.position.at, entry);
     entry.bytes = content.bytes;
     entry.blob = content.blob;
     entry.timer = timer;
     entry.content = content;
-    puts.push(entry);
+    batch.puts.push(entry);
     this.events.put(entry);
     this.parts.state.count(lane.queue, 1, entry.bytes);
     this.request();
     return entry;
+  }
+
+  /** Archives a message. The puts that follow share its stored content. */
+  pin(pin: Pin, content: Content): void {
+    const batch = this.open();
+    pin.describe(content);
+    batch.store(content, this.parts.log.position.at, pin);
+    batch.pins.push(pin);
+    batch.pinnedBlobBytes += content.blobBytes;
+    this.events.pin(pin);
   }
 
   /** The entry must be held. */

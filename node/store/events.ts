@@ -1,4 +1,5 @@
 import { ByteReader, ByteWriter, type Copy, Label } from '../message/index.ts';
+import { Pin, Recipients } from './archive/index.ts';
 import type { DatedRecord } from './audit.ts';
 import type { Entry } from './entry.ts';
 import type { Lane } from './lane.ts';
@@ -43,6 +44,7 @@ export type LogEvent =
   | ({ readonly kind: 'attempt'; readonly deliveries: number; readonly failures: number } & Place)
   | ({ readonly kind: 'lease' } & Place)
   | ({ readonly kind: 'remark' } & Remark)
+  | { readonly kind: 'pin'; readonly pin: Pin }
   | { readonly kind: 'mark'; readonly name: string; readonly json: string }
   | { readonly kind: 'key'; readonly key: string; readonly seen?: number }
   | { readonly kind: 'audit'; readonly record: DatedRecord }
@@ -61,8 +63,11 @@ const Tag = {
   remark: 10,
   audit: 11,
   datedKey: 12,
+  pin: 13,
 } as const;
 const KEY_BYTES = 16;
+/** Which of its rarer fields a pin has. */
+const Has = { repeat: 1, blob: 2, messageId: 4, correlationId: 8 } as const;
 
 /** Encodes events. A name is defined once and then referred to by number, until the next checkpoint. */
 export class EventWriter {
@@ -90,6 +95,27 @@ export class EventWriter {
     const to = this.name(remark.to);
     this.out.u8(Tag.remark).varint(label).varint(remark.counter).varint(to).varint(remark.seq);
     if (remark.seq > 0) this.out.text(JSON.stringify(remark.sequel));
+  }
+
+  /** The keep is in whole seconds. */
+  pin(pin: Pin): void {
+    const { blob, messageHash, correlationHash } = pin;
+    const label = this.name(pin.label.json);
+    const recipients = this.name(pin.recipients.json);
+    const ids = (messageHash && Has.messageId) | (correlationHash && Has.correlationId);
+    const out = this.out
+      .u8(Tag.pin)
+      .varint(label)
+      .varint(pin.counter)
+      .varint(recipients)
+      .varint(pin.keepMs / 1000);
+    out
+      .varint(pin.offset)
+      .varint(pin.size)
+      .u8((pin.mayRepeat ? Has.repeat : 0) | (blob && Has.blob) | ids);
+    if (blob) out.varint(blob);
+    if (messageHash) out.u32(messageHash);
+    if (correlationHash) out.u32(correlationHash);
   }
 
   remove(entry: Entry, fate: Fate): void {
@@ -147,6 +173,7 @@ export class EventReader {
   end = 0;
   private readonly names: string[] = [];
   private readonly labels: (Label | undefined)[] = [];
+  private readonly recipients = new Map<string, Recipients>();
 
   *read(bytes: Buffer): Generator<LogEvent> {
     for (const input = new ByteReader(bytes); input.at < input.end; ) {
@@ -171,6 +198,7 @@ export class EventReader {
     if (tag === Tag.datedKey) return { kind: 'key', seen: input.varint(), key: input.raw(KEY_BYTES).toString('hex') };
     if (tag === Tag.note) return { kind: 'note', note: { at: input.varint(), kind: input.text(), text: input.text() } };
     if (tag === Tag.audit) return { kind: 'audit', record: JSON.parse(input.text()) };
+    if (tag === Tag.pin) return { kind: 'pin', pin: this.pin(input) };
     if (tag === Tag.remark) {
       const copy = { label: this.label(input), counter: input.varint(), to: this.name(input), seq: input.varint() };
       return { kind: 'remark', ...copy, sequel: copy.seq > 0 ? JSON.parse(input.text()) : undefined };
@@ -198,6 +226,21 @@ export class EventReader {
       blob: input.varint(),
       timer: input.varint(),
     };
+  }
+
+  private pin(input: ByteReader): Pin {
+    const [label, counter, json] = [this.label(input), input.varint(), this.name(input)];
+    const recipients = this.recipients.get(json) ?? Recipients.parse(json);
+    this.recipients.set(json, recipients);
+    const pin = new Pin(label, counter, recipients, input.varint() * 1000);
+    pin.offset = input.varint();
+    pin.size = input.varint();
+    const has = input.u8();
+    pin.mayRepeat = (has & Has.repeat) !== 0;
+    if (has & Has.blob) pin.blob = input.varint();
+    if (has & Has.messageId) pin.messageHash = input.u32();
+    if (has & Has.correlationId) pin.correlationHash = input.u32();
+    return pin;
   }
 
   private label(input: ByteReader): Label {

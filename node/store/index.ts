@@ -1,4 +1,16 @@
 export { EPOCHS_KEPT, type Epoch, isUnusable, UnusableDatabase } from './activation.ts';
+export {
+  type Archived,
+  type ArchiveReader,
+  type ArchiveSummary,
+  type Conditions,
+  hashId,
+  type Mark,
+  Moved,
+  Pin,
+  Recipients,
+  type Restored,
+} from './archive/index.ts';
 export type { AuditQuery, AuditRecord, AuditRow } from './audit.ts';
 export { BLOB_PART_BYTES, type Blobs, type Upload } from './blobs.ts';
 export { storable } from './channel.ts';

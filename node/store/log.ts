@@ -131,26 +131,32 @@ export class Log {
   /** A query for the `at` and `bodies` of each row's part of each range, in order. Only integers go into its text. */
   pieces(segment: number, ranges: readonly Range[]): string {
     const source = this.compacted.has(segment) ? `survivors WHERE segment = ${segment} AND` : `log_${segment} WHERE`;
-    return `
+    return piecesOf(source, ranges);
+  }
+}
+
+/** As `Log.pieces`, for a table and the start of a condition on it. */
+export function piecesOf(source: string, ranges: readonly Range[]): string {
+  return `
       SELECT greatest(start, at) AS at, substring(bodies FROM start - at + 1 FOR size) AS bodies
       FROM unnest('{${ranges.map((range) => range.offset)}}'::int[], '{${ranges.map((range) => range.size)}}'::int[])
              WITH ORDINALITY wanted (start, size, place),
            LATERAL (SELECT at, bodies FROM ${source} at < start + size
                       AND at >= (SELECT at FROM ${source} at <= start ORDER BY at DESC LIMIT 1) ORDER BY at) held
       ORDER BY place`;
-  }
 }
 
 export function totalSize(ranges: readonly Range[]): number {
   return ranges.reduce((sum, range) => sum + range.size, 0);
 }
 
-/** Joins ranges that touch or repeat, given in order. */
-export function coalesce(ranges: Iterable<Range>): Range[] {
+/** Joins ranges that touch, repeat or lie within `gapBytes` of each other, given in order. */
+export function coalesce(ranges: Iterable<Range>, gapBytes: number = 0): Range[] {
   const joined: Range[] = [];
   for (const { offset, size } of ranges) {
     const last = joined.at(-1);
-    if (last && offset <= last.offset + last.size) last.size = Math.max(last.size, offset + size - last.offset);
+    if (last && offset <= last.offset + last.size + gapBytes)
+      last.size = Math.max(last.size, offset + size - last.offset);
     else joined.push({ offset, size });
   }
   return joined;

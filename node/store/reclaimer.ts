@@ -8,6 +8,9 @@ import { Page, type PageRow } from './page.ts';
 const SPARSE_SHARE = 0.25;
 /** More would hold up the next checkpoint. */
 const SEGMENTS_PER_TURN = 8;
+/** Tables that another's open transaction has read must not use up the turns of the rest. */
+const LOCKED_TABLES = `SELECT relation FROM pg_locks WHERE pid <> pg_backend_pid()
+                         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
 
 /** Returns the space of segments that lie before the checkpoint. */
 export class Reclaimer {
@@ -27,22 +30,35 @@ export class Reclaimer {
     this.patienceMs = patienceMs;
   }
 
+  /** The segment may have lost what held it. */
+  review(segment: number): void {
+    this.candidates.set(segment, this.candidates.get(segment));
+  }
+
   /** Called after a checkpoint that ended in `current` and wrote `pages`, once no earlier read is under way. */
   async reclaim(client: pg.Client, current: number, pages: Iterable<Page>): Promise<void> {
-    for (const { segment } of pages) this.candidates.set(segment, this.candidates.get(segment));
+    for (const { segment } of pages) this.review(segment);
     const wanted = [...this.candidates.keys()].filter((segment) => segment < current);
     if (wanted.length === 0 && this.reviewed === current) return;
-    const { rows } = await client.query<{ id: number; size: number; live: number | null }>(
-      `SELECT id, coalesce(kept_bytes, pg_table_size(to_regclass('log_' || id))) AS size,
+    const { rows } = await client.query<{ id: number; size: number; live: number | null; busy: boolean }>(
+      `WITH unarchived AS MATERIALIZED (
+         SELECT *, to_regclass('log_' || id) AS log FROM segments
+         WHERE (id = ANY ($1) OR (id >= $2 AND id < $3)) AND NOT EXISTS (SELECT FROM archive_runs WHERE segment = segments.id)
+       )
+       SELECT id, coalesce(log IN (${LOCKED_TABLES}), false) AS busy, coalesce(kept_bytes, pg_table_size(log)) AS size,
               (SELECT sum(stored_bytes) FROM pages WHERE segment = id) AS live
-       FROM segments WHERE id = ANY ($1) OR (id >= $2 AND id < $3) ORDER BY id`,
+       FROM unarchived ORDER BY id`,
       [wanted, this.reviewed, current],
     );
     this.reviewed = current;
     let turns = SEGMENTS_PER_TURN;
-    for (const { id, size, live } of rows) {
+    // The archive has a segment reviewed when it lets go of it.
+    const unarchived = new Set(rows.map(({ id }) => id));
+    for (const id of wanted) if (!unarchived.has(id)) this.candidates.delete(id);
+    for (const { id, size, live, busy } of rows) {
       const sparseSince = this.candidates.get(id) ?? Date.now();
       this.candidates.set(id, sparseSince);
+      if (busy) continue;
       let settled = live !== null && live >= size * SPARSE_SHARE;
       if (live === null) settled = turns-- > 0 && (await this.drop(client, id));
       else if (!settled && Date.now() - sparseSince >= this.patienceMs && turns-- > 0) {

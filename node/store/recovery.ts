@@ -40,6 +40,7 @@ function apply(state: State, event: LogEvent, segment: number): void {
   else if (event.kind === 'key') state.changes.keys.push(event.key);
   else if (event.kind === 'note') state.addNote(event.note);
   else if (event.kind === 'audit') state.changes.audit.push(event.record);
+  else if (event.kind === 'pin') state.pin(event.pin, segment);
   else if (event.kind === 'remark') state.remark(event);
   else {
     const lane = state.queue(event.queue).lane(event.lane);

@@ -1,5 +1,6 @@
 import type pg from 'pg';
 import { ByteWriter } from '../message/index.ts';
+import type { Pin } from './archive/index.ts';
 import type { DatedRecord } from './audit.ts';
 import type { ContentCache } from './cache.ts';
 import { checkKey } from './channel.ts';
@@ -20,6 +21,7 @@ export class Changes {
   readonly lanes = new Set<Lane>();
   readonly marks = new Map<string, string>();
   readonly keys: string[] = [];
+  readonly pins: Pin[] = [];
   readonly notes: Note[] = [];
   readonly audit: DatedRecord[] = [];
   /** Blobs that may have lost their last reference. */
@@ -102,6 +104,12 @@ export class State {
     lane.bytes += entry.bytes;
     this.changes.entries++;
     this.journal.current.put(entry, this.changes.at);
+  }
+
+  pin(pin: Pin, segment: number): void {
+    pin.at = this.changes.at;
+    pin.segment = segment;
+    this.changes.pins.push(pin);
   }
 
   remark(remark: Remark): void {

@@ -1,6 +1,7 @@
 import type pg from 'pg';
 import type { Address } from '../message/index.ts';
 import { type Activation, activate, type Epoch, recordEpoch } from './activation.ts';
+import { ArchiveReader, Keeper, type Restored } from './archive/index.ts';
 import { type AuditQuery, type AuditRow, readAudit } from './audit.ts';
 import { Blobs } from './blobs.ts';
 import { ContentCache } from './cache.ts';
@@ -113,6 +114,8 @@ export class Store {
   private readonly connections: Connections;
   private readonly log: Log;
   private readonly checkpointer: Checkpointer;
+  private readonly keeper: Keeper;
+  private readonly upkeep: Channel;
   private readonly timer: NodeJS.Timeout;
 
   static async open(options: StoreOptions): Promise<Store> {
@@ -124,7 +127,7 @@ export class Store {
       const channels = [await connections.channel(), await connections.channel(), await connections.channel()] as const;
       const stager = await connections.open(STAGER_SETTINGS);
       store = new Store(options, connections, [writer, stager], activation, channels);
-      await connections.guard(store.load(writer, channels[1], activation));
+      await connections.guard(store.load(writer, activation));
       return store;
     } catch (error) {
       (store ?? connections).close();
@@ -151,6 +154,8 @@ export class Store {
     this.blobs = new Blobs(bulk, this.state);
     const { epoch, state, log, journal, duplicates, blobs } = this;
     const reclaimer = new Reclaimer(log, reader, epoch, tuning.sparsePatienceMs);
+    this.keeper = new Keeper(epoch, reclaimer);
+    this.upkeep = upkeep;
     const checkpointer = new Checkpointer({
       epoch,
       channel: upkeep,
@@ -160,6 +165,7 @@ export class Store {
       journal,
       duplicates,
       blobs,
+      keeper: this.keeper,
       reclaimer,
     });
     this.checkpointer = checkpointer;
@@ -234,6 +240,22 @@ export class Store {
     return this.search((client) => readAudit(client, query));
   }
 
+  /** Resolves when a reader of the archive will find every message that has been confirmed. */
+  async archived(): Promise<void> {
+    await this.guard(
+      Promise.resolve(this.state.changes.pins.length > 0 ? this.checkpoint() : this.checkpointer.running),
+    );
+  }
+
+  archiveReader(): Promise<ArchiveReader> {
+    return ArchiveReader.open(this.connections.database);
+  }
+
+  /** Adds those messages to the archive that it lacks, and returns how many. */
+  restore(messages: readonly Restored[]): Promise<number> {
+    return this.guard(this.upkeep.run((client) => this.keeper.restore(client, messages)));
+  }
+
   close(): void {
     clearInterval(this.timer);
     this.committer.close();
@@ -241,15 +263,16 @@ export class Store {
     this.connections.close();
   }
 
-  private async load(writer: pg.Client, upkeep: Channel, checkpoint: Position): Promise<void> {
+  private async load(writer: pg.Client, checkpoint: Position): Promise<void> {
     await this.state.load(writer);
     await this.journal.load(writer);
     await this.duplicates.load(writer);
+    await this.keeper.load(writer);
     await recover(this.state, this.log, this.pager, this.duplicates, checkpoint);
     await this.blobs.reviewAll(writer);
     // The suspects must be stored before any new lease replaces the one that made them.
     await this.checkpointer.start(this.log.position, this.state.nextSeq);
     this.epochs = await recordEpoch(writer, { id: this.epoch, firstSeq: this.state.nextSeq });
-    void this.duplicates.fillFilters(upkeep);
+    void this.duplicates.fillFilters(this.upkeep);
   }
 }
