@@ -129,11 +129,9 @@ async function list(client: pg.Client, conditions: Conditions, start: Mark): Pro
 
 function matching(run: Run, conditions: Conditions): Archived[] {
   const { from, to, type, id, branches, messageHashes, correlationHashes, sinceMs, untilMs } = conditions;
-  const lies = (key: string, wanted: readonly (string | undefined)[]): boolean =>
+  const lies = (key: string, wanted: readonly string[]): boolean =>
     branchesOf(key).some((branch) => wanted.includes(branch));
   const sender = (number: number): string => addressKey(run.label(number).fields.from);
-  const reaches = (number: number, wanted: readonly (string | undefined)[]): boolean =>
-    run.recipients(number).keys.some((key) => lies(key, wanted));
   /** Judges each label or list of recipients once. */
   const byNumber = (field: number, judge: (number: number) => boolean): ((place: number) => boolean) => {
     const verdicts = new Map<number, boolean>();
@@ -150,11 +148,15 @@ function matching(run: Run, conditions: Conditions): Archived[] {
   if (messageHashes) tests.push((place) => messageHashes.includes(run.value(place, Field.messageHash)));
   if (correlationHashes) tests.push((place) => correlationHashes.includes(run.value(place, Field.correlationHash)));
   if (from !== undefined) tests.push(byNumber(Field.label, (number) => lies(sender(number), [from])));
-  if (to !== undefined) tests.push(byNumber(Field.recipients, (number) => reaches(number, [to])));
+  if (to !== undefined)
+    tests.push(byNumber(Field.recipients, (number) => run.recipients(number).keys.some((key) => lies(key, [to]))));
   if (type !== undefined) tests.push(byNumber(Field.label, (number) => run.label(number).fields.type === type));
   if (branches) {
     const isSent = byNumber(Field.label, (number) => lies(sender(number), branches));
-    const isReceived = byNumber(Field.recipients, (number) => reaches(number, branches));
+    // Or a search by recipient would tell one recipient who the others were.
+    const isReceived = byNumber(Field.recipients, (number) =>
+      run.recipients(number).keys.some((key) => lies(key, branches) && (to === undefined || lies(key, [to]))),
+    );
     tests.push((place) => isSent(place) || isReceived(place));
   }
   const now = Date.now();
