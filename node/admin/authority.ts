@@ -71,6 +71,7 @@ export class Authority {
   /** Whether it may read the entry, or learn that there is none under the key. */
   sees(change: Change): boolean {
     if (this.actor.kind !== 'admin') return ownsSubscriber(this.actor, change);
+    if (change.collection === 'archive' && !change.entry) return true;
     if (change.collection === 'admins' && (!change.entry || this.overNode('auditor'))) return true;
     return this.addressesOf(change).every((address) => this.over('auditor', address));
   }
@@ -80,6 +81,7 @@ export class Authority {
     const { node, entries } = this.directory;
     if (collection === 'queues' || collection === 'topics') return [localAddress(key, node)];
     if (collection === 'tokens') return entry ? this.addressesOf(this.subjectOf(entry)) : [node.key];
+    if (collection === 'archive') return [entry?.from ?? entry?.to ?? node.key];
     if (collection !== 'admins') return [key];
     const { roles = ALL_ROLES } = entry ?? entries.admins.get(key) ?? { roles: [] };
     return roles.length > 0 ? roles.map(({ branch = EVERYTHING }) => branch) : [node.key];
@@ -110,7 +112,10 @@ export class Authority {
       if (entry && !before.entry) yield* this.nameClaims(name, key.slice(key.lastIndexOf('@') + 1));
     } else if (collection === 'children') yield* this.powersOf(change);
     else if (!entry) return;
-    else if (collection === 'tokens') yield* this.powersOf(this.subjectOf(entry));
+    else if (collection === 'archive') {
+      // What a selector picks tells what the properties hold.
+      if (entry.selector) yield [['selector'], 'readBodies', this.addressesOf(change)[0] as string];
+    } else if (collection === 'tokens') yield* this.powersOf(this.subjectOf(entry));
     else if (collection === 'subscribers') yield* this.subscriberClaims(key, entry, entries.subscribers.get(key));
     else if (collection === 'groups') {
       for (const [place, member] of added(entry.members, entries.groups.get(key)?.members)) {

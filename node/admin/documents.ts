@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { checkSecret, entrySchemas, formatEndpoint, type Problem, writeQueue } from '../cli/config/index.ts';
-import { type Entries, SECRET_KEYS, type Secret, withoutSecrets } from '../directory/index.ts';
+import { checkSecret, entrySchemas, formatEndpoint, type Problem, writeKeep, writeQueue } from '../cli/config/index.ts';
+import { type Entries, nameOf, SECRET_KEYS, type Secret, withoutSecrets } from '../directory/index.ts';
 import { check } from './errors.ts';
 
 /** The collections that the config has a shape for. */
@@ -28,6 +28,7 @@ export const READ_ONLY = {
 export function toDocument(collection: Documented, entry: Entries[Documented]): Document {
   const document = without(withoutSecrets(entry), [...CONFIG_ONLY_KEYS, 'createdBy']);
   if ('queue' in entry && entry.queue) document.queue = writeQueue(entry.queue);
+  if ('keep' in entry) return { name: nameOf(collection, entry), ...document, keep: writeKeep(entry.keep) };
   const { connect } = (document.stdp ?? {}) as { connect?: { host: string; port: number } };
   if (collection === 'subscribers' && connect)
     document.stdp = { ...(document.stdp as object), connect: formatEndpoint(connect) };

@@ -133,7 +133,7 @@ export class EntryStore {
       createdBy: 'createdBy' in entry ? entry.createdBy : undefined,
       fromConfig: broker.registry.isFromConfig(collection, key),
       effectiveState:
-        collection === 'admins'
+        collection === 'admins' || collection === 'archive'
           ? undefined
           : effectiveState(broker, isLocal ? localAddress(key, broker.directory.node) : key),
     };

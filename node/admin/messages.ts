@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Broker, LargeBody, type Taken } from '../broker/index.ts';
 import { readBody, readHead, type Value } from '../message/index.ts';
-import { formatValue, Presenter } from '../rest/index.ts';
+import { formatValue, Presenter, type Shown } from '../rest/index.ts';
 import { Reply } from './route.ts';
 
 /** A larger body is left out of a page, and can be downloaded. */
@@ -69,7 +69,7 @@ export function envelopeOf({ delivery: { entry }, content }: Taken): Message {
   };
 }
 
-export async function contentOf(broker: Broker, taken: Taken): Promise<Message['content']> {
+export async function contentOf(broker: Broker, taken: Shown): Promise<Message['content']> {
   const { content } = taken;
   const head = readHead(content);
   const shown = (value: Value): string | undefined => (value === null ? undefined : formatValue(value).text);
@@ -94,14 +94,17 @@ export async function contentOf(broker: Broker, taken: Taken): Promise<Message['
 }
 
 /** Whatever type its sender gave it, a browser only saves it. */
-export async function download(broker: Broker, taken: Taken): Promise<Reply> {
-  const body = await bytesOf(broker, taken);
+export async function download(broker: Broker, taken: Shown): Promise<Reply> {
+  return attachment(await bytesOf(broker, taken));
+}
+
+export function attachment(body: Reply['body'] | LargeBody): Reply {
   const headers = { 'Content-Type': 'application/octet-stream', 'Content-Disposition': 'attachment' };
   return new Reply(200, headers, body instanceof LargeBody ? body.chunks() : body);
 }
 
 /** As REST would deliver it. */
-function bytesOf(broker: Broker, taken: Taken): Promise<Buffer | LargeBody> {
+function bytesOf(broker: Broker, taken: Shown): Promise<Buffer | LargeBody> {
   const presenter = presenters.get(broker) ?? new Presenter(broker);
   presenters.set(broker, presenter);
   return broker.store.guard(presenter.present(taken, async ({ body }) => body));

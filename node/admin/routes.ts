@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { accountRoutes } from './account-routes.ts';
+import { archiveRoutes } from './archive-routes.ts';
 import { auditRoutes } from './audit-routes.ts';
 import { backlogRoutes } from './backlog-routes.ts';
 import { connectionRoutes } from './connection-routes.ts';
@@ -10,6 +11,7 @@ import { monitorRoutes } from './monitor-routes.ts';
 import { moveRoutes } from './move-routes.ts';
 import { nodeRoutes } from './node-routes.ts';
 import { openApiOf } from './openapi.ts';
+import { replayRoutes } from './replay-routes.ts';
 import { type Route, route } from './route.ts';
 import { statusRoutes } from './status-routes.ts';
 import { tokenRoutes } from './token-routes.ts';
@@ -29,6 +31,8 @@ export const ROUTES: readonly Route[] = [
   ...journalRoutes,
   ...auditRoutes,
   ...monitorRoutes,
+  ...archiveRoutes,
+  ...replayRoutes,
   ...tokenRoutes,
   ...transferRoutes,
   ...moveRoutes,

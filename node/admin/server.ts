@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import express, { type Express, type NextFunction, type Request, type RequestHandler, type Response } from 'express';
 import type { Logger } from 'pino';
 import type { StdpSettings } from '../../stdp/index.ts';
+import type { Archive } from '../archive/index.ts';
 import type { Broker, Queue } from '../broker/index.ts';
 import type { Authenticator, Directory, DirectoryDefinition } from '../directory/index.ts';
 import type { Links } from '../links/index.ts';
@@ -15,6 +16,7 @@ export const API_CALL = 'api';
 /** The parts of a node that exist while it is the active one. */
 export interface ActiveNode {
   readonly broker: Broker;
+  readonly archive: Archive;
   readonly links: Links;
   /** The config's. The directory is the broker's. */
   readonly settings: DirectoryDefinition & StdpSettings & { readonly stdpListener?: object | undefined };

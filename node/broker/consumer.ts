@@ -108,7 +108,8 @@ export class Consumer {
 
   take(entry: Entry, content: Content, count: number): void {
     const receipt = content.receipt ? { messageId: content.messageId() } : undefined;
-    const labelled = this.queue.policy.nodeProperties || entry.label.fields.reason !== undefined;
+    const { reason, replay } = entry.label.fields;
+    const labelled = this.queue.policy.nodeProperties || reason !== undefined || replay !== undefined;
     const delivery: Delivery = { consumer: this, entry, count, labelled, receipt };
     if (!this.browses) this.unsettled.add(delivery);
     this.sink.deliver(delivery, content);

@@ -111,9 +111,9 @@ export class Letters {
     });
   }
 
-  /** Notices ignore queue limits, and never cause notices. */
+  /** Notices ignore queue limits, and never cause notices. Nor does a replay, of which the sender knows nothing. */
   notify(about: Copy, { kind: notice, reason, messageId, to }: Notice, queue?: Queue): void {
-    if (about.label.fields.notice || isAlert(about.label)) return;
+    if (about.label.fields.notice || about.label.fields.replay || isAlert(about.label)) return;
     const { router, origin, directory } = this.broker;
     const ref = about.label.id(about.counter);
     const { text: node } = directory.node;

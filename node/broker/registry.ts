@@ -246,6 +246,7 @@ function markOf({ collection, key }: Pick<Change, 'collection' | 'key'>): string
 /** The key of the address that an entry is about, if that is not its own key. */
 function subjectOf({ node, entries }: Directory, { collection, key, entry }: Change): string | undefined {
   if (collection === 'queues' || collection === 'topics') return addressKey(localAddress(key, node));
+  if (collection === 'archive') return addressKey(entry?.from ?? entry?.to ?? node.key);
   const subject = collection === 'tokens' && entry && keyOf('subscribers', entry.subject);
   if (subject && entries.subscribers.has(subject)) return subject;
   return collection === 'admins' || collection === 'tokens' ? node.key : undefined;

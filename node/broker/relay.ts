@@ -111,12 +111,13 @@ export class Relay {
   }
 }
 
-function readLabel(json: string): Label {
+/** Throws a refusal for what no node would write. */
+export function readLabel(json: string): Label {
   try {
     const label = Label.parse(json);
-    const { origin, from, via, path, type, notice, ref, reason, mq, test, move } = label.fields;
+    const { origin, from, via, path, type, notice, ref, reason, replay, mq, test, move } = label.fields;
     for (const address of [from, via ?? from, test || from, ...path]) parseAddress(address);
-    const texts = [origin, type, notice, ref, reason, mq, test, move?.id, move?.step, move?.subscriber];
+    const texts = [origin, type, notice, ref, reason, replay, mq, test, move?.id, move?.step, move?.subscriber];
     const isText = (text: unknown): boolean => text === undefined || typeof text === 'string';
     const hasPath = Array.isArray(path) && path.length > 0;
     if (hasPath && /^[\w.:-]{1,300}$/.test(origin ?? '') && texts.every(isText)) return label;

@@ -40,8 +40,14 @@ export interface Passage {
   readonly outlook: Outlook;
 }
 
+/** Told of each message before its copies are queued. One that `isMoved` may have been accepted here before. */
+export interface Acceptance {
+  accepted(label: Label, counter: number, to: string, content: Content, plan: Plan, isMoved: boolean): void;
+}
+
 /** Puts every accepted message, wherever it comes from, into the queues of its recipients. */
 export class Router {
+  acceptance: Acceptance | undefined;
   private readonly broker: Broker;
   private readonly plans = new Map<string, Map<string, Plan>>();
   private weight = 0;
@@ -104,6 +110,7 @@ export class Router {
     let plan = this.plan(to, entrance.outlook);
     const label = plan.splits && !sent.fields.split ? sent.variant({ split: true }) : sent;
     const id = label.fields.split && label.id(counter);
+    this.acceptance?.accepted(label, counter, to, content, plan, false);
     if (id) plan = this.withoutServedGroups(id, plan, entrance);
     this.broker.meters.traffic.count(this.broker.directory, label, plan, content.bytes);
     for (const copy of plan.copies) this.place(copy, label, counter, content, entrance);

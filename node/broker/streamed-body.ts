@@ -1,5 +1,5 @@
 import { Code, Content, Decoder, Descriptor, Encoder, Refusal } from '../message/index.ts';
-import type { Upload } from '../store/index.ts';
+import type { Blobs, Upload } from '../store/index.ts';
 import { type Arrival, arrive, type SizeLimits } from './assembly.ts';
 import type { Broker } from './broker.ts';
 
@@ -30,23 +30,28 @@ export function arriveUploaded(limits: SizeLimits, start: Encoder, upload: Uploa
 
 /** The text or bytes of a message that lies in a blob, read one part at a time. */
 export class LargeBody {
-  private readonly broker: Broker;
+  private readonly blobs: Pick<Blobs, 'readPart'>;
   private readonly blob: number;
   private ready: Buffer;
   private unread: number;
   private part = 0;
   private section: Section | undefined;
 
-  private constructor(broker: Broker, content: Content) {
-    this.broker = broker;
+  private constructor(blobs: Pick<Blobs, 'readPart'>, content: Content) {
+    this.blobs = blobs;
     this.blob = content.blob;
     this.ready = content.sections.subarray(content.bodyAt);
     this.unread = content.blobBytes;
   }
 
   /** Undefined for a body of values, such as a map, which must be read whole. */
-  static async open(broker: Broker, content: Content): Promise<LargeBody | undefined> {
-    const body = new LargeBody(broker, content);
+  static open(broker: Broker, content: Content): Promise<LargeBody | undefined> {
+    return LargeBody.from(broker.store.blobs, content);
+  }
+
+  /** As `open`, for a blob that lies elsewhere. */
+  static async from(blobs: Pick<Blobs, 'readPart'>, content: Content): Promise<LargeBody | undefined> {
+    const body = new LargeBody(blobs, content);
     await body.advance();
     const code = body.section?.code;
     const isBare = code === Code.binary8 || code === Code.binary32 || code === Code.string32;
@@ -98,7 +103,7 @@ export class LargeBody {
 
   private async fill(bytes: number): Promise<void> {
     while (this.ready.length < bytes && this.unread > 0) {
-      const part = await this.broker.store.blobs.readPart(this.blob, this.part++);
+      const part = await this.blobs.readPart(this.blob, this.part++);
       if (!part) throw new Refusal('in-use', 'The message was acknowledged while it was being read');
       this.unread -= part.length;
       this.ready = this.ready.length === 0 ? part : Buffer.concat([this.ready, part]);

@@ -3,6 +3,7 @@ import { Bridges } from '../../legacy-aos/index.ts';
 import { Stdp } from '../../stdp/index.ts';
 import type { ActiveNode, Admin, LinkStatus, NodeStatus, QueueStatus } from '../admin/index.ts';
 import { AmqpServer } from '../amqp/index.ts';
+import { Archive } from '../archive/index.ts';
 import { CoreServer } from '../artemis/index.ts';
 import { Broker, type Counters, type Meters, type Queue } from '../broker/index.ts';
 import type { Authenticator, Change } from '../directory/index.ts';
@@ -33,6 +34,7 @@ export class Activation implements ActiveNode {
   readonly rest: RestServer;
   readonly listeners: Readonly<Record<ListenerName, Listener>>;
   readonly broker: Broker;
+  readonly archive: Archive;
   readonly links: Links;
   private readonly certificates: Certificates;
   private readonly port: SharedPort;
@@ -55,6 +57,7 @@ export class Activation implements ActiveNode {
       authenticator,
       objections: terminalConflicts,
     });
+    this.archive = new Archive(this.broker);
     this.broker.registry.onChange = (changes, replaced) =>
       this.configure([...changes, ...replaced].some(concernsTerminals));
     this.links = new Links(this.broker, log, settings.limits.linkTimeoutMs);

@@ -6,6 +6,7 @@ import { isInBranch, type LocalName, localAddress } from './local-names.ts';
 import { EVERYTHING, isUnder } from './rights.ts';
 
 export const DEAD_LETTER_QUEUE = 'DLQ';
+const ARCHIVE_RULES_MAX = 1000;
 
 /** A fault between an entry and the rest of the directory. */
 export interface EntryProblem {
@@ -60,6 +61,13 @@ export function nameProblems(
     const taker = typeof holder === 'string' ? holder : describe(holder);
     return [{ path: [field], text: `${text} is taken by ${taker}, in this or another spelling; rename or remove one` }];
   };
+  if (collection === 'archive') {
+    const rules = directory.entries.archive;
+    if (rules.has(key)) return [{ path: [], text: `the rule ${name} stands twice; rename or remove one` }];
+    return rules.size < ARCHIVE_RULES_MAX
+      ? []
+      : [{ path: [], text: `the archive takes at most ${ARCHIVE_RULES_MAX} rules` }];
+  }
   if (collection === 'queues' || collection === 'topics') {
     if (!directory.localNames.has(name)) return taken(name, 'name', localNameRival(directory, name));
     return [{ path: ['name'], text: `${name} stands twice among queues and topics; rename or remove one` }];

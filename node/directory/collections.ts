@@ -1,5 +1,6 @@
+import { hash } from 'node:crypto';
 import { addressKey } from '../message/index.ts';
-import type { Collection, Entries } from './definition.ts';
+import type { ArchiveRule, Collection, Entries } from './definition.ts';
 
 /** For each collection, the field that names an entry, and the word for one. */
 export const COLLECTIONS = {
@@ -12,6 +13,7 @@ export const COLLECTIONS = {
   queues: { field: 'name', noun: 'queue' },
   topics: { field: 'name', noun: 'topic' },
   states: { field: 'address', noun: 'state' },
+  archive: { field: 'name', noun: 'rule' },
   tokens: { field: 'id', noun: 'token' },
 } as const satisfies { readonly [Name in Collection]: { readonly field: keyof Entries[Name]; readonly noun: string } };
 
@@ -26,12 +28,18 @@ export type Change = {
 }[Collection];
 
 export function nameOf(collection: Collection, entry: Entries[Collection]): string {
+  if (collection === 'archive') return ruleName(entry as ArchiveRule);
   return (entry as unknown as Record<string, string>)[COLLECTIONS[collection].field] as string;
+}
+
+/** A rule needs no name, and then has one made from what it says. */
+function ruleName({ name, from, to, type, selector, keep }: ArchiveRule): string {
+  return name ?? `rule-${hash('sha256', JSON.stringify([from, to, type, selector, keep])).slice(0, 8)}`;
 }
 
 /** Local names and ids compare exactly, and all others as addresses do. */
 export function keyOf(collection: Collection, name: string): string {
-  return collection === 'queues' || collection === 'topics' || collection === 'tokens' ? name : addressKey(name);
+  return ['queues', 'topics', 'tokens', 'archive'].includes(collection) ? name : addressKey(name);
 }
 
 export function putting<Name extends Collection>(collection: Name, entry: Entries[Name]): Change {

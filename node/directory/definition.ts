@@ -86,6 +86,18 @@ export interface StateDefinition {
   readonly reason?: string | undefined;
 }
 
+/** Which messages the archive keeps. Every condition that is given must hold. */
+export interface ArchiveRule {
+  readonly name?: string | undefined;
+  /** Addresses or branches. */
+  readonly from?: string | undefined;
+  readonly to?: string | undefined;
+  readonly type?: string | undefined;
+  readonly selector?: string | undefined;
+  /** In milliseconds, a multiple of 1,000. */
+  readonly keep: number;
+}
+
 export interface Entries {
   readonly children: ChildDefinition;
   readonly routes: RouteDefinition;
@@ -96,6 +108,7 @@ export interface Entries {
   readonly queues: LocalDefinition;
   readonly topics: LocalDefinition;
   readonly states: StateDefinition;
+  readonly archive: ArchiveRule;
   readonly tokens: IdentityToken;
 }
 

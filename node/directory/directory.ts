@@ -127,7 +127,7 @@ export class Directory {
   }
 
   private unindex({ collection, key, entry }: Change): void {
-    if (collection === 'states' || collection === 'tokens') return;
+    if (collection === 'states' || collection === 'tokens' || collection === 'archive') return;
     if (collection === 'queues' || collection === 'topics') {
       const local = this.localNames.get(key) as LocalName;
       const spellings = this.localSpellings.get(addressKey(key));

@@ -157,7 +157,7 @@ export class Draft {
         return false;
       default:
         value.skip();
-        return name !== undefined && /^stmq_(via|path|notice|ref|reason)$/.test(name);
+        return name !== undefined && /^stmq_(via|path|notice|ref|reason|replay_of)$/.test(name);
     }
   }
 }

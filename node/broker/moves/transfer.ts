@@ -7,6 +7,7 @@ import {
   PRIORITIES,
   readBody,
   readHead,
+  unlessRefused,
 } from '../../message/index.ts';
 import { keyPrefix, type Lookup } from '../../store/index.ts';
 import { Batches } from '../batches.ts';
@@ -100,7 +101,11 @@ export function takeKeys({ store }: Broker, text: string, members: readonly stri
 
 export function takeBacklog(broker: Broker, queue: Queue, { label, counter, to }: Copy, content: Content): void {
   const { deliveries = 0 } = label.fields.move ?? {};
-  const entry = broker.router.enqueue(queue, label.variant({ move: undefined }), counter, to, content);
+  const { router } = broker;
+  const arrived = label.variant({ move: undefined });
+  const plan = unlessRefused(() => router.survey(to)) ?? router.survey(queue.name);
+  router.acceptance?.accepted(arrived, counter, to, content, plan, true);
+  const entry = router.enqueue(queue, arrived, counter, to, content);
   if (!Number.isSafeInteger(deliveries) || deliveries <= 0) return;
   entry.deliveries = deliveries;
   broker.store.committer.attempt(entry);

@@ -14,6 +14,7 @@ const LIVE: Readers = {
   subscribers: ({ settings }) => settings.subscribers,
   groups: ({ settings }) => settings.groups,
   aliases: ({ settings }) => settings.aliases,
+  archive: ({ settings }) => settings.archive,
   logins: ({ settings }) => settings.logins,
   queues: ({ settings }) => settings.queues,
   topics: ({ settings }) => settings.topics,

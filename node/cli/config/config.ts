@@ -33,6 +33,7 @@ export function toConfig(file: ConfigFile, folder: string): Config {
       topics: file.topics,
       groups: file.groups,
       aliases: file.aliases,
+      archive: file.archive,
       logins: toLoginSettings(file, folder),
       monitoring: file.monitoring,
       pushTargets: file.rest.pushTargets,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { EVERYTHING, type QueuePolicy } from '../../directory/index.ts';
 import { parseAddress, parseRecipient } from '../../message/index.ts';
 import { formatDuration, formatSize, parseDuration, parseSize, parseWhole } from '../units.ts';
+import { archiveRuleSchema } from './archive-schema.ts';
 import { secretKeys } from './logins-schema.ts';
 import { bridgeSchema } from './mq-schema.ts';
 import { roles } from './roles-schema.ts';
@@ -77,6 +78,7 @@ export const entrySchemas = {
   aliases: section({ address, to: address, ...owned }),
   queues: section({ ...localName, queue: queueSchema.optional() }),
   topics: section({ ...localName, queue: section(delivery).partial().transform(toPolicy).optional() }),
+  archive: archiveRuleSchema,
   states: section({ address, state: z.enum(['held', 'suspended', 'test']), reason: line.optional() }),
 };
 

@@ -1,5 +1,6 @@
 export { formatEndpoint, isLoopback } from '../endpoint.ts';
 export { formatDuration, parseDuration, parseWhole } from '../units.ts';
+export { archiveKeep, writeKeep } from './archive-schema.ts';
 export { entrySchemas, writeQueue } from './entry-schemas.ts';
 export { checkSecret, password } from './logins-schema.ts';
 export { nearest } from './nearest.ts';

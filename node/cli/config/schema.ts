@@ -61,6 +61,7 @@ export const configSchema = section({
   subscribers: z.array(entrySchemas.subscribers).default([]),
   groups: z.array(entrySchemas.groups).optional(),
   aliases: z.array(entrySchemas.aliases).optional(),
+  archive: z.array(entrySchemas.archive).optional(),
   queues: z.array(entrySchemas.queues).default([]),
   topics: z.array(entrySchemas.topics).default([]),
   ...loginKeys,

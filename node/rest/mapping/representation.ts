@@ -4,6 +4,7 @@ import { type Broker, type Delivery, LargeBody } from '../../broker/index.ts';
 import {
   type Body,
   type Content,
+  type Copy,
   checkValues,
   type Head,
   JAVA_OBJECT,
@@ -27,6 +28,12 @@ export interface Held {
   readonly content: Content;
 }
 
+/** All that showing a message takes. */
+export interface Shown {
+  readonly delivery: { readonly entry: Copy; readonly count: number };
+  readonly content: Content;
+}
+
 /** A message in HTTP, for a pull's response or a push's request. It can be transmitted once. */
 export interface Representation {
   /** Names and values in turn. */
@@ -46,7 +53,7 @@ export class Presenter {
     this.defaultType = defaultType;
   }
 
-  async present<Result>(held: Held, use: (representation: Representation) => Promise<Result>): Promise<Result> {
+  async present<Result>(held: Shown, use: (representation: Representation) => Promise<Result>): Promise<Result> {
     const { broker, defaultType } = this;
     const { content } = held;
     if (!content.blob) return use(represent(held, content, defaultType));
@@ -68,7 +75,7 @@ async function convertible(broker: Broker, content: Content): Promise<Content> {
   }
 }
 
-function represent({ delivery, content }: Held, source: Content | LargeBody, defaultType?: string): Representation {
+function represent({ delivery, content }: Shown, source: Content | LargeBody, defaultType?: string): Representation {
   const head = readHead(content, delivery.entry);
   const decoded = readBody(source instanceof LargeBody ? source.likeness : source, head);
   const body = source instanceof LargeBody ? source : bytesOf(decoded);

@@ -1,0 +1,104 @@
+import { randomInt } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
+import { INLINE_BYTES_MAX, readLabel } from '../broker/index.ts';
+import { attempt, Draft, Encoder, Refusal, TIME_MAX, writeHeader, writeOwnSections } from '../message/index.ts';
+import { Pin, Recipients, type Restored, type Store } from '../store/index.ts';
+import { damaged, FileWriter, type Json, type Lines, readFile } from './file.ts';
+import type { Criteria, Found, Reading } from './reading.ts';
+
+/** A search that finds nothing for this long writes an empty object, or its reader would take it for dead. */
+const SILENCE_MS = 10_000;
+/** Of one transaction, which checkpoints wait behind. */
+const RESTORE_BYTES = 2 ** 22;
+const MESSAGE_OVERHEAD_BYTES = 256;
+const MESSAGES_PER_TURN = 256;
+
+/** An archive file, oldest message first. `shown` gives the recipients that the reader may know of. */
+export async function* exportFile(
+  reading: Reading,
+  criteria: Criteria,
+  node: string,
+  shown: (pin: Pin) => readonly string[],
+): AsyncGenerator<Buffer> {
+  const file = new FileWriter();
+  yield file.header(node);
+  let wroteAt = performance.now();
+  for await (const { found } of reading.batches(criteria, { newestFirst: false })) {
+    if (found.length === 0 && performance.now() - wroteAt < SILENCE_MS) continue;
+    yield file.lines(found.length === 0 ? [{}] : found.map((each) => lineOf(each, shown(each.pin))));
+    const last = found.at(-1);
+    // Only the last message of a batch can be large.
+    if (last) for await (const part of reading.blobParts(last)) yield file.lines([{ part: part.toString('base64') }]);
+    wroteAt = performance.now();
+  }
+  yield file.trailer();
+}
+
+/** Checks a whole file, and only then stores the messages that the archive lacks. Throws a refusal. */
+export async function restoreFile(
+  store: Store,
+  file: Buffer,
+  keepUntilMs: number,
+  beforeStoring: (messages: number) => Promise<void>,
+): Promise<{ messages: number; restored: number }> {
+  const messages: Restored[] = [];
+  for await (const lines of readFile([file])) {
+    if (messages.push(messageOf(lines, keepUntilMs)) % MESSAGES_PER_TURN === 0) await setImmediate();
+  }
+  await beforeStoring(messages.length);
+  await store.archived();
+  let restored = 0;
+  for (let start = 0, end = 0; start < messages.length; start = end) {
+    for (let bytes = 0; end < messages.length && bytes < RESTORE_BYTES; end++) {
+      bytes += (messages[end] as Restored).content.bytes + MESSAGE_OVERHEAD_BYTES;
+    }
+    restored += await store.restore(messages.slice(start, end));
+  }
+  return { messages: messages.length, restored };
+}
+
+function lineOf({ pin, content }: Found, recipients: readonly string[]): Json {
+  const { from, via, path, type, notice, ref, reason, replay } = pin.label.fields;
+  const out = new Encoder(content.sections.length + 64);
+  writeHeader(out, content.with({ hasTtl: false }), 0);
+  writeOwnSections(out, content);
+  const amqp = out.raw(content.sections, content.bodyAt).view().toString('base64');
+  const [acceptedAt, expiresAt] = [pin.at, content.expiresAt].map((ms) =>
+    ms ? new Date(ms).toISOString() : undefined,
+  );
+  return { id: pin.id, acceptedAt, from, recipients, via, path, type, notice, ref, reason, replay, expiresAt, amqp };
+}
+
+/** A file is held to all that a neighbour is, as anyone can write one with a right checksum. Throws a refusal. */
+export function messageOf(lines: Lines, keepUntilMs: number): Restored {
+  const message = attempt(() => readMessage(lines.parsed, keepUntilMs));
+  if (message instanceof Refusal) throw damaged(lines.number, `holds no valid message (${message.message})`);
+  return message;
+}
+
+function readMessage([first, ...parts]: readonly Json[], keepUntilMs: number): Restored {
+  const { id, acceptedAt, recipients, expiresAt, amqp, ...fields } = first as Json;
+  const { from, via, path, type, notice, ref, reason, replay } = fields;
+  const isText = (value: unknown): value is string => typeof value === 'string';
+  const timeOf = (value: unknown): number => (isText(value) ? Math.min(Date.parse(value), TIME_MAX) : Number.NaN);
+  const [, origin, counter] = (isText(id) && /^(.+)-(0|[1-9]\d{0,14})$/.exec(id)) || [];
+  const encoded = [amqp, ...parts.map(({ part }) => part)];
+  const at = timeOf(acceptedAt);
+  const isValid = at > 0 && at < keepUntilMs && (expiresAt === undefined || timeOf(expiresAt) > 0);
+  if (!isValid || !Array.isArray(recipients) || !recipients.every(isText) || !encoded.every(isText)) {
+    throw new Refusal('malformed', 'its times, recipients or bytes are missing or wrong');
+  }
+  const label = readLabel(JSON.stringify({ origin, from, via, path, type, notice, ref, reason, replay }));
+  const pin = new Pin(label, Number(counter), Recipients.of(recipients), keepUntilMs - at);
+  pin.at = at;
+  const { content } = Draft.parse(Buffer.concat(encoded.map((text) => Buffer.from(text, 'base64'))));
+  if (expiresAt !== undefined) content.expiresAt = timeOf(expiresAt);
+  const { sections, bodyAt } = content;
+  if (sections.length <= INLINE_BYTES_MAX || bodyAt === sections.length) return { pin, content, blob: undefined };
+  const large = {
+    sections: sections.subarray(0, bodyAt),
+    blob: randomInt(1, 2 ** 48),
+    blobBytes: sections.length - bodyAt,
+  };
+  return { pin, content: content.with(large), blob: sections.subarray(bodyAt) };
+}
