@@ -57,9 +57,6 @@ async function send(
     });
   } catch (error) {
     broker.countRefusal('rest');
-    if (error instanceof HttpError && error.status === 404) {
-      broker.letters.blame('unknown-address', login.name, error.message);
-    }
     throw error;
   }
 }
