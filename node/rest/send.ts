@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Arrival, Broker } from '../broker/index.ts';
 import { JMS_DESTINATION_KIND, JMS_REPLY_TO_KIND, type Value } from '../message/index.ts';
 import { checked, type Destination } from './destination.ts';
-import { badRequest, type Headers } from './errors.ts';
+import { badRequest, type Headers, HttpError } from './errors.ts';
 import type { Exchange } from './exchange.ts';
 import { postedArrival } from './mapping/posted-body.ts';
 import { type Posted, readPosted } from './mapping/posted-head.ts';
@@ -57,6 +57,9 @@ async function send(
     });
   } catch (error) {
     broker.countRefusal('rest');
+    if (error instanceof HttpError && error.status === 404) {
+      broker.letters.blame('unknown-address', login.name, error.message);
+    }
     throw error;
   }
 }
