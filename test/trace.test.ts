@@ -2,6 +2,8 @@ import rhea from 'rhea';
 import { describe, expect, test } from 'vitest';
 import { unwrapXqh } from '../legacy-aos/index.ts';
 import { putting } from '../node/directory/index.ts';
+import { Draft, Label } from '../node/message/index.ts';
+import { parseMessageId } from '../node/store/index.ts';
 import { close, PASSWORD, range } from './kit/client.ts';
 import { group, quiet, state, subscriber } from './kit/directory.ts';
 import { MovingTree } from './kit/moves.ts';
@@ -228,6 +230,30 @@ describe('who may trace and search', () => {
     }
     await y.stop();
     expect(await refusal(x, id, 'R.X.C')).toBe(await refusal(x, unused, 'R.X.C'));
+  });
+
+  test('a subscriber: its copies in local queues and its subscriptions', async () => {
+    const queues = [{ name: 'orders.in', readers: ['N.B'] }];
+    const node = await TestNode.start('N', { queues, topics: [{ name: 'prices', readers: ['N.B', 'N.C'] }] });
+    for (const name of ['B', 'C']) await (await node.login(name)).receiver('prices');
+    const id = await post(node, 'A', 'orders.in,prices');
+    const countsFor = async (user) => (await trace(node, id, user)).counts.waiting;
+    expect(await Promise.all(['N.A', 'N.B', 'N.C'].map(countsFor))).toEqual([3, 2, 1]);
+    expect((await get(node, 'messages?to=orders.in', 'N.B')).items).toMatchObject([{ id, to: ['orders.in'] }]);
+    expect((await get(node, 'messages?to=orders.in', 'N.C')).items).toEqual([]);
+  });
+
+  test("a child learns nothing of another's message by sending one under its id", async () => {
+    const [top, x, y] = await startTree(TREE);
+    const id = await post(x, 'A', 'R.B', { body: 'x', subject: 'private' });
+    const { origin, counter } = parseMessageId(id);
+    const { content } = Draft.parse(rhea.message.encode({ body: 'y' }));
+    const label = new Label({ origin, from: 'R.Y.A', path: ['R.Y'] });
+    y.broker.router.enqueue(y.broker.queue('link', 'R'), label, counter, 'R.C', content);
+    await quiet(top, x, y);
+    const found = await trace(y, id);
+    expect(found).toMatchObject({ from: 'R.Y.A', counts: { waiting: 1 } });
+    expect(JSON.stringify(found)).not.toMatch(/private|R\.X\.A|R\.B/);
   });
 
   test('an admin: what its branch has sent or got', async () => {

@@ -1,6 +1,6 @@
 import { addressKey } from '../message/index.ts';
 import { covers, type Fate, type Stay } from '../store/index.ts';
-import type { Copy, Listed } from './shapes.ts';
+import type { Copy, Envelope } from './shapes.ts';
 import type { Tree } from './tree.ts';
 import { timeOf, waitOf } from './waiting.ts';
 
@@ -58,8 +58,8 @@ export function copyOf(stay: Stay, recipients: readonly string[], result: Result
   };
 }
 
-export function envelopeOf({ label, bytes }: Stay): Pick<Listed, 'from' | 'type' | 'notice' | 'ref' | 'bytes'> {
-  return { from: label.from, type: label.type, notice: label.notice, ref: label.ref, bytes };
+export function envelopeOf({ label, bytes }: Stay): Envelope {
+  return { from: label.from, type: label.type, notice: label.notice, ref: label.ref, replayOf: label.replay, bytes };
 }
 
 export function listOf(recipients: readonly string[]): Pick<Copy, 'to' | 'moreRecipients'> {

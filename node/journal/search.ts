@@ -25,7 +25,7 @@ export async function searchMessages(
   sight: Sight,
 ): Promise<{ items: Listed[]; next: JournalPlace | undefined }> {
   const { store, directory } = tree.broker;
-  const { owns } = sight;
+  const { owns, reads } = sight;
   const branches = !owns && isInside(sight.branches, directory.node.key) ? undefined : sight.branches;
   const isOwn = (address: string | undefined): boolean =>
     address !== undefined && isInside(branches, address) && (owns?.(address) ?? true);
@@ -33,11 +33,12 @@ export async function searchMessages(
     const all = recipientsOf(stay.to, queueOf(stay).queueKind);
     const fitting = to === undefined ? [] : all.filter((name) => reaches(name, addressKey(to)));
     const named = fitting.length > 0 ? fitting : all;
-    return !branches || isOwn(stay.label.from) || isOwn(stay.label.via) ? named : named.filter(isOwn);
+    const isOpen = !branches || isOwn(stay.label.from) || isOwn(stay.label.via) || reads?.(queueOf(stay));
+    return isOpen ? named : named.filter(isOwn);
   };
   const { messages, next } = await store.journal.search({
     ...range,
-    conditions: conditionsOf({ from, to, type }, branches),
+    conditions: conditionsOf({ from, to, type }, reads && directory.localNames.has(to ?? '') ? undefined : branches),
     accepts: branches && ((stay) => visible(stay).length > 0),
   });
   const items = messages.map((stays) => listed(tree, stays, visible));

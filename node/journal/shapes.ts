@@ -80,8 +80,10 @@ const envelope = {
   type: z.string().optional(),
   notice: z.string().optional(),
   ref: z.string().optional().describe('The message that it is about, or was made from'),
+  replayOf: z.string().optional().describe('The archived message that it repeats'),
   bytes: count,
 };
+export type Envelope = z.output<z.ZodObject<typeof envelope>>;
 
 export const hop = z.object({
   node: z.string(),
@@ -136,6 +138,10 @@ export const listedSchema = z
   })
   .meta({ id: 'JournalledMessage' });
 export type Listed = z.output<typeof listedSchema>;
+
+export function envelopeIn({ from, type, notice, ref, replayOf, bytes }: Envelope): Envelope {
+  return { from, type, notice, ref, replayOf, bytes };
+}
 
 export function tally(states: Iterable<keyof Counts | undefined>): Counts {
   const sums: Counts = {};

@@ -14,12 +14,23 @@ export interface Sight {
   /** Their keys, or undefined for every address. */
   readonly branches: readonly string[] | undefined;
   readonly owns?: ((address: string) => boolean) | undefined;
+  /** Whether a queue of the asker's own node is theirs to read, by its kind and name. */
+  readonly reads?: ((queue: Pick<Copy, 'queue' | 'queueKind'>) => boolean) | undefined;
 }
 
 /** Its own addresses are those that route to it, which leaves out its sub-subscribers. */
-export function subscriberSight({ directory }: Broker, address: string): Sight {
+export function subscriberSight(broker: Broker, address: string): Sight {
+  const { directory, queues } = broker;
   const own = { kind: 'subscriber', name: addressKey(address) } as const;
-  return { branches: [own.name], owns: (other) => directory.routes.leadsTo({ key: addressKey(other) }, own) };
+  return {
+    branches: [own.name],
+    owns: (other) => directory.routes.leadsTo({ key: addressKey(other) }, own),
+    reads({ queueKind, queue: name = '' }) {
+      if (queueKind === 'queue') return directory.mayRead(own.name, name);
+      const queue = (queueKind === 'subscription' || queueKind === 'temporary') && queues.get(`${queueKind} ${name}`);
+      return queue ? broker.addressOf(queue) === own.name : false;
+    },
+  };
 }
 
 export function childSight(broker: Broker, child: string, asked: Sight['branches']): Sight {
@@ -42,9 +53,11 @@ export function common(left: Sight['branches'], right: Sight['branches']): Sight
 }
 
 /** Leaves what is the asker's own, and the bare steps of the way there. */
-export function restrict({ hops, gaps }: Findings, { owns }: Sight): Findings {
+export function restrict({ hops, gaps }: Findings, { owns, reads }: Sight, here: string): Findings {
   if (!owns) return { hops, gaps };
-  const own = hops.map((hop) => (owns(hop.from) ? hop : ownPartOf(hop, owns))).filter((hop) => hop.copies.length > 0);
+  const own = hops
+    .map((hop) => (owns(hop.from) ? hop : ownPartOf(hop, owns, hop.node === here ? reads : undefined)))
+    .filter((hop) => hop.copies.length > 0);
   const ways = new Set(own.flatMap((hop) => hop.copies.map(({ queue }) => queue)));
   return { hops: own, gaps: gaps.filter(({ side, node }) => side === 'before' || ways.has(addressKey(node))) };
 }
@@ -56,11 +69,23 @@ export function nothingOf({ gaps }: Findings): Findings {
 
 /** A copy as someone sees it who may know of only some of its recipients. Texts and ids may name the others. */
 export function narrowed(copy: Copy, to: Pick<Copy, 'to' | 'moreRecipients'>): Copy {
-  return { ...copy, ...to, detail: copy.reason && copy.detail, sequels: undefined };
+  return {
+    ...copy,
+    ...to,
+    via: to.to.length > 0 ? copy.via : undefined,
+    detail: copy.reason && copy.detail,
+    sequels: undefined,
+  };
 }
 
-function ownPartOf(hop: Hop, owns: (address: string) => boolean): Hop {
+/** Whether the hop is only a step on the way, which names no recipient. */
+export function isBare({ copies }: Hop): boolean {
+  return copies.every(({ to }) => to.length === 0);
+}
+
+function ownPartOf(hop: Hop, owns: (address: string) => boolean, reads: Sight['reads']): Hop {
   const copies = hop.copies.flatMap((copy) => {
+    if (reads?.(copy)) return copy;
     const to = copy.to.filter((name) => owns(name) || name.endsWith('*'));
     if ((copy.via && owns(copy.via)) || (to.length > 0 && to.length === copy.to.length)) return copy;
     return to.length > 0 || copy.outcome === 'forwarded' ? narrowed(copy, { to, moreRecipients: undefined }) : [];

@@ -5,6 +5,7 @@ import { parseMessageId, type Stay } from '../store/index.ts';
 import { copyOf, envelopeOf, listOf, queueOf, type Result, reaches, recipientsOf, resultsOf } from './copies.ts';
 import {
   type Copy,
+  envelopeIn,
   type Findings,
   findings,
   foremost,
@@ -18,7 +19,7 @@ import {
   tally,
   timeoutMs,
 } from './shapes.ts';
-import { childSight, common, isBeyond, isInside, narrowed, nothingOf, restrict, type Sight } from './sight.ts';
+import { childSight, common, isBare, isBeyond, isInside, narrowed, nothingOf, restrict, type Sight } from './sight.ts';
 import { ANSWER_MS_MAX, type Asker, nodeName, type Tree } from './tree.ts';
 import { timeOf } from './waiting.ts';
 
@@ -30,15 +31,19 @@ const NOTHING: Findings = { hops: [], gaps: [] };
 const question = z.object({ id: z.string(), branches: z.array(z.string()).max(10_000).optional(), timeoutMs });
 const answer = z.union([findings, z.literal('closed')]);
 
+interface Seen {
+  readonly stay: Stay;
+  readonly copy: Copy;
+  /** The neighbour that it was forwarded to. */
+  readonly way: string | undefined;
+}
+
 /** Only gaps, if no node that answers has a record that the asker may see. */
 export async function trace(tree: Tree, id: string, sight: Sight): Promise<Trace | Pick<Trace, 'gaps'>> {
-  const found = restrict(await new Inquiry(tree, id, sight.branches, ANSWER_MS_MAX).run(), sight);
+  const found = await new Inquiry(tree, id, sight, ANSWER_MS_MAX).run();
   const { hops, gaps } = found;
-  const isOwn = ({ from, copies }: Hop): boolean =>
-    sight.owns?.(from) || copies.some(({ to }) => to.some((name) => sight.owns?.(name) ?? true));
   const [first] = hops;
-  if (!first || !hops.some(isOwn)) return { gaps: nothingOf(found).gaps };
-  const { from, type, notice, ref, bytes } = first;
+  if (!first || hops.every(isBare)) return { gaps: nothingOf(found).gaps };
   const counts = sum(hops);
   const told = trimmed(hops).map((hop) => {
     const [{ outcome, queue, reason, detail } = {}] = foremost(hop.copies.toReversed(), 1, rankOf);
@@ -46,7 +51,8 @@ export async function trace(tree: Tree, id: string, sight: Sight): Promise<Trace
     return { node, cameFrom, at, outcome, queue, reason, detail, ...rest };
   });
   const complete = gaps.length === 0 && !counts.unknown;
-  return { id, state: stateOf(counts), complete, from, type, notice, ref, bytes, counts, hops: told, gaps };
+  const state = gaps.length > 0 && Object.keys(counts).length === 0 ? 'waiting' : stateOf(counts);
+  return { id, state, complete, ...envelopeIn(first), counts, hops: told, gaps };
 }
 
 /** A neighbour learns only of messages that concern its side. A child learns of others' copies only if it sent them. */
@@ -58,7 +64,7 @@ export async function answerTrace(tree: Tree, json: unknown, asker: Asker): Prom
   let sight: Sight = { branches: asked.branches };
   if (asker.role === 'parent') sight = { branches: common(asked.branches, openToParent) };
   else if (!isSenders) sight = childSight(broker, asker.key, asked.branches);
-  const found = restrict(await new Inquiry(tree, asked.id, sight.branches, asked.timeoutMs, asker.key).run(), sight);
+  const found = await new Inquiry(tree, asked.id, sight, asked.timeoutMs, asker.key).run();
   const isThere = (address: string): boolean => isBeyond(broker, asker.key, address);
   const leadsThere = ({ queueKind, queue, to }: Copy): boolean =>
     (queueKind === 'link' && queue === asker.key) ||
@@ -79,14 +85,14 @@ function wayToOrigin({ broker }: Tree, id: string): string | undefined {
 class Inquiry {
   private readonly tree: Tree;
   private readonly id: string;
-  private readonly branches: Sight['branches'];
+  private readonly sight: Sight;
   private readonly endsAt: number;
   private readonly asker: string | undefined;
 
-  constructor(tree: Tree, id: string, branches: Sight['branches'], timeMs: number, asker?: string) {
+  constructor(tree: Tree, id: string, sight: Sight, timeMs: number, asker?: string) {
     this.tree = tree;
     this.id = id;
-    this.branches = branches;
+    this.sight = sight;
     this.endsAt = performance.now() + timeMs;
     this.asker = asker;
   }
@@ -107,7 +113,7 @@ class Inquiry {
     );
     const after = new Map(await Promise.all(onward.map(async (way) => [way, await this.ask(way, 'after')] as const)));
 
-    const seen: { stay: Stay; copy: Copy; way: string | undefined }[] = [];
+    const seen: Seen[] = [];
     for (const [place, stay] of stays.entries()) {
       if (place % COPIES_PER_SLICE === COPIES_PER_SLICE - 1) await breathe();
       const way = ways[place];
@@ -121,30 +127,34 @@ class Inquiry {
       if (sent.length === 0) continue;
       gaps.push(...theirs);
       // Of another's broadcast, a node may rightly have nothing to show.
-      const isOwed = sent.some(({ stay }) => !stay.to.endsWith('*') || isInside(this.branches, stay.label.from));
+      const isOwed = sent.some(({ stay }) => !stay.to.endsWith('*') || isInside(this.sight.branches, stay.label.from));
       if (hops.length === 0 && theirs.length === 0 && isOwed) gaps.push(this.lapse(way, 'after'));
       if (hops.length === 0 && (theirs.length > 0 || isOwed)) for (const { copy } of sent) copy.state = 'unknown';
     }
-    const own = this.hopOf(seen) ?? [];
-    return { hops: [before.hops, own, ...[...after.values()].map((each) => each.hops)].flat(), gaps };
+    const own = this.hopOf(seen);
+    const all = [before.hops, own ?? [], ...[...after.values()].map((each) => each.hops)].flat();
+    const found = restrict({ hops: all, gaps }, this.sight, tree.broker.directory.node.text);
+    const hasSent = asker !== undefined && seen.some(({ way }) => way === asker);
+    return { hops: anchored(found.hops, hasSent ? own : undefined), gaps: found.gaps };
   }
 
   /** With `leadsOn`, a copy for others may be a step on the way to the asker's own, such as one for a group. */
   private see(stay: Stay, result: Result, leadsOn: boolean): Copy | undefined {
-    const { branches } = this;
+    const { branches, reads } = this.sight;
     const all = recipientsOf(stay.to, queueOf(stay).queueKind);
     const { from, via } = stay.label;
-    if (!branches || [from, via, this.tree.broker.directory.node.key].some((name) => isInside(branches, name))) {
-      return copyOf(stay, all, result);
-    }
+    const isOpen =
+      !branches || [from, via, this.tree.broker.directory.node.key].some((name) => isInside(branches, name));
+    if (isOpen || reads?.(queueOf(stay))) return copyOf(stay, all, result);
     const own = all.filter((name) => branches.some((branch) => reaches(name, branch)));
     if (own.length === 0 && !leadsOn) return undefined;
     const copy = copyOf(stay, own, result);
     return own.length === all.length ? copy : narrowed(copy, listOf(own));
   }
 
-  private hopOf(seen: readonly { stay: Stay; copy: Copy }[]): Hop | undefined {
-    const stay = seen[0]?.stay;
+  private hopOf(seen: readonly Seen[]): Hop | undefined {
+    const { stay } =
+      seen.find(({ copy }) => copy.to.length > 0) ?? seen.find(({ way }) => way === this.asker) ?? seen[0] ?? {};
     if (!stay) return undefined;
     const copies = seen.map(({ copy }) => copy);
     return {
@@ -179,19 +189,31 @@ class Inquiry {
   }
 
   private async ask(neighbour: string, side: Gap['side']): Promise<Findings> {
-    const { tree, id, branches } = this;
+    const { tree, id, sight } = this;
     const node = nodeName(tree.broker, neighbour);
     const gapOf = (kind: Gap['kind'], detail: string): Findings => ({ hops: [], gaps: [{ node, side, kind, detail }] });
     const timeoutMs = Math.floor((this.endsAt - performance.now()) * TIME_SHARES[side]);
     if (timeoutMs <= 0) return gapOf('unreachable', 'no time was left to ask it');
     try {
-      const { data } = answer.safeParse(await tree.ask(neighbour, 'trace', { id, branches, timeoutMs }, timeoutMs));
+      const { data } = answer.safeParse(
+        await tree.ask(neighbour, 'trace', { id, branches: sight.branches, timeoutMs }, timeoutMs),
+      );
       if (data === 'closed') return gapOf('closed', 'parent.roles in its config lets the nodes above see nothing');
       return data ?? gapOf('unreachable', 'its answer cannot be read');
     } catch (error) {
       return gapOf('unreachable', (error as Error).message);
     }
   }
+}
+
+/**
+ * A child can send a message of its own under another's id. So a bare step shows the envelope of a copy that the asker
+ * may see, or that it was `sent`, and never its own.
+ */
+function anchored(hops: readonly Hop[], sent: Hop | undefined): Hop[] {
+  const anchor = hops.find((hop) => !isBare(hop)) ?? sent;
+  if (!anchor) return [];
+  return hops.map((hop) => (isBare(hop) ? { ...hop, ...envelopeIn(anchor) } : hop));
 }
 
 function trimmed(hops: readonly Hop[]): Hop[] {

@@ -4,7 +4,7 @@ import { Failure } from '../failure.ts';
 import { addressText, checked } from '../options.ts';
 import { online, path } from './calls.ts';
 import { describeProbe, describeTrace, recipientsText } from './journeys.ts';
-import { apiCommand, timeText, withLimit } from './options.ts';
+import { apiCommand, withLimit, withTimes } from './options.ts';
 import type { Session } from './session.ts';
 
 const MESSAGES_USUALLY = 50;
@@ -23,15 +23,11 @@ export function addJournalCommands(program: Command): void {
         session.show(trace, () => describeTrace(trace));
       }),
     );
-  withLimit(
-    apiCommand(program, 'journal', 'search the messages that have passed a node, the latest first'),
-    MESSAGES_USUALLY,
-  )
+  const journal = apiCommand(program, 'journal', 'search the messages that have passed a node, the latest first');
+  withTimes(withLimit(journal, MESSAGES_USUALLY))
     .option('--from <address>', 'the sender, or its branch', checked(addressText))
     .option('--to <address>', 'a recipient, its branch, a group or a local name')
     .option('--type <type>', 'the stmq_type')
-    .option('--since <time>', 'a date, a time such as 2027-01-31T09:00:00Z, or an age such as 2h', checked(timeText))
-    .option('--until <time>', 'the same', checked(timeText))
     .option('--follow', 'trace what the node has forwarded, to show its state in the tree')
     .action(online(search));
   apiCommand(program, 'probe', 'show each hop and rule that a message would meet, and deliver nothing')

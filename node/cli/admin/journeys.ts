@@ -5,8 +5,14 @@ type TracedCopy = Trace['hops'][number]['copies'][number];
 type Row = readonly string[];
 
 export function describeTrace(trace: Trace): string {
-  const { id, from, type, notice, ref, bytes, hops, gaps } = trace;
-  const kind = [type && `type ${type}`, notice && `a notice: ${notice}`, ref && `about ${ref}`, `${bytes} B`];
+  const { id, from, type, notice, ref, replayOf, bytes, hops, gaps } = trace;
+  const kind = [
+    type && `type ${type}`,
+    notice && `a notice: ${notice}`,
+    ref && `about ${ref}`,
+    replayOf && `a replay of ${replayOf}`,
+    `${bytes} B`,
+  ];
   const rows = hops.flatMap(({ node, copies, moreCopies }): Row[] => [
     ...copies.map((copy) => [copy.queuedAt ?? '', node, copy.queue ?? '', recipientsText(copy), outcomeText(copy)]),
     ...(moreCopies ? [['', node, '', `and ${moreCopies} more`]] : []),
