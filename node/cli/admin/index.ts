@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
+import { addArchiveCommands } from './archive-commands.ts';
 import { addContextCommands } from './context-commands.ts';
 import { addEntryCommands } from './entry-commands.ts';
 import { addJournalCommands } from './journal-commands.ts';
 import { addMonitorCommands } from './monitor-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
 import { addQueueCommands } from './queue-commands.ts';
+import { addReplayCommands } from './replay-commands.ts';
 import { addStateCommands } from './state-commands.ts';
 import { addTokenCommands } from './token-commands.ts';
 import { addTransferCommands } from './transfer-commands.ts';
@@ -18,6 +20,8 @@ export function addAdminCommands(program: Command): void {
   addTransferCommands(program, subscriber);
   addTokenCommands(program);
   addJournalCommands(program);
+  addArchiveCommands(program);
+  addReplayCommands(program);
   addNodeCommands(program);
   addMonitorCommands(program);
   addContextCommands(program);
