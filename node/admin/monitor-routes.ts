@@ -3,10 +3,18 @@ import type { Histogram } from '../broker/index.ts';
 import { parseDuration, scalar, section } from '../cli/config/index.ts';
 import { isUnder } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
-import { activityOf, choose, type Point, type Sample, SERIES_KINDS } from '../monitor/index.ts';
+import { activityOf, choose, type Sample, SERIES_KINDS } from '../monitor/index.ts';
 import { alertSchema } from './alert-schema.ts';
 import { Authority, commonBranches } from './authority.ts';
 import { ApiError } from './errors.ts';
+import {
+  eventSchema,
+  type histogramSchema,
+  historySchema,
+  overviewSchema,
+  type sampleSchema,
+  trafficSchema,
+} from './monitor-schemas.ts';
 import { limitUpTo, listKeys, next, time } from './paging.ts';
 import { type ApiRequest, Reply, type Route, route } from './route.ts';
 
@@ -21,52 +29,6 @@ const range = {
   until: time.describe('Now unless given'),
   branch,
 };
-
-const counts = {
-  received: z.int().describe('Accepted by the node or a protocol, come over a link, or put into a queue'),
-  sent: z.int().describe('Delivered or forwarded, and acknowledged'),
-  failed: z.int().describe("A protocol's refusals, a queue's or link's dead letters, or for the node both"),
-  bytes: z.int().describe('Of those received; for a link, of those queued for it'),
-  waits: z.int().describe('First deliveries'),
-  waitedMs: z.number().describe('How long those had waited, together'),
-  commits: z.int().describe('For the node only'),
-  commitMs: z.number().describe('How long those took, together'),
-  waiting: z.int().describe('The backlog'),
-  oldestMs: z.int().describe('The age of its oldest message'),
-};
-const names = { name: z.string(), qualifier: z.string().describe("A link's role, a queue's kind, or empty") };
-const sample = z.strictObject({ ...names, ...counts }).meta({ id: 'Sample' });
-const histogram = z
-  .strictObject({
-    boundsMs: z.array(z.number()),
-    counts: z.array(z.int()).describe('Up to each bound from the one before, and last those beyond all'),
-  })
-  .meta({ id: 'Histogram' });
-const span = { since: z.iso.datetime(), until: z.iso.datetime() };
-
-const overviewSchema = z.strictObject({
-  ...span,
-  node: sample.optional().describe('This, the protocols and the latency are for an auditor of the whole node'),
-  protocols: z.array(sample),
-  latency: z
-    .strictObject({ commit: histogram, delivery: z.record(z.string(), histogram) })
-    .optional()
-    .describe('Since the process started; delivery by protocol'),
-  links: z.array(sample.extend({ state: z.enum(['up', 'down']), cause: z.string().optional() })),
-  queues: z.array(sample).describe('The oldest, the deepest and the busiest, in turns'),
-  alerts: z.array(alertSchema),
-});
-
-const eventSchema = z
-  .strictObject({
-    id: z.string(),
-    at: z.iso.datetime(),
-    kind: z.string().describe('Such as link-down or alert-raised'),
-    address: z.string().describe('The address concerned, which decides who may read the event'),
-    text: z.string(),
-    alert: alertSchema.optional(),
-  })
-  .meta({ id: 'Event' });
 
 export const monitorRoutes: readonly Route[] = [
   route({
@@ -143,13 +105,7 @@ export const monitorRoutes: readonly Route[] = [
         ),
       limit: limitUpTo(SERIES.max, SERIES.usual).describe('How many series, the busiest first'),
     }),
-    answer: z.strictObject({
-      ...span,
-      stepMs: z.int(),
-      series: z.array(
-        z.strictObject({ ...names, points: z.array(z.strictObject({ at: z.iso.datetime(), ...counts })) }),
-      ),
-    }),
+    answer: historySchema,
     handle: history,
   }),
   route({
@@ -158,10 +114,7 @@ export const monitorRoutes: readonly Route[] = [
     summary: 'Messages by sending and receiving branch, the greatest flow first',
     access: ['auditor'],
     query: section(range),
-    answer: z.strictObject({
-      ...span,
-      items: z.array(z.strictObject({ from: z.string(), to: z.string(), messages: z.int(), bytes: z.int() })),
-    }),
+    answer: trafficSchema,
     async handle(request) {
       const asked = rangeOf(request.query);
       const items = await request.node.monitor.history.traffic(request.broker, {
@@ -203,7 +156,7 @@ async function history(
   request: Scoped<
     Asked & { kind: (typeof SERIES_KINDS)[number]; name?: string | undefined; step?: number | undefined; limit: number }
   >,
-) {
+): Promise<z.input<typeof historySchema>> {
   const { monitor } = request.node;
   const { historyStepMs } = monitor.settings;
   const asked = rangeOf(request.query);
@@ -215,11 +168,7 @@ async function history(
   // A first point that lacked a part of its step would show as a dip.
   const since = new Date(Math.floor(asked.since.getTime() / stepMs) * stepMs);
   const query = { ...request.query, ...asked, since, stepMs, branches: branchesOf(request) };
-  const series: {
-    name: string;
-    qualifier: string;
-    points: (Omit<Point, 'at' | 'name' | 'qualifier'> & { at: string })[];
-  }[] = [];
+  const series: z.input<typeof historySchema>['series'] = [];
   for (const { name, qualifier, at, ...point } of await monitor.history.points(request.broker.store, query)) {
     const last = series.at(-1);
     if (last?.name !== name || last.qualifier !== qualifier) series.push({ name, qualifier, points: [] });
@@ -250,10 +199,10 @@ function spanOf({ since, until }: { since: Date; until: Date }): { since: string
   return { since: since.toISOString(), until: until.toISOString() };
 }
 
-function shown({ kind: _kind, address: _address, ...rest }: Sample): z.input<typeof sample> {
+function shown({ kind: _kind, address: _address, ...rest }: Sample): z.input<typeof sampleSchema> {
   return rest;
 }
 
-function shownHistogram({ boundsMs, counts: each }: Histogram): z.input<typeof histogram> {
+function shownHistogram({ boundsMs, counts: each }: Histogram): z.input<typeof histogramSchema> {
   return { boundsMs: boundsMs.slice(0, -1), counts: [...each] };
 }

@@ -1,5 +1,4 @@
 export { ALERT_KINDS, type Alert } from './alerts.ts';
-export type { Point } from './history.ts';
 export { Monitor } from './monitor.ts';
 export type { LinkReading, QueueReading, Readings, Watched } from './readings.ts';
 export { activityOf, type Counts, type Sample, SERIES_KINDS } from './sampler.ts';
