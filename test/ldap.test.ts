@@ -1,9 +1,11 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { putting } from '../node/directory/index.ts';
 import { RawCore } from './core/raw-core.ts';
 import { PASSWORD } from './kit/client.ts';
 import { ask, greeted, keptLog, settingsOf, statusOf, unauthorized } from './kit/logins.ts';
 import { TestPki } from './kit/pki.ts';
+import { seed } from './kit/property-seed.ts';
 import { BASE, groupDn, personDn, SERVICE, Slapd } from './kit/slapd.ts';
 import { TestNode } from './kit/tree.ts';
 
@@ -85,6 +87,38 @@ describe('a person in a mapped group', () => {
     node.reload({ logins: loginsOf(server, { groups: GROUPS.slice(0, 1) }) });
     expect(await two.ended).toMatchObject(unauthorized);
   });
+});
+
+test("a recheck cuts a disabled account and an old password, but not one that a stranger's guesses have locked", async () => {
+  const subscribers = [{ address: 'N.A', login: 'app', ldap: true }];
+  const { server, node } = await start({ recheck: '100ms' }, { subscribers });
+  await server.addLockOut();
+  const [one, two, app] = await Promise.all(['one', 'two', 'app'].map((name) => as(node, [name, `password ${name}`])));
+  for (const guess of 'abc') await statusOf(node, ['app', guess]);
+  const locked = () => server.edit((client) => client.search(BASE, { filter: '(pwdAccountLockedTime=*)' }));
+  expect((await locked()).searchEntries).toMatchObject([{ dn: personDn('app') }]);
+  await server.modify(personDn('one'), 'replace', 'pwdAccountLockedTime', '000001010000Z');
+  await expect.poll(() => principals(node)).toHaveLength(2);
+  expect(await one.ended).toMatchObject(unauthorized);
+  expect(await statusOf(node, ONE)).toBe(401);
+  // The server keeps the time of a change in whole seconds.
+  await expect
+    .poll(async () => {
+      await server.modify(personDn('two'), 'replace', 'userPassword', `new ${Date.now()}`);
+      return principals(node);
+    })
+    .toHaveLength(1);
+  expect(await two.ended).toMatchObject(unauthorized);
+  await app.send('N.A', 'still here');
+});
+
+test('no name that a stranger gives makes the server count as down', async () => {
+  const { node, lines } = await start();
+  const odd = fc.string({ unit: fc.constantFrom(...' \\*()=~<>&|!$,+"#;a2я\u00a0\u2028\u{1f682}'), minLength: 1 });
+  const names = [...fc.sample(odd, { seed, numRuns: 100 }), 'я'.repeat(255)];
+  const statuses = await Promise.all(names.map((name) => statusOf(node, [name, 'guess'])));
+  expect(names.filter((_, index) => statuses[index] !== 401)).toEqual([]);
+  expect(lines.join()).not.toContain('cannot be used');
 });
 
 test('an entry with ldap: true has its password checked there, and is cut when its person goes', async () => {

@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import fc from 'fast-check';
 import { pino } from 'pino';
 import rhea from 'rhea';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Authenticator, DEFAULT_QUEUE_POLICY, Directory, hashPassword } from '../node/directory/index.ts';
 import { BoundedMap } from '../node/directory/login/bounded-map.ts';
 import { Turnstile } from '../node/directory/login/turnstile.ts';
@@ -22,67 +22,13 @@ function authenticatorOf(subscribers) {
   return new Authenticator(() => directory, pino({ level: 'silent' }));
 }
 
-describe('by a simulated clock', () => {
-  /** Its function gives an attempt's outcome, and how long that was held back. */
-  function start() {
-    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
-    onTestFinished(() => void vi.useRealTimers());
-    const authenticator = authenticatorOf(['N.A', 'N.B'].map((address) => ({ address, password: PASSWORD })));
-    return async (name, password, socket = socketAt('near')) => {
-      const began = performance.now();
-      const outcome = authenticator
-        .ofPassword(name, password, socket, 'amqp')
-        .then(
-          () => 'in',
-          ({ kind }) => kind,
-        )
-        .then((kind) => `${kind} ${performance.now() - began}`);
-      await vi.runAllTimersAsync();
-      return outcome;
-    };
-  }
-
-  test('failures wait longer and longer, alike for any name, and are forgotten after a minute', async () => {
-    const attempt = start();
-    for (const name of ['N.A', 'nobody']) {
-      const outcomes = [];
-      for (const _ of range(7)) outcomes.push(await attempt(name, 'guess', socketAt(name)));
-      expect(outcomes).toEqual([100, 200, 400, 800, 1600, 2000, 2000].map((delayMs) => `wrong ${delayMs}`));
-    }
-    await vi.advanceTimersByTimeAsync(60_000);
-    expect(await attempt('nobody', 'guess', socketAt('nobody'))).toBe('wrong 100');
-  });
-
-  test('guessing at a name never turns its owner away, and delays only a first login from that address', async () => {
-    const attempt = start();
-    for (const _ of range(100)) await attempt('N.A', 'guess');
-    expect(await attempt('N.A', PASSWORD, socketAt('far'))).toBe('in 0');
-    expect(await attempt('N.B', PASSWORD)).toBe('in 0');
-    expect([await attempt('N.A', PASSWORD), await attempt('N.A', PASSWORD)]).toEqual(['in 2000', 'in 0']);
-    expect(await attempt('N.A', 'guess')).toBe('wrong 2000');
-    expect(await attempt('N.B', 'guess')).toBe('wrong 2000');
-    expect(await attempt('N.A', 'guess', socketAt('another'))).toBe('wrong 2000');
-  });
-
-  test('a connection has one answer held at a time, and none once it has closed', async () => {
-    const attempt = start();
-    const socket = socketAt('near');
-    expect(await Promise.all([attempt('N.A', '1', socket), attempt('N.A', '2', socket)])).toEqual([
-      'wrong 100',
-      'slowed 0',
-    ]);
-    socket.on('newListener', () => queueMicrotask(() => socket.emit('close')));
-    expect(await attempt('N.A', '3', socket)).toBe('wrong 0');
-  });
-});
-
 test('a turnstile keeps its bounds, and a lane that floods it does not hold up the others', () => {
   const property = fc.asyncProperty(fc.array(fc.nat(3), { maxLength: 40, size: 'max' }), async (lanes) => {
     const turnstile = new Turnstile(2, 16);
     const order = [];
     let [running, peak] = [0, 0];
-    const enter = (lane) =>
-      turnstile.run(String(lane), async () => {
+    const enter = (lane, index) =>
+      turnstile.run({ origin: String(lane), target: String(index % 3) }, async () => {
         peak = Math.max(peak, ++running);
         await order.push(lane);
         running--;

@@ -2,9 +2,10 @@ import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { deriveVerifier, hashPassword } from '../node/directory/index.ts';
+import { Brake } from '../node/directory/login/brake.ts';
 import { Scram } from '../node/directory/login/scram.ts';
 import { Refusal } from '../node/message/index.ts';
 import { RawCore, sessionRequest } from './core/raw-core.ts';
@@ -127,6 +128,16 @@ test('a suspended subscriber is told so, once it has proved itself', async () =>
   expect(await proton(node, 'N.A', PASSWORD)).toMatch(/N.A is suspended/);
   expect(await ask(node, ['N.A'], '/queues/N.A')).toMatchObject({ status: 403, text: 'N.A is suspended\n' });
   expect(await statusOf(node, ['N.A', 'wrong'], '/queues/N.A')).toBe(401);
+});
+
+test("a fault of the node's own in a check ends that connection alone", async () => {
+  const node = await TestNode.start();
+  const enter = vi.spyOn(Brake.prototype, 'enter').mockRejectedValue(new Error('a bug'));
+  onTestFinished(() => enter.mockRestore());
+  expect((await scram(node, 'N.A', PASSWORD)).code).toBe(3);
+  await (await RawCore.connect(node.port, sessionRequest('N.A'))).closed;
+  enter.mockRestore();
+  await node.login('A');
 });
 
 describe('a certificate', () => {

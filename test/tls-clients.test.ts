@@ -1,4 +1,6 @@
-import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { LoginRefusal } from '../node/directory/index.ts';
+import { Brake } from '../node/directory/login/brake.ts';
 import { BUILD_TIMEOUT_MS, Driver, LANGUAGES } from './clients/drivers.ts';
 import { Jms, messages, receive, useJms } from './jms/remote.ts';
 import { PASSWORD } from './kit/client.ts';
@@ -35,6 +37,16 @@ describe.each(Object.keys(LANGUAGES))('the %s client over TLS', (name) => {
     const text = 'вагон '.repeat(50_000);
     await sender.call('send', { to: 'N.B', text });
     expect(await receiver.receive()).toMatchObject({ from: 'N.A', text });
+  });
+
+  it('tries again when the node cannot check its login for now', async () => {
+    const [driver, node] = [new Driver(language), await start()];
+    await driver.connect(node.url, 'N.A', { ca: pki.ca });
+    const enter = vi.spyOn(Brake.prototype, 'enter').mockRejectedValueOnce(new LoginRefusal('slowed', 'Try again', 1));
+    onTestFinished(() => enter.mockRestore());
+    await node.restart();
+    await driver.call('send', { to: 'N.B', text: 'back' });
+    expect(enter).toHaveBeenCalledTimes(2);
   });
 
   it('trusts no other CA or host, and is refused with a certificate that the node does not know', async () => {

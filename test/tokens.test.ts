@@ -15,6 +15,25 @@ const renew = (node, refresh_token) => ask(node, null, '/auth-common/refresh', {
 const exchange = (node, ident_token) => ask(node, null, '/auth-common/auth', { ident_token });
 const onRest = (node, as) => statusOf(node, as, '/queues/N.A');
 
+test('a new signing key ends what the old one signed, for good, and leaves the other tokens', async () => {
+  const node = await TestNode.start();
+  const old = await buyTokens(node, 'N.A');
+  const [byToken, byPassword] = [await node.login('A', { password: old.access }), await node.login('A')];
+  expect(await onRest(node, old.access)).toBe(200);
+  const { json } = await ask(node, ADMIN, '/api/token-key', undefined, 'POST');
+  expect(await byToken.ended).toMatchObject(unauthorized);
+  await byPassword.send('N.A', 'still here');
+  expect([await onRest(node, old.access), (await scram(node, 'N.A', old.access)).code]).toEqual([401, 1]);
+  const { access_token: access } = (await renew(node, old.refresh)).json;
+  expect(partsOf(access)[0].kid).toBe(json.kid);
+  await node.crash();
+  expect((await ask(node, null, '/auth-common/jwks')).json.keys).toMatchObject([{ kid: json.kid }]);
+  expect([await onRest(node, old.access), await onRest(node, access)]).toEqual([401, 200]);
+  const audit = JSON.stringify(await node.database.query('SELECT * FROM audit'));
+  expect(audit).toContain('tokens.replace-key');
+  expect(audit).not.toContain('PRIVATE');
+});
+
 describe('an access token', () => {
   test('has the claims of its identity token, and is signed by the served key, also after a crash', async () => {
     const node = await TestNode.start();

@@ -121,6 +121,18 @@ export const tokenRoutes: readonly Route[] = [
   }),
   route({
     method: 'POST',
+    path: '/api/token-key',
+    summary: 'Replace the signing key. All access tokens end, with the connections that they opened',
+    access: ['administrator'],
+    answer: z.strictObject({ kid: z.string() }),
+    handle: async (request) => {
+      const { actor, broker } = request;
+      Authority.of(request).require('administrator', broker.directory.node.key);
+      return { kid: await broker.admission.tokens.replaceKey(actor.name) };
+    },
+  }),
+  route({
+    method: 'POST',
     path: '/auth-common/auth',
     summary: 'Buy an access token and a refresh token with an identity token',
     access: 'anyone',

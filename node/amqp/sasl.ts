@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Broker, Login } from '../broker/index.ts';
-import { asRefusal, type Decoder, Descriptor, type Encoder, Refusal } from '../message/index.ts';
+import { type Decoder, Descriptor, type Encoder, Refusal } from '../message/index.ts';
 import { type AmqpError, illegal } from './errors.ts';
 import { SASL_FRAME } from './output.ts';
 import { framingError, type Layer, SASL_HEADER, type Transport } from './transport.ts';
@@ -82,7 +82,8 @@ export class SaslServer extends Sasl {
     this.expected = Descriptor.saslResponse;
     this.isJudged = true;
     const next = this.exchange.step(this.mechanism, fields.binary()?.toString() ?? '');
-    this.transport.holdUntil(next.catch(asRefusal), (step) => {
+    const settled = next.catch((error: Error) => error);
+    this.transport.holdUntil(settled, (step) => {
       if (typeof step === 'string') {
         this.isJudged = false;
         this.send(Descriptor.saslChallenge, 1, (out) => out.binary(Buffer.from(step)));
@@ -90,6 +91,10 @@ export class SaslServer extends Sasl {
         this.isJudged = step.code !== 'malformed' && step.code !== 'not-supported';
         this.conclude(step.code === 'limit-exceeded' ? Outcome.busy : Outcome.refused, step.message);
         this.transport.end(step.message);
+      } else if (step instanceof Error) {
+        this.isJudged = false;
+        this.conclude(Outcome.faulty, "The check has failed; the node's log has the cause");
+        this.transport.end(`an internal error: ${step.stack}`);
       } else {
         this.conclude(Outcome.ok, step.data);
         this.gate.admitted(this.admission.admit(step.account));

@@ -52,12 +52,6 @@ export class Admission {
     return this.settle(this.authenticator.ofRequest(request, 'rest'));
   }
 
-  /** Requests with the same credentials, from the same address, have the same one. */
-  credentialsOf({ headers, socket }: IncomingMessage): string {
-    const { authorization } = headers;
-    return !authorization ? `${certificateOf(socket)?.fingerprint}` : `${socket.remoteAddress} ${authorization}`;
-  }
-
   admit(account: Account): Login | LoginRefusal {
     const hindrance = this.broker.hindrance(account.principal);
     if (hindrance) return new LoginRefusal('hindered', hindrance);

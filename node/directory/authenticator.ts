@@ -5,7 +5,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Account, Directory } from './directory.ts';
 import { AccessTokens, isAccessToken } from './login/access-tokens.ts';
-import { Attempt, Brake } from './login/brake.ts';
+import { Attempt } from './login/attempt.ts';
+import { Brake } from './login/brake.ts';
 import { certificateOf } from './login/certificate.ts';
 import { tokenSubject } from './login/identity-tokens.ts';
 import { Ldap } from './login/ldap.ts';
@@ -47,12 +48,12 @@ export class Authenticator {
   readonly directory: () => Directory;
   readonly turnstile = new Turnstile(HASHES_RUNNING_MAX, HASHES_WAITING_MAX);
   readonly passwords = new LocalPasswords(this.turnstile);
+  readonly brake = new Brake();
   readonly tokens: AccessTokens;
   settings: LoginSettings = {};
   /** Those of the last activation. */
   openLogins: OpenLogins | undefined;
   private readonly log: Logger;
-  private readonly brake = new Brake();
   private ldap: Ldap | undefined;
   private recheckTimer: NodeJS.Timeout | undefined;
 
@@ -86,6 +87,7 @@ export class Authenticator {
   async ofPassword(name: string, password: string, socket: Socket, service: ServiceName): Promise<ProvenAccount> {
     if (isAccessToken(password)) return this.ofToken(name, password, socket, service);
     const attempt = new Attempt(socket, name);
+    await this.brake.enter(attempt);
     const entry = this.directory().account(name);
     if (!entry || entry.secret.ldap) {
       return this.conclude(attempt, await this.ldap?.check(name, password, entry, attempt));
@@ -117,6 +119,7 @@ export class Authenticator {
     const proof = proofOf(earlier);
     if (proof.method === 'ldap' && !this.ldap?.honours(earlier, proof)) return false;
     if (proof.method === 'ldap' && proof.groups) return true;
+    if (proof.method === 'token' && proof.keyNumber !== this.tokens.keyNumber) return false;
     const directory = this.directory();
     const account = proof.method === 'token' ? tokenSubject(directory, proof.id) : directory.account(earlier.key);
     if (!account || identity(account) !== identity(earlier)) return false;
@@ -125,10 +128,12 @@ export class Authenticator {
     return proof.method !== 'password' || (now.password === then.password && now.passwordHash === then.passwordHash);
   }
 
-  /** Ends an attempt with what it has proved, if that still holds. */
-  async conclude(attempt: Attempt, account: ProvenAccount | undefined, cause?: string): Promise<ProvenAccount> {
-    if (account && account.proof.method !== 'token') await this.brake.pass(attempt);
-    return account && this.honours(account) ? account : this.refuse(attempt, cause);
+  /** Ends an attempt that may be a guess with what it has proved, if that still holds. */
+  async conclude(attempt: Attempt, account: ProvenAccount | undefined): Promise<ProvenAccount> {
+    // Others may have used up the guesses while this one was being checked.
+    if (this.brake.isSpent(attempt)) return this.brake.turnAway(attempt);
+    if (account) await this.brake.pass(attempt);
+    return account && this.honours(account) ? account : this.refuse(attempt);
   }
 
   /** A name that no entry has may be a password in the wrong field, so it is not logged. */
@@ -153,7 +158,8 @@ export class Authenticator {
     const attempt = new Attempt(socket, name);
     const account = isAccessToken(token) ? await this.tokens.check(token, service, attempt) : undefined;
     const named = this.directory().account(name);
-    return this.conclude(attempt, !named || named.secret === account?.secret ? account : undefined, WRONG_TOKEN);
+    const isOwn = account && (!named || named.secret === account.secret);
+    return isOwn && this.honours(account) ? account : this.refuse(attempt, WRONG_TOKEN);
   }
 
   private async keepRechecking(ldap: Ldap): Promise<void> {

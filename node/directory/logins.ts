@@ -4,7 +4,7 @@ export { type IdentityToken, mintIdentityToken, tokenSubject } from './login/ide
 export type { LdapSettings } from './login/ldap-session.ts';
 export { nameOfPrincipal, type Proof, type ProvenAccount, proofOf, SERVICES } from './login/proof.ts';
 export { LoginRefusal } from './login/refusal.ts';
-export { PASSWORD_MECHANISMS, SaslExchange } from './login/sasl.ts';
+export { PASSWORD_MECHANISMS, SaslExchange, scramWarning } from './login/sasl.ts';
 export { ACCESS_LIFETIME_MS, REFRESH_LIFETIME_MS, TokenIssuer, type TokenPair } from './login/token-issuer.ts';
 export { deriveVerifier, hashPassword, isPasswordHash, parseVerifier } from './passwords.ts';
 export * from './secret.ts';

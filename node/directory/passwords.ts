@@ -8,6 +8,9 @@ const VERIFIER = /^SCRAM-SHA-256\$([1-9]\d{0,6}):([A-Za-z0-9+/]+=*)\$([A-Za-z0-9
 const SPACES = /[\u00a0\u1680\u2000-\u200b\u202f\u205f\u3000]/g;
 const INVISIBLE = /[\u00ad\u1806\u2060\ufeff]|\u034f|[\u180b-\u180d]|\u200c|\u200d|[\ufe00-\ufe0f]/g;
 
+/** Sorting a run of accents takes quadratic time. */
+const PREPARED_LENGTH_MAX = 1024;
+
 export interface Salting {
   readonly salt: Buffer;
   readonly iterations: number;
@@ -43,6 +46,7 @@ export async function deriveVerifier(password: string, { salt, iterations }: Sal
 
 /** The mappings of SASLprep (RFC 4013). Like PostgreSQL, it refuses no character. */
 export function prepared(password: string): string {
+  if (password.length > PREPARED_LENGTH_MAX) return password;
   return password.replace(SPACES, ' ').replace(INVISIBLE, '').normalize('NFKC') || password;
 }
 

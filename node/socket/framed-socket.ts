@@ -43,14 +43,18 @@ export abstract class FramedSocket<Output extends SocketOutput = SocketOutput> {
     return this.over;
   }
 
-  /** Reads nothing more until `work` is done and `then` has run. */
+  /** Reads nothing more until `work` is done and `then` has run. A rejection counts as a breach. */
   holdUntil<Result>(work: Promise<Result>, then?: (result: Result) => void): void {
     this.holds++;
     this.socket.pause();
-    void work.then((result) => {
-      if (!this.over) this.guarded(() => then?.(result));
+    const release = (last: () => void): void => {
+      if (!this.over) this.guarded(last);
       if (--this.holds === 0) this.socket.resume();
-    });
+    };
+    work.then(
+      (result) => release(() => then?.(result)),
+      (error: unknown) => release(() => this.breached(error)),
+    );
   }
 
   /** Sends what has been written, and closes. */

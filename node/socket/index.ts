@@ -4,4 +4,4 @@ export { certifiedName } from './identity.ts';
 export { Listener, LOGIN_TIMEOUT_MS } from './listener.ts';
 export { SocketOutput } from './output.ts';
 export { dialSocket, secureServer, socketCause } from './tls.ts';
-export { commonNameOf, loadTls, TlsFault, type TlsFiles, type TlsMaterial } from './tls-files.ts';
+export { commonNameOf, loadTls, readCertificates, TlsFault, type TlsFiles, type TlsMaterial } from './tls-files.ts';

@@ -71,7 +71,7 @@ function readAuthorities(file: string): X509Certificate[] {
   return authorities;
 }
 
-function readCertificates(key: 'cert' | 'ca', file: string): X509Certificate[] {
+export function readCertificates(key: 'cert' | 'ca', file: string): X509Certificate[] {
   const blocks = read(key, file).toString().match(PEM_CERTIFICATE);
   if (!blocks) throw new TlsFault(key, `${file} holds no certificate; give a PEM file with "BEGIN CERTIFICATE"`);
   return blaming(key, `a certificate in ${file} is damaged or cut short; copy the file again`, () =>

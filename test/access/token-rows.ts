@@ -21,6 +21,7 @@ export const rows = {
     hides: true,
     prepare: async (stage) => ({ params: [(await token(stage)).id] }),
   },
+  'POST /api/token-key': { role: 'administrator', wholeNode: true },
   'POST /auth-common/auth': { anyone: true, prepare: async (stage) => ({ body: await identity(stage) }) },
   'POST /auth-common/refresh': {
     anyone: true,

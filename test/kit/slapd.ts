@@ -8,6 +8,7 @@ import { scratchDirectory } from './scratch.ts';
 
 export const BASE = 'dc=example,dc=org';
 export const SERVICE = { dn: `cn=service,${BASE}`, password: 'the service password' };
+const POLICY = `cn=policy,${BASE}`;
 export const personDn = (name) => `cn=${name},${BASE}`;
 export const groupDn = (name) => `cn=${name} group,${BASE}`;
 
@@ -27,9 +28,11 @@ export class Slapd {
     const lines = [
       ...['core', 'cosine', 'inetorgperson'].map((name) => `include /etc/ldap/schema/${name}.schema`),
       ...(tls ? [`TLSCertificateFile ${tls.cert}`, `TLSCertificateKeyFile ${tls.key}`] : []),
-      ...['modulepath /usr/lib/ldap', 'moduleload back_mdb', 'allow bind_anon_dn', 'database mdb', 'dbnosync'],
+      ...['modulepath /usr/lib/ldap', 'moduleload back_mdb', 'moduleload ppolicy', 'allow bind_anon_dn'],
+      ...['database mdb', 'dbnosync'],
       ...[`suffix "${BASE}"`, `directory ${join(server.folder, 'data')}`],
       ...[`rootdn "${SERVICE.dn}"`, `rootpw "${SERVICE.password}"`, 'access to * by anonymous auth by * none'],
+      ...['overlay ppolicy', `ppolicy_default "${POLICY}"`],
     ];
     writeFileSync(join(server.folder, 'slapd.conf'), `${lines.join('\n')}\n`);
     await server.run();
@@ -60,6 +63,12 @@ export class Slapd {
   addPerson(name, password, uid = name) {
     const attributes = { objectClass: 'inetOrgPerson', sn: name, uid, userPassword: password };
     return this.edit((client) => client.add(personDn(name), attributes));
+  }
+
+  /** Three wrong passwords then lock an account. */
+  addLockOut() {
+    const policy = { pwdAttribute: 'userPassword', pwdLockout: 'TRUE', pwdMaxFailure: '3' };
+    return this.edit((client) => client.add(POLICY, { objectClass: ['organizationalRole', 'pwdPolicy'], ...policy }));
   }
 
   addGroup(name, ...people) {

@@ -9,11 +9,11 @@ import type { ConfigFile } from './schema.ts';
 const IN_THE_CLEAR = 'is beyond loopback, and without TLS passwords would cross the network in the clear';
 
 /** The faults of the certificates, and of whatever needs TLS and lacks it. */
-export function* checkTls(file: ConfigFile, config: Config): Iterable<Problem> {
+export function* checkTls(file: ConfigFile, config: Config, readsFiles = true): Iterable<Problem> {
   const { tls } = config.settings;
   const faults = tls ? [...checkKeys(tls)] : [];
   yield* faults;
-  if (tls && faults.length === 0) yield* checkFiles(tls, file);
+  if (tls && readsFiles && faults.length === 0) yield* checkFiles(tls, file);
   yield* checkPlainListeners(file, config);
   yield* checkParent(file);
   for (const [index, { stdp }] of file.subscribers.entries()) {

@@ -3,8 +3,8 @@ import { addressKey } from '../../message/index.ts';
 import type { Directory } from '../directory.ts';
 import { digest } from '../passwords.ts';
 import type { Secret } from '../secret.ts';
+import type { Attempt } from './attempt.ts';
 import { BoundedMap } from './bounded-map.ts';
-import type { Attempt } from './brake.ts';
 import { tokenSubject } from './identity-tokens.ts';
 import { type ProvenAccount, SERVICES, type ServiceName } from './proof.ts';
 import { LoginRefusal } from './refusal.ts';
@@ -31,8 +31,10 @@ export function isAccessToken(text: string): boolean {
 
 /** Checks access tokens. It keeps the last activation's public key, and so needs no database. */
 export class AccessTokens {
+  /** Grows with each new key, so that the logins that an earlier one opened can be told. */
+  keyNumber = 0;
   /** Undefined until the first activation, and null while the node has signed nothing. */
-  publicKey: KeyObject | null | undefined;
+  private publicKey: KeyObject | null | undefined;
   private readonly directory: () => Directory;
   private readonly turnstile: Turnstile;
   private readonly verified = new BoundedMap<AccessClaims>(VERIFIED_MAX);
@@ -41,6 +43,15 @@ export class AccessTokens {
   constructor(directory: () => Directory, turnstile: Turnstile) {
     this.directory = directory;
     this.turnstile = turnstile;
+  }
+
+  /** Forgets the tokens of any other key. */
+  trust(publicKey: KeyObject | null): void {
+    if (publicKey && this.publicKey?.equals(publicKey)) return;
+    this.publicKey = publicKey;
+    this.keyNumber++;
+    this.verified.clear();
+    this.recent.clear();
   }
 
   /** A SCRAM client never sends its password, so the node must know a token to recognise it. */
@@ -68,7 +79,7 @@ export class AccessTokens {
     if (!(directory.entries.tokens.get(authID)?.services ?? SERVICES).includes(service)) {
       throw new LoginRefusal('hindered', `The token's services_access does not name "${service}"`);
     }
-    return { ...account, proof: { method: 'token', id: authID, expiresAt: exp * 1000 } };
+    return { ...account, proof: { method: 'token', id: authID, expiresAt: exp * 1000, keyNumber: this.keyNumber } };
   }
 
   private async verify(token: string, attempt: Attempt): Promise<AccessClaims | undefined> {
@@ -78,9 +89,9 @@ export class AccessTokens {
     }
     if (!publicKey) return undefined;
     const { jwtVerify } = await import('jose');
-    return this.turnstile.run(attempt.pair, () =>
+    return this.turnstile.run({ origin: attempt.origin, target: '' }, () =>
       jwtVerify<AccessClaims>(token, publicKey, { algorithms: ['RS256'], requiredClaims: ['exp', 'authID'] }).then(
-        ({ payload: { authID, exp } }) => ({ authID, exp }),
+        ({ payload: { authID, exp } }) => (publicKey === this.publicKey ? { authID, exp } : undefined),
         () => undefined,
       ),
     );

@@ -26,7 +26,15 @@ export interface Person {
   readonly dn: string;
   /** As the server spells it. */
   readonly name: string;
+  /** In the server's own unit, and 0 if it does not tell. */
+  readonly passwordSetAt: number;
 }
+
+/** Those of OpenLDAP, Active Directory and 389 Directory Server. */
+const STANDING = ['pwdAccountLockedTime', 'pwdChangedTime', 'userAccountControl', 'pwdLastSet', 'nsAccountLock'];
+/** Any other time is a lock-out, which a stranger's guesses can cause. */
+const LOCKED_FOR_GOOD = '000001010000Z';
+const ACCOUNT_DISABLED = 2;
 
 /** One short connection to an LDAP server, so that a restart of the server leaves nothing to repair. */
 export class LdapSession {
@@ -79,16 +87,22 @@ export class LdapSession {
     this.settings = settings;
   }
 
-  /** A name that fits several entries is nobody's. */
+  /** A name that fits several entries is nobody's, as is one that an administrator has disabled. */
   async find(name: string): Promise<Person | undefined> {
     const { base, userFilter, nameAttribute } = this.settings;
     const filter = this.fill(userFilter, { name });
-    const { searchEntries } = await this.client.search(base, { filter, attributes: [nameAttribute], sizeLimit: 2 });
+    const attributes = [nameAttribute, ...STANDING];
+    const { searchEntries } = await this.client.search(base, { filter, attributes, sizeLimit: 2 });
     const [entry, rival] = searchEntries;
     if (!entry || rival) return undefined;
-    const values = Object.entries(entry).find(([key]) => key.toLowerCase() === nameAttribute.toLowerCase())?.[1];
-    const [spelled] = [values ?? []].flat();
-    return spelled === undefined ? undefined : { dn: entry.dn, name: String(spelled) };
+    const first = (attribute: string): string | undefined => {
+      const values = Object.entries(entry).find(([key]) => key.toLowerCase() === attribute.toLowerCase())?.[1];
+      return [values ?? []].flat()[0]?.toString();
+    };
+    const [spelled, lockedAt, changedAt, control, lastSet, lock] = attributes.map(first);
+    const isDisabled = lockedAt === LOCKED_FOR_GOOD || Number(control) & ACCOUNT_DISABLED || /^true$/i.test(lock ?? '');
+    if (spelled === undefined || isDisabled) return undefined;
+    return { dn: entry.dn, name: spelled, passwordSetAt: Number.parseFloat(changedAt ?? lastSet ?? '') || 0 };
   }
 
   /** Among the mapped ones. A group that has been deleted has no members. */
@@ -117,8 +131,8 @@ export class LdapSession {
     }
   }
 
-  private fill(template: string, values: Partial<Person>): string {
-    return template.replace(/\{(name|dn)\}/g, (_whole, key: keyof Person) =>
+  private fill(template: string, values: Partial<Pick<Person, 'name' | 'dn'>>): string {
+    return template.replace(/\{(name|dn)\}/g, (_whole, key: 'name' | 'dn') =>
       this.library.Filter.escape(values[key] ?? ''),
     );
   }

@@ -6,8 +6,8 @@ import type { SubscriberDefinition } from '../definition.ts';
 import type { Account, Directory } from '../directory.ts';
 import { digest, hasDigest } from '../passwords.ts';
 import type { Grant } from '../rights.ts';
+import type { Attempt } from './attempt.ts';
 import { BoundedMap } from './bounded-map.ts';
-import type { Attempt } from './brake.ts';
 import { LdapSession, type LdapSettings } from './ldap-session.ts';
 import { type LdapProof, nameOfPrincipal, type ProvenAccount } from './proof.ts';
 import { LoginRefusal } from './refusal.ts';
@@ -20,7 +20,7 @@ const CACHED_MAX = 50_000;
 const REST_MS = 1000;
 const NAME = /^[^\p{C}]{1,255}$/u;
 
-type Finding = Pick<LdapProof, 'name' | 'dn' | 'groups'>;
+type Finding = Pick<LdapProof, 'name' | 'dn' | 'passwordSetAt' | 'groups'>;
 
 /** Logins that an LDAP server vouches for, under one set of settings. */
 export class Ldap {
@@ -70,7 +70,7 @@ export class Ldap {
   async recheck(proofs: readonly LdapProof[]): Promise<boolean> {
     const findings = new Map<string, Finding | undefined>();
     for (const proof of proofs) {
-      const { name, dn, groups } = proof;
+      const { name, dn, passwordSetAt, groups } = proof;
       const key = cacheKey(name, Boolean(groups));
       try {
         if (!findings.has(key)) findings.set(key, await this.ask((session) => find(session, name, Boolean(groups))));
@@ -79,7 +79,8 @@ export class Ldap {
       }
       const now = findings.get(key);
       const keepsGroups = (groups ?? []).every((group) => now?.groups?.includes(group));
-      if (now?.dn !== dn || !keepsGroups) proof.lapsed = true;
+      // An earlier time comes from a replica that lags.
+      if (now?.dn !== dn || now.passwordSetAt > passwordSetAt || !keepsGroups) proof.lapsed = true;
     }
     const lapsed = new Set(proofs.flatMap(({ id, lapsed }) => (lapsed ? id : [])));
     for (const { proof } of this.cached.values()) if (lapsed.has(proof.id)) proof.lapsed = true;
@@ -106,7 +107,7 @@ export class Ldap {
       return proof;
     };
     // Names that no entry has share a lane, so that a flood of them leaves room for the entries.
-    const lane = byGroups && !this.cached.has(key) ? attempt.address : attempt.pair;
+    const lane = byGroups && !this.cached.has(key) ? { origin: attempt.origin, target: '' } : attempt;
     return (
       recall() ??
       this.turnstile.run(lane, async () => recall() ?? (attempt.socket.destroyed ? undefined : this.ask(bind)))
@@ -139,7 +140,7 @@ export class Ldap {
 
 async function find(session: LdapSession, name: string, byGroups: boolean): Promise<Finding | undefined> {
   const person = await session.find(name);
-  if (!person || !byGroups) return person && { name, dn: person.dn, groups: undefined };
+  if (!person || !byGroups) return person && { ...person, name, groups: undefined };
   const groups = await session.groupsOf(person);
   return groups.length > 0 ? { ...person, groups } : undefined;
 }

@@ -9,7 +9,7 @@ import {
   type Verifier,
 } from '../passwords.ts';
 import type { Secret } from '../secret.ts';
-import type { Attempt } from './brake.ts';
+import type { Attempt } from './attempt.ts';
 import type { Turnstile } from './turnstile.ts';
 
 /** Checks the passwords that the node itself keeps. What it remembers goes with the entry. */
@@ -27,7 +27,7 @@ export class LocalPasswords {
     const recalled = this.recall(secret, offered);
     const verifier = recalled === undefined && parseVerifier(secret.passwordHash);
     if (!verifier) return recalled ?? false;
-    return this.turnstile.run(attempt.pair, async () => {
+    return this.turnstile.run(attempt, async () => {
       if (attempt.socket.destroyed || this.digests.has(secret)) return this.recall(secret, offered) ?? false;
       const matches = timingSafeEqual((await deriveVerifier(offered, verifier)).storedKey, verifier.storedKey);
       if (matches) this.digests.set(secret, digest(prepared(offered)));
@@ -45,7 +45,7 @@ export class LocalPasswords {
     };
     return (
       known() ??
-      this.turnstile.run(attempt.pair, async () => {
+      this.turnstile.run(attempt, async () => {
         const verifier = known() ?? (await deriveVerifier(password, salting));
         this.verifiers.set(secret, verifier);
         return verifier;

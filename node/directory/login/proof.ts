@@ -10,6 +10,7 @@ export interface LdapProof {
   /** What the user filter finds the person by. */
   readonly name: string;
   readonly dn: string;
+  readonly passwordSetAt: number;
   /** The mapped groups of a person who has no entry. */
   readonly groups: readonly string[] | undefined;
   /** Set when the server no longer bears this out. */
@@ -20,7 +21,7 @@ export interface LdapProof {
 export type Proof =
   | { readonly method: 'password'; readonly id: 'password' }
   | { readonly method: 'certificate'; readonly id: string }
-  | { readonly method: 'token'; readonly id: string; readonly expiresAt: number }
+  | { readonly method: 'token'; readonly id: string; readonly expiresAt: number; readonly keyNumber: number }
   | LdapProof;
 
 export interface ProvenAccount extends Account {

@@ -1,9 +1,11 @@
 import type { Socket } from 'node:net';
 import { Refusal } from '../../message/index.ts';
 import type { Authenticator } from '../authenticator.ts';
+import type { Change } from '../collections.ts';
 import type { DirectoryDefinition } from '../definition.ts';
 import { hmac, ITERATIONS, parseVerifier, SALT_BYTES, type Salting } from '../passwords.ts';
-import { Attempt } from './brake.ts';
+import type { Secret } from '../secret.ts';
+import { Attempt } from './attempt.ts';
 import { certificateOf } from './certificate.ts';
 import { BY_PASSWORD, nameOfPrincipal, type ProvenAccount } from './proof.ts';
 import { Scram } from './scram.ts';
@@ -13,6 +15,11 @@ export type PasswordMechanism = (typeof PASSWORD_MECHANISMS)[number];
 
 /** A challenge, or the end: who the peer is, and the mechanism's last word to it. */
 export type SaslStep = string | { readonly account: ProvenAccount; readonly data?: string | undefined };
+
+const NOT_ASCII = /\P{ASCII}/u;
+const SCRAM_WARNING =
+  'A name or password is outside ASCII, which Qpid JMS refuses while the node offers SCRAM. Give that client ' +
+  'amqp.saslMechanisms=PLAIN in its URL, or put "sasl: { mechanisms: [PLAIN] }" into the config';
 
 const asciiConfigs = new WeakMap<DirectoryDefinition, boolean>();
 
@@ -67,8 +74,9 @@ export class SaslExchange {
     const { authenticator } = this;
     const { passwords, tokens } = authenticator;
     const attempt = new Attempt(this.socket, exchange.name);
-    const entry = authenticator.directory().account(exchange.name);
     exchange.answer(clientFinal);
+    await authenticator.brake.enter(attempt);
+    const entry = authenticator.directory().account(exchange.name);
     for (const token of entry ? [undefined, ...tokens.recentOf(nameOfPrincipal(entry.principal))] : []) {
       const verifier = entry && (await passwords.verifier(token ?? entry.secret, salting, attempt));
       const data = verifier && exchange.verify(verifier);
@@ -76,7 +84,7 @@ export class SaslExchange {
       const account = token ? tokens.accountOf(token, 'amqp') : { ...entry, proof: BY_PASSWORD };
       return { account: await authenticator.conclude(attempt, account), data };
     }
-    return authenticator.refuse(attempt);
+    return { account: await authenticator.conclude(attempt, undefined) };
   }
 }
 
@@ -89,13 +97,21 @@ function passwordMechanisms({ settings, directory }: Authenticator): readonly Pa
   return !settings.ldap && isAscii(directory().definition) ? PASSWORD_MECHANISMS : ['PLAIN'];
 }
 
+/** For whoever stores these entries. They do not change the offer, or anyone could change it for all. */
+export function scramWarning(authenticator: Authenticator, changes: readonly Change[]): string | undefined {
+  if (!passwordMechanisms(authenticator).includes('SCRAM-SHA-256')) return undefined;
+  const isUnfit = ({ collection, entry }: Change): boolean =>
+    (collection === 'admins' || collection === 'subscribers') && entry !== undefined && !suitsScram(entry);
+  return changes.some(isUnfit) ? SCRAM_WARNING : undefined;
+}
+
 function isAscii(definition: DirectoryDefinition): boolean {
   if (!asciiConfigs.has(definition)) {
-    const texts = [
-      ...(definition.admins ?? []).map(({ name, password }) => `${name}${password}`),
-      ...(definition.subscribers ?? []).map(({ login, password }) => `${login}${password}`),
-    ];
-    asciiConfigs.set(definition, !/\P{ASCII}/u.test(texts.join()));
+    asciiConfigs.set(definition, [...(definition.admins ?? []), ...(definition.subscribers ?? [])].every(suitsScram));
   }
   return asciiConfigs.get(definition) as boolean;
+}
+
+function suitsScram({ name, login, password }: Secret & { name?: string; login?: string | undefined }): boolean {
+  return !NOT_ASCII.test(`${name}${login}${password}`);
 }

@@ -6,7 +6,7 @@ import type { Store } from '../../store/index.ts';
 import type { Authenticator } from '../authenticator.ts';
 import type { Directory, Principal } from '../directory.ts';
 import { digest } from '../passwords.ts';
-import { Attempt } from './brake.ts';
+import { Attempt } from './attempt.ts';
 import { findIdentityToken, type IdentityToken, tokenSubject } from './identity-tokens.ts';
 import { SERVICES } from './proof.ts';
 import { LoginRefusal } from './refusal.ts';
@@ -60,7 +60,7 @@ export class TokenIssuer {
     this.node = node;
     this.authenticator = authenticator;
     const pem = node.store.mark<string>(KEY_MARK);
-    authenticator.tokens.publicKey = pem === undefined ? null : createPublicKey(pem);
+    authenticator.tokens.trust(pem === undefined ? null : createPublicKey(pem));
     const stored = [...node.store.marksUnder<Refresh>(REFRESH_MARK)];
     stored.sort(([, left], [, right]) => left.expiresAt - right.expiresAt);
     for (const [mark, refresh] of stored) this.remember(mark, refresh);
@@ -69,6 +69,14 @@ export class TokenIssuer {
   async publicKey(): Promise<{ pem: string; jwk: JWK }> {
     const { pem, jwk } = await this.signingKey();
     return { pem, jwk };
+  }
+
+  /** Ends all access tokens, and cuts their connections. Gives the new key's id. */
+  async replaceKey(actor: string): Promise<string> {
+    this.key = Promise.resolve(this.key).then(() => this.makeKey(actor));
+    const { jwk } = await this.key;
+    this.authenticator.openLogins?.refresh();
+    return jwk.kid;
   }
 
   /** Rejects with a `LoginRefusal`. */
@@ -107,7 +115,7 @@ export class TokenIssuer {
 
   private async sign(entry: IdentityToken, lifetimeSeconds: number): Promise<{ token: string; exp: number }> {
     const [{ SignJWT }, { privateKey, jwk }] = await Promise.all([import('jose'), this.signingKey()]);
-    return this.authenticator.turnstile.run(entry.id, async () => {
+    return this.authenticator.turnstile.run({ origin: entry.subject, target: entry.id }, async () => {
       const iat = Math.floor(Date.now() / 1000);
       const exp = iat + lifetimeSeconds;
       const own = { iss: this.node.directory.node.text, sub: entry.subject, iat, exp, authID: entry.id };
@@ -117,26 +125,25 @@ export class TokenIssuer {
   }
 
   private signingKey(): Promise<SigningKey> {
-    this.key ??= this.loadKey();
+    if (this.key) return this.key;
+    const stored = this.node.store.mark<string>(KEY_MARK);
+    this.key = stored ? signingKeyOf(createPrivateKey(stored)) : this.makeKey();
     return this.key;
   }
 
-  private async loadKey(): Promise<SigningKey> {
-    const { store } = this.node;
-    const stored = store.mark<string>(KEY_MARK);
-    const privateKey = stored
-      ? createPrivateKey(stored)
-      : (await promisify(generateKeyPair)('rsa', { modulusLength: 2048 })).privateKey;
-    const publicKey = createPublicKey(privateKey);
-    if (!stored) {
-      store.committer.mark(KEY_MARK, privateKey.export({ type: 'pkcs8', format: 'pem' }));
-      await store.guard(store.committer.flushed());
-      this.authenticator.tokens.publicKey = publicKey;
+  /** The first key has no `actor`. */
+  private async makeKey(actor?: string): Promise<SigningKey> {
+    const { store, directory } = this.node;
+    const { privateKey, publicKey } = await promisify(generateKeyPair)('rsa', { modulusLength: 2048 });
+    const key = await signingKeyOf(privateKey);
+    store.committer.mark(KEY_MARK, privateKey.export({ type: 'pkcs8', format: 'pem' }));
+    if (actor !== undefined) {
+      const address = directory.node.key;
+      store.committer.audit({ actor, action: 'tokens.replace-key', target: key.jwk.kid, address, details: {} });
     }
-    const { calculateJwkThumbprint, exportJWK, exportSPKI } = await import('jose');
-    const jwk = await exportJWK(publicKey);
-    const kid = await calculateJwkThumbprint(jwk);
-    return { privateKey, pem: `${await exportSPKI(publicKey)}\n`, jwk: { ...jwk, kid, alg: 'RS256', use: 'sig' } };
+    await store.guard(store.committer.flushed());
+    this.authenticator.tokens.trust(publicKey);
+    return key;
   }
 
   private identityOf(refresh: Refresh | undefined): IdentityToken | undefined {
@@ -170,6 +177,14 @@ export class TokenIssuer {
     if (marks?.delete(mark) && marks.size === 0) this.marks.delete(id);
     this.node.store.committer.mark(mark, null);
   }
+}
+
+async function signingKeyOf(privateKey: KeyObject): Promise<SigningKey> {
+  const { calculateJwkThumbprint, exportJWK, exportSPKI } = await import('jose');
+  const publicKey = createPublicKey(privateKey);
+  const jwk = await exportJWK(publicKey);
+  const kid = await calculateJwkThumbprint(jwk);
+  return { privateKey, pem: `${await exportSPKI(publicKey)}\n`, jwk: { ...jwk, kid, alg: 'RS256', use: 'sig' } };
 }
 
 function markOf(refreshToken: string): string {

@@ -1,20 +1,27 @@
 import { LoginRefusal } from './refusal.ts';
 
-/** Bounds costly work, running and waiting. Lanes take turns, so that a flood in one delays the others little. */
+export interface Lane {
+  readonly origin: string;
+  readonly target: string;
+}
+
+type Line = (() => void)[];
+
+/** Bounds costly work, running and waiting. Origins take turns, as do the targets of each, so a flood delays few. */
 export class Turnstile {
   private readonly runningMax: number;
   private readonly waitingMax: number;
-  private readonly lanes = new Map<string, (() => void)[]>();
+  private readonly origins = new Map<string, Map<string, Line>>();
   private running = 0;
   private waiting = 0;
 
-  /** Half of the waiting places are kept for the first of each lane. */
+  /** A quarter of the waiting places are kept for the first of each origin, and another for that of each target. */
   constructor(runningMax: number, waitingMax: number) {
     this.runningMax = runningMax;
     this.waitingMax = waitingMax;
   }
 
-  async run<Result>(lane: string, work: () => Promise<Result>): Promise<Result> {
+  async run<Result>(lane: Lane, work: () => Promise<Result>): Promise<Result> {
     if (this.running < this.runningMax) this.running++;
     else await this.wait(lane);
     try {
@@ -24,26 +31,33 @@ export class Turnstile {
     }
   }
 
-  private wait(lane: string): Promise<void> {
-    const line = this.lanes.get(lane) ?? [];
-    if (this.waiting >= (line.length > 0 ? this.waitingMax / 2 : this.waitingMax)) {
+  private wait({ origin, target }: Lane): Promise<void> {
+    const lines = this.origins.get(origin) ?? new Map<string, Line>();
+    const line = lines.get(target) ?? [];
+    if (this.waiting >= this.waitingMax * (line.length > 0 ? 0.5 : lines.size > 0 ? 0.75 : 1)) {
       throw new LoginRefusal('slowed', 'Too many logins are waiting to be checked; try again', 1);
     }
     this.waiting++;
-    this.lanes.set(lane, line);
+    this.origins.set(origin, lines.set(target, line));
     return new Promise((resolve) => line.push(resolve));
   }
 
   private passOn(): void {
-    const [first] = this.lanes;
-    if (!first) {
+    if (this.waiting === 0) {
       this.running--;
       return;
     }
-    const [lane, line] = first;
+    const [origin, lines] = takeFirst(this.origins);
+    const [target, line] = takeFirst(lines);
     this.waiting--;
-    this.lanes.delete(lane);
     line.shift()?.();
-    if (line.length > 0) this.lanes.set(lane, line);
+    if (line.length > 0) lines.set(target, line);
+    if (lines.size > 0) this.origins.set(origin, lines);
   }
+}
+
+function takeFirst<Value>(map: Map<string, Value>): [string, Value] {
+  const first = map.entries().next().value as [string, Value];
+  map.delete(first[0]);
+  return first;
 }

@@ -14,6 +14,7 @@ import java.util.regex.Pattern;
 import org.apache.qpid.jms.JmsConnection;
 import org.apache.qpid.jms.JmsConnectionFactory;
 import org.apache.qpid.jms.JmsQueue;
+import org.apache.qpid.jms.exceptions.JMSSecuritySaslException;
 import org.apache.qpid.jms.policy.JmsDefaultMessageIDPolicy;
 import org.apache.qpid.jms.policy.JmsDefaultPrefetchPolicy;
 import org.apache.qpid.jms.provider.exceptions.ProviderIOException;
@@ -43,7 +44,8 @@ final class Connection {
       });
       jms.start();
     } catch (JMSException error) {
-      ClientException cause = error instanceof JMSSecurityException ? loginRefusal(options) : loss(error);
+      boolean isBusy = error instanceof JMSSecuritySaslException sasl && sasl.isSysTempFailure();
+      ClientException cause = error instanceof JMSSecurityException && !isBusy ? loginRefusal(options) : loss(error);
       close();
       throw cause;
     }
