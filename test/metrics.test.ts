@@ -78,18 +78,19 @@ describe('a scrape', () => {
   });
 
   it('names a bounded number of queues, the deepest among them, and keeps the totals whole', async () => {
-    const subscribers = range(300).map((number) => ({ address: `N.S${number}`, password: PASSWORD }));
+    const subscribers = range(2500).map((number) => ({ address: `N.S${number}`, password: PASSWORD }));
     subscribers[0].rights = { broadcast: ['N'] };
-    const node = await TestNode.start('N', { subscribers, monitoring: { seriesMax: 10 } });
+    const node = await TestNode.start('N', { subscribers, monitoring: { ...QUICK, seriesMax: 10 } });
     const sender = await node.login('N.S0');
     await sender.send('N.*', 'all');
     await sender.send('N.S250', 'more');
+    await checked(node);
     const values = await scrape(node);
     expect(named(values, 'aos2_queue_messages{')).toHaveLength(10);
     expect(values).toMatchObject({
       'aos2_queue_messages{queue="N.S250",kind="subscriber"}': 2,
-      'aos2_queues_messages{kind="subscriber"}': 301,
-      'aos2_series_omitted{family="queue"}': 290,
+      'aos2_queues_messages{kind="subscriber"}': 2501,
+      'aos2_series_omitted{family="queue"}': 2490,
     });
   });
 

@@ -3,7 +3,7 @@ import type { Histogram } from '../broker/index.ts';
 import { parseDuration, scalar, section } from '../cli/config/index.ts';
 import { isUnder } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
-import { activityOf, choose, type Sample, SERIES_KINDS } from '../monitor/index.ts';
+import { chooseQueues, type Sample, SERIES_KINDS } from '../monitor/index.ts';
 import { alertSchema } from './alert-schema.ts';
 import { Authority, commonBranches } from './authority.ts';
 import { ApiError } from './errors.ts';
@@ -134,20 +134,20 @@ function overview(request: Scoped<{ readonly limit: number }>): z.input<typeof o
   const { meters } = request.broker;
   const samples = monitor.current();
   if (!samples) throw new ApiError(503, 'The node is not active');
-  const { since, until, node, protocols, links, queues } = samples;
+  const { since, readings, node, protocols, links } = samples;
   const isVisible = visibleTo(request);
-  const ownQueues = [...queues.values()].filter((queue) => queue.qualifier !== 'link' && isVisible(queue));
-  const rankings = [({ oldestMs }: Sample) => oldestMs, ({ waiting }: Sample) => waiting, activityOf];
   const delivery = Object.entries(meters.protocols).map(([name, { waits }]) => [name, shownHistogram(waits)]);
   const latency = { commit: shownHistogram(meters.commits), delivery: Object.fromEntries(delivery) };
   return {
-    ...spanOf({ since: new Date(since), until: new Date(until) }),
+    ...spanOf({ since: new Date(since), until: new Date(readings.at) }),
     ...(isVisible(node) && { node: shown(node), latency }),
     protocols: protocols.filter(isVisible).map(shown),
     links: [...links]
       .filter(([link]) => isVisible(link))
       .map(([{ state, cause }, each]) => ({ ...shown(each), state, cause })),
-    queues: choose(ownQueues, request.query.limit, rankings).map(shown),
+    queues: chooseQueues(samples, request.query.limit, (queue) =>
+      isVisible({ address: request.broker.addressOf(queue) }),
+    ).map(shown),
     alerts: monitor.alerts.list().filter(isVisible) as z.input<typeof alertSchema>[],
   };
 }

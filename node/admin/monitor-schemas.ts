@@ -32,7 +32,7 @@ export const overviewSchema = z.strictObject({
     .optional()
     .describe('Since the process started; delivery by protocol'),
   links: z.array(sampleSchema.extend({ state: z.enum(['up', 'down']), cause: z.string().optional() })),
-  queues: z.array(sampleSchema).describe('The oldest, the deepest and the busiest, in turns'),
+  queues: z.array(sampleSchema).describe('If there are more than `limit`: the busiest, the deepest and the oldest'),
   alerts: z.array(alertSchema),
 });
 

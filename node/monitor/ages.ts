@@ -2,7 +2,7 @@ import type { Queue } from '../broker/index.ts';
 import { type Lane, SCHEDULED_LANE, type Store } from '../store/index.ts';
 import { aside } from './records.ts';
 
-const QUEUES_PER_QUERY = 5000;
+const QUEUES_PER_QUERY = 10_000;
 /** A checkpoint has surely stored a removal by then. */
 const SETTLE_MS = 30_000;
 

@@ -4,7 +4,7 @@ import { type Store, storable } from '../store/index.ts';
 import { within } from './event-log.ts';
 import type { Readings } from './readings.ts';
 import { aside, Records } from './records.ts';
-import { activityOf, ofPair, type Sample, Sampler, type SeriesKind, sample } from './sampler.ts';
+import { activityOf, chooseQueues, ofPair, type Sample, Sampler, type SeriesKind, sample } from './sampler.ts';
 import { choose, top } from './top.ts';
 
 const DAY_MS = 86_400_000;
@@ -67,15 +67,15 @@ export class History {
   }
 
   endStep(readings: Readings): void {
-    const { since, node, protocols, links, queues, traffic } = this.sampler.take(readings);
+    const taken = this.sampler.take(readings);
+    const { since, node, protocols, links, queues, traffic } = taken;
     const rankings = [activityOf, ({ waiting }: Sample) => waiting, ({ oldestMs }: Sample) => oldestMs];
     const isInUse = (each: Sample): boolean => activityOf(each) + each.waiting > 0;
-    const ownQueues = [...queues.values()].filter(({ qualifier }) => qualifier !== 'link' && qualifier !== 'temporary');
     const samples = [
       node,
       ...protocols.filter(isInUse),
       ...choose([...links.values()].filter(isInUse), LINKS_MAX, rankings),
-      ...choose(ownQueues, QUEUES_MAX, rankings),
+      ...chooseQueues(taken, QUEUES_MAX, ({ kind }) => kind !== 'temporary'),
       ...folded([...traffic.values()]),
     ];
     this.records.add(samples.map((each) => ({ ...each, at: new Date(since) })));

@@ -21,6 +21,10 @@ const ALERTS_MARK = 'alerts';
 const FAREWELL_MS = 1000;
 /** An idle store commits a heartbeat far more often. */
 const SILENCE_MS_MIN = 10_000;
+/** With more queues in use, a survey of them is followed by a rest of so many times its length, and scrapes reuse it. */
+const MANY_QUEUES = 2000;
+const REST_FACTOR = 100;
+const REST_MS_MAX = 30_000;
 
 export interface MonitoredSettings {
   readonly node: string;
@@ -33,6 +37,7 @@ interface Active {
   readonly ages: Ages;
   /** Counted in checks, so that a pause of the process itself is not blamed on the database. */
   silentMs: number;
+  restsUntil: number;
 }
 
 /** Watches a node for as long as its process runs. Nothing in it is awaited by messaging, or throws into it. */
@@ -100,7 +105,8 @@ export class Monitor {
 
   /** Undefined unless the node is active. */
   read(): Readings | undefined {
-    return this.active && read(this.active.watched, this.active.ages);
+    const { queues = [] } = this.latest?.readings ?? {};
+    return this.active && read(this.active.watched, this.active.ages, queues.length > MANY_QUEUES ? queues : undefined);
   }
 
   /** The counts between the last two checks. */
@@ -113,7 +119,7 @@ export class Monitor {
   activated(watched: Watched): void {
     this.safely(() => {
       const { store } = watched.broker;
-      const active = { watched, ages: new Ages(), silentMs: 0 };
+      const active = { watched, ages: new Ages(), silentMs: 0, restsUntil: 0 };
       store.committer.onCommit = (durationMs, isHeartbeat) => {
         active.silentMs = 0;
         if (!isHeartbeat) this.meters.commits.observe(durationMs);
@@ -135,9 +141,9 @@ export class Monitor {
   /** The counts of the step that was under way wait in memory for the next activation. */
   deactivated(): void {
     this.safely(() => {
+      this.latest = undefined;
       const readings = this.read();
       this.active = undefined;
-      this.latest = undefined;
       if (readings) this.history.endStep(readings);
     });
   }
@@ -178,7 +184,8 @@ export class Monitor {
       this.happenings.seeCertificates(tls);
       verdicts.push(checks.checkCertificates(node, tls, now, settings), checks.checkDisk(node, this.disk, settings));
     }
-    if (active) this.safely(() => verdicts.push(...this.checkActive(active)));
+    const surveys = active !== undefined && now >= active.restsUntil;
+    if (surveys) this.safely(() => verdicts.push(...this.checkActive(active)));
     const changes = verdicts.flatMap((verdict) => this.alerts.judge(verdict, now, settings.clearAfterMs));
     for (const alert of changes) this.announcer.announce(alert);
     this.readDisk();
@@ -188,6 +195,8 @@ export class Monitor {
     this.announcer.sendMessages(broker);
     void this.flush(broker.store);
     active.ages.refresh(broker.store).catch((error: unknown) => this.fail(error));
+    if (!surveys || (this.latest?.readings.queues.length ?? 0) <= MANY_QUEUES) return;
+    active.restsUntil = now + Math.min(REST_FACTOR * (Date.now() - now), REST_MS_MAX);
   }
 
   private checkActive({ watched, ages }: Active): Verdict[] {

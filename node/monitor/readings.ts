@@ -29,15 +29,12 @@ export interface Readings {
   readonly links: readonly LinkReading[];
 }
 
-export function read(watched: Watched, ages: Ages): Readings {
+export function read(
+  watched: Watched,
+  ages: Ages,
+  queues: Readings['queues'] = readQueues(watched.broker, ages),
+): Readings {
   const { broker } = watched;
-  const at = Date.now();
-  const queues: QueueReading[] = [];
-  for (const queue of broker.queues.values()) {
-    const { stored, consumers, meter } = queue;
-    if (stored.messages + consumers.length + meter.added + meter.acknowledged + meter.deadLettered === 0) continue;
-    queues.push({ queue, oldestMs: ages.oldestMs(queue, at) });
-  }
   const links = watched.linkStatuses().map((link) => {
     const address = addressKey(link.node);
     return {
@@ -46,5 +43,16 @@ export function read(watched: Watched, ages: Ages): Readings {
       queue: broker.queues.get(`${link.role === 'subscriber' ? link.role : 'link'} ${address}`),
     };
   });
-  return { at, broker, queues, links };
+  return { at: Date.now(), broker, queues, links };
+}
+
+function readQueues(broker: Broker, ages: Ages): QueueReading[] {
+  const now = Date.now();
+  const queues: QueueReading[] = [];
+  for (const queue of broker.queues.values()) {
+    const { stored, consumers, meter } = queue;
+    if (stored.messages + consumers.length + meter.added + meter.acknowledged + meter.deadLettered === 0) continue;
+    queues.push({ queue, oldestMs: ages.oldestMs(queue, now) });
+  }
+  return queues;
 }

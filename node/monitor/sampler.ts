@@ -1,5 +1,6 @@
 import type { BranchPair, Broker, ProtocolMeter, Queue } from '../broker/index.ts';
-import type { LinkReading, Readings } from './readings.ts';
+import type { LinkReading, QueueReading, Readings } from './readings.ts';
+import { choose } from './top.ts';
 
 export const SERIES_KINDS = ['node', 'link', 'protocol', 'queue'] as const;
 export type SeriesKind = (typeof SERIES_KINDS)[number];
@@ -24,12 +25,12 @@ export interface Sample extends Readonly<Counts> {
 
 export interface Samples {
   readonly since: number;
-  readonly until: number;
+  readonly readings: Readings;
   readonly node: Sample;
   readonly protocols: readonly Sample[];
   readonly links: ReadonlyMap<LinkReading, Sample>;
   /** Those of these two that were not idle. */
-  readonly queues: ReadonlyMap<Queue, Sample>;
+  readonly queues: ReadonlyMap<Queue, Counts>;
   readonly traffic: ReadonlyMap<BranchPair, Sample>;
 }
 
@@ -56,8 +57,8 @@ export class Sampler {
     const traffic = this.peekTraffic(broker);
     for (const pair of traffic.keys()) this.previous.set(pair, ofPair(pair));
     const queues = this.takeQueues(readings);
-    const node = this.takeNode(broker, protocols, queues.values());
-    return { since, until: at, node, protocols, links: new Map(links), queues, traffic };
+    const node = this.takeNode(readings, protocols);
+    return { since, readings, node, protocols, links: new Map(links), queues, traffic };
   }
 
   /** The traffic since the last sample, which the next one will still have. */
@@ -70,20 +71,19 @@ export class Sampler {
     return samples;
   }
 
-  private takeQueues({ broker, queues }: Readings): Map<Queue, Sample> {
-    const samples = new Map<Queue, Sample>();
-    for (const { queue, oldestMs } of queues) {
-      const { name, kind, meter, stored } = queue;
-      const { received, sent, failed } = this.previous.get(queue) ?? NOTHING;
-      const isIdle = received === meter.added && sent === meter.acknowledged && failed === meter.deadLettered;
-      if (isIdle && stored.messages === 0) continue;
-      const counts = isIdle ? NOTHING : this.advance(queue, ofQueue(queue));
-      samples.set(queue, sample('queue', name, kind, broker.addressOf(queue), counts, stored.messages, oldestMs));
+  private takeQueues({ queues }: Readings): Map<Queue, Counts> {
+    const counts = new Map<Queue, Counts>();
+    for (const { queue } of queues) {
+      const { added, acknowledged, deadLettered, waits } = queue.meter;
+      const before = this.previous.get(queue) ?? NOTHING;
+      if (activityOf(before) + before.waits === added + acknowledged + deadLettered + waits) continue;
+      counts.set(queue, this.advance(queue, ofQueue(queue)));
     }
-    return samples;
+    return counts;
   }
 
-  private takeNode({ directory, counters, meters }: Broker, protocols: Sample[], queues: Iterable<Sample>): Sample {
+  private takeNode({ broker, queues }: Readings, protocols: readonly Sample[]): Sample {
+    const { directory, counters, meters } = broker;
     const counts = this.advance(counters, {
       ...NOTHING,
       received: counters.accepted,
@@ -95,10 +95,10 @@ export class Sampler {
     for (const each of protocols)
       for (const name of ['bytes', 'waits', 'waitedMs'] as const) counts[name] += each[name];
     let [waiting, oldestMs] = [0, 0];
-    for (const queue of queues) {
-      if (queue.qualifier === 'dead') continue;
-      waiting += queue.waiting;
-      oldestMs = Math.max(oldestMs, queue.oldestMs);
+    for (const reading of queues) {
+      if (reading.queue.kind === 'dead') continue;
+      waiting += reading.queue.stored.messages;
+      oldestMs = Math.max(oldestMs, reading.oldestMs);
     }
     return sample('node', directory.node.text, '', directory.node.key, counts, waiting, oldestMs);
   }
@@ -108,6 +108,27 @@ export class Sampler {
     this.previous.set(source, totals);
     return counts;
   }
+}
+
+/** The busiest, the deepest and the oldest of the queues in use, in turns. Links' queues are sampled as links. */
+export function chooseQueues(
+  { readings, queues }: Samples,
+  count: number,
+  isWanted: (queue: Queue) => boolean,
+): Sample[] {
+  const inUse = readings.queues.filter(
+    ({ queue }) => queue.kind !== 'link' && (queue.stored.messages > 0 || queues.has(queue)) && isWanted(queue),
+  );
+  const countsOf = ({ queue }: QueueReading): Counts => queues.get(queue) ?? NOTHING;
+  return choose(inUse, count, [
+    (reading) => activityOf(countsOf(reading)),
+    ({ queue }) => queue.stored.messages,
+    ({ oldestMs }) => oldestMs,
+  ]).map((reading) => {
+    const { queue, oldestMs } = reading;
+    const address = readings.broker.addressOf(queue);
+    return sample('queue', queue.name, queue.kind, address, countsOf(reading), queue.stored.messages, oldestMs);
+  });
 }
 
 export function activityOf({ received, sent, failed }: Counts): number {
