@@ -1,12 +1,24 @@
 import fc from 'fast-check';
+import rhea from 'rhea';
 import { describe, expect, it } from 'vitest';
+import { Relay } from '../node/broker/index.ts';
 import { DEFAULT_QUEUE_POLICY, Directory, nameProblems, putting, removing } from '../node/directory/index.ts';
-import { bodies, PASSWORD } from './kit/client.ts';
-import { alias, depths, group, state, subscriber } from './kit/directory.ts';
+import { addressKey, attempt, composeReply } from '../node/message/index.ts';
+import { bodies, PASSWORD, range } from './kit/client.ts';
+import { alias, depths, force, group, state, subscriber } from './kit/directory.ts';
 import { seed } from './kit/property-seed.ts';
 import { childrenNamed, parentOf, startTree, TestNode } from './kit/tree.ts';
 
-const force = (node, ...changes) => node.broker.registry.change(changes, { actor: 'a test', force: true });
+/** As if the child R.X had forwarded it. */
+function forward(node, fields, to) {
+  const label = JSON.stringify({ origin: 'R.X-1', from: 'R.X.A', path: ['R.X'], ...fields });
+  new Relay(node.broker, 'R.X', true).accept(label, 1, to, composeReply('x', undefined));
+}
+
+it('takes no label from a child that could not be delivered', async () => {
+  const top = await TestNode.start('R', { children: childrenNamed('R.X') });
+  expect(() => forward(top, { via: null }, 'R.B')).toThrow(/no node would write/);
+});
 
 describe('a stored entry', () => {
   it('acts at once, outlasts a crash and a restart, and is audited without its secret', async () => {
@@ -102,6 +114,38 @@ describe('a stored entry', () => {
     const { subscribers, states, queues } = node.broker.directory.entries;
     expect([subscribers.size, states.size, queues.get('orders').readers]).toEqual([3, 0, ['N.B']]);
   });
+
+  it('that is deleted by force leaves nothing to the next holder of its name, whenever the node stops', async () => {
+    const node = await TestNode.start('N');
+    await node.change(subscriber('N.D'), subscriber('N.E'));
+    await (await node.login('A')).send('N.D,N.E', ...range(1500));
+    const { operations, store } = node.broker;
+    await operations.control(node.broker.queue('subscriber', 'N.E'), { redirect: 'N.C' }, 'a test');
+    const deleted = new Promise((resolve) => {
+      node.broker.registry.onChange = resolve;
+    });
+    void force(node, removing('subscribers', 'N.D'), removing('subscribers', 'N.E')).catch(() => {});
+    await deleted;
+    const early = node.change(subscriber('N.E'));
+    store.fail(new Error('a crash'));
+    await expect(early).rejects.toThrow(/N.E is still being deleted/);
+    await node.restart();
+    await expect.poll(() => depths(node), { timeout: 10_000 }).toEqual({ DLQ: 3000, 'N.A': 3000 });
+    await expect.poll(() => node.change(subscriber('N.E'))).toHaveLength(1);
+    await (await node.login('A')).send('N.E', 'x');
+    await node.restart();
+    expect(node.depth('N.E')).toBe(1);
+  });
+
+  it("for a child can be deleted and made again while a move's answer waits for it", async () => {
+    const top = await TestNode.start('R');
+    const child = putting('children', childrenNamed('R.X')[0]);
+    await top.change(child);
+    forward(top, { move: { id: 'unordered', step: 'offer' } }, 'R.X.B');
+    await force(top, removing('children', 'R.X'));
+    await expect.poll(() => top.broker.store.state.bytes, { timeout: 10_000 }).toBe(0);
+    await expect.poll(() => top.change(child)).toHaveLength(1);
+  });
 });
 
 it('any run of changes leaves the same directory as building it anew', () => {
@@ -132,6 +176,14 @@ it('any run of changes leaves the same directory as building it anew', () => {
       directory.set(nameProblems(directory, each).length > 0 ? undo : each);
     }
     const lists = Object.entries(directory.entries).map(([name, entries]) => [name, [...entries.values()]]);
+    const addressed = ['subscribers', 'groups', 'aliases', 'routes'].flatMap((name) => [
+      ...directory.entries[name].keys(),
+    ]);
+    const keys = [...addressed, ...[...directory.localNames.values()].map(({ address }) => addressKey(address))];
+    for (const branch of ['N', 'N.A', 'X']) {
+      const below = [...directory.routes.below(branch)].map(([key]) => key);
+      expect(below.sort()).toEqual(keys.filter((key) => key.startsWith(`${branch}.`)).sort());
+    }
     expect(view(directory)).toEqual(view(new Directory({ ...base, ...Object.fromEntries(lists) })));
   });
   fc.assert(property, { seed, numRuns: 1000 });
@@ -238,6 +290,51 @@ describe('a state', () => {
     await real.send('R.X.A', 'real');
     await expect.poll(() => depths(top, child)).toEqual({ 'R.X.A': 1, 'R.B': 1, DLQ: 2, 'R.A': 1, 'R.C': 1 });
     expect(bodies(await (await child.login('A')).receive('R.X.A'))).toEqual(['trial']);
+  });
+
+  it("test keeps a reader from the other side's queues and topics", async () => {
+    const node = await TestNode.start('N', {
+      queues: [
+        { name: 'orders', readers: ['*'] },
+        { name: 'N.D.TRIALS', readers: ['*'] },
+      ],
+      topics: [{ name: 'news', readers: ['*'] }],
+    });
+    await node.change(subscriber('N.D', { rights: { receive: ['N'] } }));
+    const before = await node.login('D');
+    await before.receiver({ address: 'news', durable: 2 }, { name: 'kept' });
+    await node.change(state('N.D', 'test'));
+    const [tester, real] = [await node.login('D'), await node.login('A')];
+    await real.send('news', 'real');
+    expect(depths(node)).toEqual({});
+    await before.ended;
+    for (const source of ['orders', 'news', 'N.B']) await expect(tester.receiver(source)).rejects.toThrow(/in test/);
+    await expect(real.receiver('N.D.TRIALS')).rejects.toThrow(/in test/);
+    await tester.receiver('N.D.TRIALS');
+  });
+
+  it('test stays on a refused message that an operator retries', async () => {
+    const node = await TestNode.start('N');
+    await node.change(state('N.A', 'test'));
+    const arrival = node.broker.arriveWhole(rhea.message.encode({ body: 'x' }));
+    const producer = node.broker.loginAs('N.A').producer();
+    await new Promise((done) =>
+      producer.abandon(
+        arrival,
+        'N.B',
+        attempt(() => producer.plan('N.B')),
+        done,
+      ),
+    );
+    await node.broker.operations.retry({}, 'a test');
+    expect([node.depth('N.B'), node.depth('DLQ')]).toEqual([0, 1]);
+  });
+
+  it("test on a child covers what it re-addresses in another's name", async () => {
+    const top = await TestNode.start('R', { children: childrenNamed('R.X') });
+    await top.change(state('R.X', 'test'));
+    forward(top, { from: 'R.A', via: 'R.X' }, 'R.B');
+    expect([top.depth('R.B'), top.depth('DLQ')]).toEqual([0, 1]);
   });
 
   it('test on a child covers its subscribers, although it does not know', async () => {

@@ -1,7 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { ALL_ROLES, putting, removing } from '../node/directory/index.ts';
+import { Move } from '../legacy-aos/bridge/move.ts';
+import { arrival } from '../node/broker/moves/offer.ts';
+import { ALL_ROLES, DEFAULT_QUEUE_POLICY, Directory, putting, removing } from '../node/directory/index.ts';
 import { bodies, close, PASSWORD, range } from './kit/client.ts';
-import { depths, group, quiet, state, subscriber } from './kit/directory.ts';
+import { depths, group, pause, quiet, sendWithoutGap, state, subscriber } from './kit/directory.ts';
 import { MovingTree } from './kit/moves.ts';
 
 const once = (id) => ({ body: id, application_properties: { stmq_dedup_id: id } });
@@ -94,19 +96,79 @@ describe('a subscriber that moves', () => {
     expect(bodies(await (await x.login('R.B')).receive('R.B'))).toEqual([2]);
   });
 
-  it('gets through while a sender keeps the new home busy without a pause', async () => {
+  it('can send, and gets each broadcast and split message once, while both nodes have it', async () => {
     const tree = await MovingTree.start(['R', 'R.X']);
     const [top, x] = tree.nodes;
-    const link = await (await top.login('A')).sender('R.X.B');
-    let [sent, moving] = [0, true];
-    const senders = range(200).map(async () => {
-      while (moving) await link.post(sent++);
-    });
-    await expect.poll(() => x.depth('R.X.B')).toBeGreaterThan(2000);
+    for (const node of tree.nodes) await node.change(subscriber(`${node.name}.D`, { rights: { broadcast: ['*'] } }));
+    await x.change(group('R.X.G', 'R.X.B'));
+    await pause(top, 'link', 'R.X');
+    await tree.order('R.X.B', 'R');
+    await expect.poll(() => tree.find('R.X.B')).toMatchObject({ phase: 'arriving' });
+    await (await x.login('B')).send('R.C', 'from the mover');
+    await (await x.login('D')).send('R.*', 'from below');
+    await quiet(x);
+    // These overtake the fences of the lower priorities, and so reach the old home before it lets go.
+    const above = await top.login('D');
+    await above.send('R.X.B,R.X.G', { body: 'split', priority: 9 });
+    await above.send('R.X.*', { body: 'from above', priority: 9 });
+    await pause(top, 'link', 'R.X', false);
     await tree.move('R.X.B', 'R');
-    moving = false;
-    await Promise.all(senders);
+    const waiting = async (address) => bodies(await (await (await top.login(address)).receiver(address)).drainAll());
+    expect(await waiting('R.X.B')).toEqual(['split', 'from above', 'from below']);
+    expect(await waiting('R.C')).toEqual(['from the mover', 'from below']);
+  });
+
+  it('gets through while every commit at the new home brings another message', async () => {
+    const tree = await MovingTree.start(['R', 'R.X']);
+    const [top] = tree.nodes;
+    const stop = sendWithoutGap(top, 'R.X.B');
+    await tree.move('R.X.B', 'R');
+    const sent = stop();
     expect(bodies(await (await top.login('R.X.B')).receive('R.X.B', sent))).toEqual(range(sent));
+  });
+
+  it('off MQ gets through such traffic too, twice, and keeps what its groups bring', async () => {
+    const top = (await MovingTree.start(['R', 'R.X'])).nodes[0];
+    const [a, b] = [await top.login('A'), await top.login('B')];
+    const move = new Move(top.broker, 'R.B');
+    for (const _ of range(2)) {
+      move.configure(true, Promise.resolve());
+      await move.setAside;
+      await a.send('R.B,R.X.B', 'split');
+      const stop = sendWithoutGap(top, 'R.B');
+      move.release([]);
+      await expect.poll(() => move.isUnderWay, { timeout: 10_000 }).toBe(false);
+      const sent = stop();
+      expect(bodies(await b.receive('R.B', sent + 1))).toEqual(['split', ...range(sent)]);
+      move.configure(false, Promise.resolve());
+    }
+  });
+
+  it('keeps its tokens as they were offered, and starts no durable subscription meanwhile', async () => {
+    const tree = await MovingTree.start(['R', 'R.X']);
+    const [top] = tree.nodes;
+    const token = (id) => putting('tokens', { id, subject: 'R.B', tokenHash: '00' });
+    await top.change(token('old'), putting('topics', { name: 'news', readers: ['*'] }));
+    await pause(top, 'link', 'R.X');
+    await tree.order('R.B', 'R.X');
+    for (const change of [removing('tokens', 'old'), token('new')])
+      await expect(top.change(change)).rejects.toThrow(/R.B is being moved/);
+    const subscribing = (await top.login('B')).receiver({ address: 'news', durable: 2 }, { name: 'late' });
+    await expect(subscribing).rejects.toThrow(/R.B is being moved/);
+  });
+
+  it("frees its login name and its place among the readers, although the old home's config lists it", async () => {
+    const tree = await MovingTree.start(['R', 'R.X']);
+    const [top] = tree.nodes;
+    top.reload({ subscribers: [{ address: 'R.B', login: 'app', password: PASSWORD }] });
+    await top.change(subscriber('R.A'), subscriber('R.C'), putting('queues', { name: 'in', readers: ['R.B', 'R.C'] }));
+    await tree.move('R.B', 'R.X');
+    await top.change(subscriber('R.A', { login: 'app' }));
+    top.reload({});
+    await top.restart();
+    await (await top.login('app')).receiver('R.A');
+    await top.change(removing('subscribers', 'R.C'));
+    expect(() => top.reload({ subscribers: [], groups: [{ address: 'R.B', members: ['R.A'] }] })).toThrow(/conflicts/);
   });
 
   it('under traffic from every side, with cuts and crashes, misses nothing and gets nothing twice or out of order', async () => {
@@ -123,6 +185,8 @@ describe('a move is refused', () => {
     await x.change(
       subscriber('R.X.A.SUB', { createdBy: 'R.X.A' }),
       putting('topics', { name: 'news', readers: ['*'] }),
+      subscriber('R.X.LAB.ONE'),
+      state('R.X.LAB', 'test'),
     );
     await close(await (await x.login('C')).receiver({ address: 'news' }));
     await (await x.login('C')).receiver({ address: 'news', durable: 2 }, { name: 'kept' });
@@ -134,10 +198,34 @@ describe('a move is refused', () => {
       ['R.X.B', 'R.Y', top, 403, /administrator/],
       ['R.X.A.SUB', 'R', top, 409, /moves only with it/],
       ['R.X.C', 'R', top, 409, /durable subscription to news/],
+      ['R.X.LAB.ONE', 'R', top, 409, /state test from the branch R.X.LAB/],
     ]) {
       expect(await tree.order(address, to, asked)).toMatchObject({ status, error: expect.stringMatching(cause) });
     }
     await x.login('B');
+    await x.change(state('R.X.LAB.ONE', 'test'));
+    await tree.move('R.X.LAB.ONE', 'R');
+  });
+
+  it('for an offer that takes over what lies elsewhere, or that could not be stored or spoken for', () => {
+    const directory = new Directory({
+      node: 'R',
+      queueDefaults: DEFAULT_QUEUE_POLICY,
+      children: [{ node: 'R.X' }, { node: 'R.Y' }],
+      routes: [{ prefix: 'R.X.B.AWAY', via: 'R.Y' }],
+    });
+    const take = (more, staying = []) => {
+      const entries = [putting('subscribers', { address: 'R.X.B' }), ...more];
+      return arrival(directory, JSON.stringify({ entries, staying }), 'R.X.B', 'R.X').changes.map(({ key }) => key);
+    };
+    for (const address of ['R.X.B.AWAY', 'R.X.B.AWAY.SUB'])
+      expect(() => take([putting('subscribers', { address })])).toThrow(/does not lead to R.X/);
+    expect(take([], ['R.X.B.AWAY.SUB', 'R.X.B.TEAM'])).toEqual(['R.X.B', 'R.X.B.TEAM']);
+    for (const change of [
+      putting('subscribers', { address: 'R.X.B.ß' }),
+      putting('tokens', { id: '\0', subject: 'R.X.B', tokenHash: '00' }),
+    ])
+      expect(() => take([change])).toThrow(/no node would send/);
   });
 
   it('by a node that has its login name, or no order', async () => {

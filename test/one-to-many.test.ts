@@ -123,12 +123,15 @@ describe('a broadcast', () => {
   });
 
   it('to a branch that does not exist is refused, or comes back as a notice', async () => {
-    const [, child] = await startTree(['R', 'R.X']);
+    const [top, child] = await startTree(['R', 'R.X']);
     await child.change(announcer('R.X.D'));
     const d = await child.login('D');
     await expect(d.send('R.X.TYPO.*', 'x')).rejects.toThrow('R.X knows no branch R.X.TYPO');
     await d.send('R.TYPO.*', 'x');
     expect((await d.receive('R.X.D'))[0].properties.stmq_reason).toBe('R knows no branch R.TYPO');
+    await d.send('R.B.TYPO.*', 'x');
+    await quiet(top, child);
+    expect(depths(top, child)).toEqual({ DLQ: 2, 'R.X.D': 1 });
   });
 });
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { removing } from '../node/directory/index.ts';
+import { putting, removing } from '../node/directory/index.ts';
 import { parseSelector, readBody, readHead } from '../node/message/index.ts';
-import { bodies, range } from './kit/client.ts';
+import { bodies, close, range } from './kit/client.ts';
 import { depths, state, subscriber } from './kit/directory.ts';
 import { startTree, TestNode } from './kit/tree.ts';
 
@@ -105,4 +105,44 @@ test('dead letters go back to where they came from, and one that fails again is 
   expect(bodies(await b.receive('R.X.B'))).toEqual(['expired']);
   expect(bodies(await (await child.login('R.X.NEW')).receive('R.X.NEW'))).toEqual(['unknown']);
   expect(child.depth('DLQ')).toBe(1);
+});
+
+test('a dead letter waits for its deleted queue, and that of an ended subscription goes to no other', async () => {
+  const node = await TestNode.start('N', { topics: [{ name: 'news', readers: ['*'] }] });
+  const queue = putting('queues', { name: 'new orders', readers: ['*'] });
+  await node.change(queue);
+  const [a, b, c] = [await node.login('A'), await node.login('B'), await node.login('C')];
+  const [picky, other] = [await b.receiver('news'), await c.receiver('news')];
+  for (const to of ['news', 'new orders']) await a.send(to, to);
+  (await other.next()).delivery.accept();
+  for (const link of [picky, await b.receiver('new orders')]) {
+    (await link.next()).delivery.reject();
+    await close(link);
+  }
+  await expect.poll(() => node.depth('DLQ')).toBe(2);
+  await node.change(removing('queues', 'new orders'));
+  await node.broker.operations.retry({}, 'olga');
+  await node.change(queue);
+  await node.broker.operations.retry({}, 'olga');
+  expect(await other.drainAll()).toEqual([]);
+  expect(depths(node)).toEqual({ 'N.A': 2, 'new orders': 1, DLQ: 1 });
+});
+
+test('a redirection to a queue that has gone makes dead letters, and stops no link', async () => {
+  const [top, child] = await startTree(['R', 'R.X']);
+  await child.change(putting('queues', { name: 'new orders', readers: [] }));
+  await child.broker.operations.control(queueOf(child, 'R.X.B'), { redirect: 'new orders' }, 'olga');
+  await child.change(removing('queues', 'new orders'));
+  const a = await top.login('A');
+  for (const to of ['R.X.B', 'R.X.C']) await a.send(to, 'x');
+  await expect.poll(() => depths(top, child), { timeout: 10_000 }).toEqual({ DLQ: 1, 'R.A': 1, 'R.X.C': 1 });
+});
+
+test('a pause and a redirection that are ordered together both hold', async () => {
+  const node = await TestNode.start('N');
+  const queue = queueOf(node, 'N.B');
+  await Promise.all(
+    [{ paused: true }, { redirect: 'N.C' }].map((each) => node.broker.operations.control(queue, each, 'olga')),
+  );
+  expect([queue.paused, queue.redirect]).toEqual([true, 'N.C']);
 });

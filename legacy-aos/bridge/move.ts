@@ -19,7 +19,6 @@ export class Move {
   private readonly broker: Broker;
   private readonly queue: Queue;
   private readonly older: Queue;
-  private readonly newer: Queue;
   private stage: Stage;
   private wanted = false;
 
@@ -27,9 +26,8 @@ export class Move {
     this.broker = broker;
     this.queue = broker.queue('subscriber', subscriberKey);
     this.older = broker.queue('link', `${subscriberKey}/set-aside`);
-    this.newer = broker.queue('link', `${subscriberKey}/withheld`);
     this.stage = broker.store.mark<Stage>(MOVE_MARK + subscriberKey) ?? { phase: 'none' };
-    if (this.isUnderWay) this.queue.standIn = this.newer;
+    if (this.isUnderWay) this.withhold();
     if (this.stage.phase === 'setting-aside') this.setAside = this.putAside(Promise.resolve());
     if (this.stage.phase === 'releasing') void this.putBack(this.stage.sent);
   }
@@ -39,7 +37,7 @@ export class Move {
   }
 
   uses(queue: Queue): boolean {
-    return queue === this.older || queue === this.newer;
+    return queue === this.older || queue === this.queue.standIn;
   }
 
   /** Starts the move once the bridges before it are `gone`, or gives it up and releases what it holds. */
@@ -47,7 +45,7 @@ export class Move {
     this.wanted = wanted;
     if (wanted && this.stage.phase === 'none') {
       this.enter({ phase: 'setting-aside' });
-      this.queue.standIn = this.newer;
+      this.withhold();
       this.setAside = this.putAside(gone);
     } else if (!wanted && this.stage.phase === 'done') this.enter({ phase: 'none' });
     else if (!wanted) void Promise.all([this.setAside, gone]).then(() => this.wanted || this.release([]));
@@ -67,13 +65,18 @@ export class Move {
     this.enter({ phase: 'draining' });
   }
 
-  /** Arrivals go on being withheld until, for a moment, none is left. */
+  private withhold(): void {
+    this.queue.standIn = this.broker.queue('link', `${this.queue.name}/withheld`);
+  }
+
+  /** When the store fails, the next activation takes the work up again. */
   private async putBack(sent: readonly string[]): Promise<void> {
     const repeats = new Multiset(sent);
     while (this.older.stored.messages > 0) await this.pour(this.older, this.queue, repeats);
-    while (this.newer.stored.messages > 0) await this.pour(this.newer, this.queue, repeats);
-    this.queue.standIn = undefined;
-    this.enter({ phase: this.wanted ? 'done' : 'none' });
+    await this.broker.moves.release(this.queue).then(
+      () => this.enter({ phase: this.wanted ? 'done' : 'none' }),
+      (error: Error) => this.broker.store.fail(error),
+    );
   }
 
   /** Moves one batch, and returns its size. */

@@ -1,5 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { type Account, DEAD_LETTER_QUEUE, hasRight, includesRights, permits, type Rights } from '../directory/index.ts';
+import {
+  type Account,
+  DEAD_LETTER_QUEUE,
+  hasRight,
+  includesRights,
+  type LocalName,
+  permits,
+  type Rights,
+} from '../directory/index.ts';
 import { addressKey, isAddress, parseAddress, Refusal } from '../message/index.ts';
 import type { Broker } from './broker.ts';
 import { Intake } from './intake.ts';
@@ -128,7 +136,7 @@ export class Login {
   queueToRead(source: string): Queue {
     const { broker } = this;
     const local = broker.directory.localName(source);
-    if (local?.kind === 'queue') return broker.queue('queue', this.grant(local.name));
+    if (local?.kind === 'queue') return broker.queue('queue', this.grant(local));
     if (local) throw new Refusal('unknown-address', `${source} is a topic, and not a queue`);
     if (this.isDeadLetters(source)) return this.deadLetters();
     const { key } = parseAddress(source);
@@ -138,6 +146,7 @@ export class Login {
       this.granted.add(`subscriber ${key}`);
       return broker.queue('subscriber', key);
     }
+    if (hasRight(broker.directory.rightsOf(this.key), 'receive', key)) this.checkSameSide(source, key);
     const own = this.ownProducer ? this.name : DEAD_LETTER_QUEUE;
     if (key === DEAD_LETTER_QUEUE || this.kindOf(source)) {
       throw new Refusal('unauthorized', `${this.name} may not read ${source}; it receives from ${own}`);
@@ -173,6 +182,9 @@ export class Login {
   subscribe({ topic, selector, noLocal, name, durable = false }: SubscriptionRequest): Subscription {
     if (durable && (name === undefined || this.temporaries.has(topic))) {
       throw new Refusal('unknown-address', 'A durable subscription needs a name, and a topic that is not temporary');
+    }
+    if (durable && this.broker.moves.locks(this.key)) {
+      throw new Refusal('in-use', `${this.name} is being moved, and a durable subscription would stay behind`);
     }
     const terms = { owner: this.key, topic: this.topicToRead(topic), name, durable, selector };
     const subscription = this.broker.topics.subscribe({ ...terms, noLocal: noLocal ? this.identity : undefined });
@@ -247,13 +259,14 @@ export class Login {
     return (
       directory.entries.subscribers.has(name) &&
       !moves.carries(name) &&
+      !directory.areApart(this.key, name) &&
       hasRight(directory.rightsOf(this.key), 'receive', name)
     );
   }
 
   private topicToRead(topic: string): string {
     const local = this.broker.directory.localName(topic);
-    if (local?.kind === 'topic') return this.grant(local.name);
+    if (local?.kind === 'topic') return this.grant(local);
     if (this.temporaries.get(topic)?.kind === 'topic') return topic;
     if (this.broker.temporaries.at(topic)) throw new Refusal('unauthorized', `${topic} belongs to another connection`);
     throw new Refusal(
@@ -262,7 +275,13 @@ export class Login {
     );
   }
 
-  private grant(name: string): string {
+  private checkSameSide(source: string, address: string): void {
+    if (!this.broker.directory.areApart(this.key, address)) return;
+    throw new Refusal('unauthorized', `${this.name} may not read ${source}, as only one of the two is in test`);
+  }
+
+  private grant({ name, address }: LocalName): string {
+    this.checkSameSide(name, address);
     if (!this.mayRead(`local ${name}`)) {
       throw new Refusal('unauthorized', `${this.name} is not among the readers of ${name}`);
     }

@@ -14,6 +14,7 @@ import { Batches, type Taken } from './batches.ts';
 import type { Broker } from './broker.ts';
 import type { Outcome } from './consumer.ts';
 import type { Queue } from './queue.ts';
+import { Remains } from './remains.ts';
 import { outlookOf } from './router.ts';
 
 const MARK = 'control ';
@@ -30,6 +31,7 @@ export interface Selection {
   readonly branches?: readonly string[] | undefined;
   /** At most this many. */
   readonly count?: number | undefined;
+  readonly only?: ((entry: Entry) => boolean) | undefined;
 }
 
 /** Where a page of browsing ends. */
@@ -48,33 +50,40 @@ interface Control {
  * included, and leaves those that are out at consumers. It is audited in the commit of each batch.
  */
 export class Operations {
+  readonly remains: Remains;
   private readonly broker: Broker;
 
   constructor(broker: Broker) {
     this.broker = broker;
+    this.remains = new Remains(broker);
   }
 
   restore(): void {
     for (const [name, control] of this.broker.store.marksUnder<Control>(MARK)) {
       this.obey(this.broker.storedQueue(name.slice(MARK.length)), control);
     }
+    this.remains.restore();
   }
 
   /** Stops or resumes its deliveries, or sends its new arrivals to another address; `null` ends a redirection. */
-  async control(queue: Queue, changes: { paused?: boolean; redirect?: string | null }, actor: string): Promise<void> {
-    const { paused = queue.paused, redirect = queue.redirect } = changes;
-    this.checkOperable(queue, 'controlled', ['subscriber', 'queue', 'subscription', 'link']);
-    if (changes.redirect) {
-      this.checkOperable(queue, 'redirected', ['subscriber', 'queue']);
-      this.checkTarget(queue, changes.redirect);
-    }
-    this.audit(queue, 'control', actor, changes);
-    await this.setControl(queue, { paused, redirect: redirect ?? undefined });
+  control(queue: Queue, changes: { paused?: boolean; redirect?: string | null }, actor: string): Promise<void> {
+    // In turn, so that another control, a deletion or a move sees what this one sets.
+    return this.broker.registry.inTurn(() => {
+      const { paused = queue.paused, redirect = queue.redirect } = changes;
+      this.checkOperable(queue, 'controlled', ['subscriber', 'queue', 'subscription', 'link']);
+      if (changes.redirect) {
+        this.checkOperable(queue, 'redirected', ['subscriber', 'queue']);
+        this.checkTarget(queue, changes.redirect);
+      }
+      this.audit(queue, 'control', actor, changes);
+      return this.setControl(queue, { paused, redirect: redirect ?? undefined });
+    });
   }
 
   /** Up to `count` messages in the order of their delivery, scheduled ones first. They are left as they are. */
   async browse(queue: Queue, selection: Selection & { readonly count: number }, after?: Place): Promise<Taken[]> {
-    const batches = new Batches(queue, { browse: true, operates: true, filter: filterOf(selection), after });
+    const filter = filterOf({ ...selection, only: (entry) => queue.kind !== 'link' || !isMoveStep(entry) });
+    const batches = new Batches(queue, { browse: true, operates: true, filter, after });
     const found: Taken[] = [];
     try {
       for (let batch = await this.next(batches); batch.length > 0; batch = await this.next(batches)) {
@@ -96,7 +105,7 @@ export class Operations {
   move(queue: Queue, selection: Selection, to: string, actor: string): Promise<number> {
     this.checkOperable(queue, 'moved from', ['subscriber', 'queue', 'subscription', 'temporary', 'dead']);
     this.checkTarget(queue, to);
-    const send = (entry: Entry, content: Content): Outcome => this.resend({ ...entry, to }, content, queue, true);
+    const send = (entry: Entry, content: Content): Outcome => this.resend(entry, to, content, true);
     return this.take(queue, selection, send, this.auditor(queue, 'move', actor, { to }));
   }
 
@@ -104,29 +113,27 @@ export class Operations {
   retry(selection: Selection, actor: string): Promise<number> {
     const { broker } = this;
     const dead = broker.letters.queue;
+    const originOf = ({ label }: Entry): Queue | undefined => {
+      const origin = broker.queues.get(label.fields.queue ?? '');
+      return origin && origin.kind !== 'link' && broker.isConfigured(origin) ? origin : undefined;
+    };
+    // Its topic would give the other subscriptions a second copy.
+    const only = (entry: Entry): boolean => !entry.label.fields.queue?.startsWith('subscription ') || !!originOf(entry);
     const send = (entry: Entry, content: Content): Outcome => {
-      const origin = broker.queues.get(entry.label.fields.queue ?? '');
-      if (!origin || origin.kind === 'link' || !broker.isConfigured(origin)) {
-        return this.resend(entry, content, dead, broker.directory.localNames.has(entry.to));
-      }
+      const origin = originOf(entry);
+      if (!origin) return this.resend(entry, entry.to, content, broker.directory.localNames.has(entry.to));
       const label = entry.label.with(revival(entry));
       broker.router.enqueue(origin.standIn ?? origin, label, entry.counter, entry.to, unexpired(content));
       return RELOCATED;
     };
-    return this.take(dead, selection, send, this.auditor(dead, 'retry', actor));
+    return this.take(dead, { ...selection, only }, send, this.auditor(dead, 'retry', actor));
   }
 
-  /** For a queue whose entry has been deleted. */
-  async abandon(queue: Queue, reason: string): Promise<void> {
-    const isLeft = (): boolean =>
-      queue.stored.messages > 0 && (queue.kind === 'subscription' || !this.broker.isConfigured(queue));
-    try {
-      if (queue.paused || queue.redirect !== undefined) await this.setControl(queue, {});
-      while (isLeft())
-        if ((await this.take(queue, {}, () => ({ kind: 'rejected', reason }))) === 0) await this.broker.timers.pause();
-    } catch {
-      // The store has failed, and the messages stay where they are.
-    }
+  /** Makes dead letters of what waits in a queue whose entry has been deleted. Returns how many. */
+  async abandon(queue: Queue, reason: string): Promise<number> {
+    if (queue.paused || queue.redirect !== undefined) await this.setControl(queue, {});
+    const isStep = (entry: Entry): boolean => queue.kind === 'link' && isMoveStep(entry);
+    return this.take(queue, {}, (entry) => (isStep(entry) ? PURGED : { kind: 'rejected', reason }));
   }
 
   /** Gives each selected message the outcome that `use` returns. What `use` records shares the commit of that. */
@@ -163,19 +170,21 @@ export class Operations {
     return this.broker.store.guard(batches.next(false, countMax));
   }
 
-  private resend(copy: Copy, content: Content, from: Queue, isLocal: boolean): Outcome {
+  private resend(entry: Entry, to: string, content: Content, isLocal: boolean): Outcome {
     const { router, directory } = this.broker;
-    const { path, test, notice } = copy.label.fields;
+    const { path, test, notice } = entry.label.fields;
     const node = directory.node.text;
-    const isDead = from.kind === 'dead';
+    const isDead = this.broker.queueOf(entry).kind === 'dead';
     // A letter that died in a loop has used up its hops.
-    const changes = isDead ? { ...revival(copy), path: [...new Set([path[0] as string, node])] } : { split: undefined };
-    const label = copy.label.with({ ...changes, via: node });
+    const changes = isDead
+      ? { ...revival(entry), path: [...new Set([path[0] as string, node])] }
+      : { split: undefined };
+    const label = entry.label.with({ ...changes, via: node });
     const outlook = outlookOf({ test, isNotice: notice !== undefined }, isLocal);
     try {
-      router.accept(label, copy.counter, copy.to, isDead ? unexpired(content) : content, { outlook });
+      router.accept(label, entry.counter, to, isDead ? unexpired(content) : content, { outlook });
     } catch (error) {
-      this.broker.letters.keep(copy, content, asRefusal(error).message);
+      this.broker.letters.keep({ label: entry.label, counter: entry.counter, to }, content, asRefusal(error).message);
     }
     return RELOCATED;
   }
@@ -238,13 +247,17 @@ export class Operations {
   }
 }
 
-function filterOf({ ids, selector, branches }: Selection): (entry: Entry, content: Content) => boolean {
+function isMoveStep({ label: { fields } }: Entry): boolean {
+  return !!fields.move && fields.move.step !== 'backlog';
+}
+
+function filterOf({ ids, selector, branches, only }: Selection): (entry: Entry, content: Content) => boolean {
   const wanted = ids && new Set(ids);
   const isInside = (address: string): boolean =>
     branches?.some((branch) => isUnder(addressKey(address), branch)) ?? true;
   return (entry, content) => {
     const { label, counter, to } = entry;
-    if (label.fields.move && label.fields.move.subscriber === undefined) return false;
+    if (only && !only(entry)) return false;
     if (wanted && !wanted.has(label.id(counter))) return false;
     if (branches && !isInside(label.fields.from) && !to.split(/[,;=]/).every(isInside)) return false;
     return (

@@ -7,6 +7,7 @@ import {
   isTemporaryAddress,
   parseRecipient,
   type RefusalCode,
+  unlessRefused,
 } from '../message/index.ts';
 import type { Broker } from './broker.ts';
 import type { FaultKind } from './meters/faults.ts';
@@ -201,11 +202,16 @@ export class Planner {
 
   private readdress(recipient: Recipient, to: string, via: string): void {
     const { address, by, hops } = recipient;
-    if (hops >= HOPS_MAX || to.length > ADDRESS_LENGTH_MAX) {
-      const fault =
-        hops >= HOPS_MAX ? 'leads round in a loop' : `makes it longer than ${ADDRESS_LENGTH_MAX} characters`;
-      this.fail(recipient, 'bad-address', `The re-addressing of ${address.text} by ${via} ${fault}`, hops >= HOPS_MAX);
-    } else this.pending.push({ address: this.addressOf(to), via, by: by === 'name' ? 'alias' : by, hops: hops + 1 });
+    // The local name that a queue is redirected to may have gone, and need not be an address.
+    const target = unlessRefused(() => this.addressOf(to));
+    if (target && hops < HOPS_MAX) {
+      this.pending.push({ address: target, via, by: by === 'name' ? 'alias' : by, hops: hops + 1 });
+      return;
+    }
+    const isLong = to.length > ADDRESS_LENGTH_MAX;
+    const flaw = isLong ? `makes it longer than ${ADDRESS_LENGTH_MAX} characters` : `leads to ${to}, which has gone`;
+    const fault = target ? 'leads round in a loop' : flaw;
+    this.fail(recipient, 'bad-address', `The re-addressing of ${address.text} by ${via} ${fault}`, !!target);
   }
 
   /** It goes to every subscriber here, and over every link that leads into the branch but the one that it came by. */
@@ -214,11 +220,10 @@ export class Planner {
     const { routes, entries, node } = broker.directory;
     const above = routes.resolve({ key: branch });
     const links = new Set(above?.kind === 'link' ? [above.name] : []);
-    let isKnown = above !== undefined || isUnder(node.key, branch);
+    const isKnown = links.size > 0 || routes.hasBelow(branch) || isUnder(node.key, branch);
     this.hasBroadcast ||= recipient.by === 'name';
     this.watch?.({ address: recipient.address.text, rule: 'broadcast', target: branch });
     for (const [key, destination] of routes.below(branch)) {
-      isKnown = true;
       if (destination.kind === 'link') links.add(destination.name);
       if (destination.kind !== 'subscriber') continue;
       const address = { text: entries.subscribers.get(key)?.address as string, key };

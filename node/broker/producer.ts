@@ -145,7 +145,7 @@ export class Producer {
           done(false);
           return;
         }
-        const label = this.plainLabel.with({ type: arrival.draft.type });
+        const label = this.passage().label.with({ type: arrival.draft.type });
         const copy = { label, counter: this.broker.nextCounter(), to: to.slice(0, ADDRESS_LENGTH_MAX) };
         letters[notify ? 'bury' : 'keep'](copy, arrival.draft.content, refusal.message);
         store.committer.afterCommit(() => done(true));

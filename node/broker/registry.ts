@@ -1,13 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import {
-  addressHolder,
   type Change,
   COLLECTIONS,
   type Collection,
-  Directory,
+  type Directory,
   type DirectoryDefinition,
   type EntryProblem,
-  hashPassword,
   keyOf,
   localAddress,
   nameOf,
@@ -18,11 +17,14 @@ import {
 } from '../directory/index.ts';
 import { addressKey, Refusal } from '../message/index.ts';
 import type { Broker } from './broker.ts';
+import { compose } from './composition.ts';
 import { Removals } from './removals.ts';
+import { hasPassword, revived, type Stored, seal } from './stored-entries.ts';
 
 const MARK = 'entry ';
 const PROBLEMS_NAMED_MAX = 5;
-const HASHES_AT_ONCE = 2;
+/** How long the answer to a deletion waits for its name to be free again. */
+const CLEARING_WAIT_MS = 2000;
 
 /** A fault in one of several changes. */
 export interface ChangeProblem extends EntryProblem {
@@ -49,14 +51,11 @@ export interface ChangeOptions {
   readonly dryRun?: boolean | undefined;
   /** Told how many passwords are hashed, which is what takes the time. */
   readonly onProgress?: ((done: number, total: number) => void) | undefined;
-  /** Runs before the changes are checked, and again just before they are stored. What it throws refuses them. */
+  /** Runs before each check of the changes, the last of which is just before they are stored. What it throws refuses them. */
   readonly precondition?: (() => void) | undefined;
 }
 
 export type Objections = (directory: Directory) => readonly string[];
-
-/** One that a move has `placed` stands even against the config, which may not have been edited yet. */
-type Stored = Change & { readonly placed?: boolean | undefined };
 
 /** The part of the directory that lives in the database. Entries of the config lie over it, and are read-only here. */
 export class Registry {
@@ -80,25 +79,7 @@ export class Registry {
 
   /** The config's entries with the stored ones. Throws a refusal, and changes nothing, if two claim one name. */
   compose(definition: DirectoryDefinition): Directory {
-    const directory = new Directory(definition);
-    const takenOver: Stored[] = [];
-    const conflicts: string[] = [];
-    const gone: string[] = [];
-    for (const change of this.stored.values()) {
-      const { collection, key, placed } = change;
-      const rival =
-        placed && (collection === 'subscribers' || collection === 'routes') ? addressHolder(directory, key) : undefined;
-      if (rival && rival.collection !== collection) directory.set({ collection: rival.collection, key: rival.key });
-      if (rival?.collection === 'subscribers' && collection === 'routes') gone.push(key);
-      const isListed = directory.entries[collection].has(key);
-      if (isListed && !(placed && collection === 'routes')) takenOver.push(change);
-      else {
-        directory.set({ collection, key });
-        const [problem] = nameProblems(directory, change);
-        if (problem) conflicts.push(`the stored ${COLLECTIONS[collection].noun} ${key}: ${problem.text}`);
-        else directory.set(change);
-      }
-    }
+    const { directory, conflicts, takenOver, orphans, movedAway } = compose(definition, [...this.stored.values()]);
     conflicts.push(...this.objections(directory).slice(0, PROBLEMS_NAMED_MAX));
     if (conflicts.length > 0) {
       throw new Refusal(
@@ -106,15 +87,10 @@ export class Registry {
         `The config conflicts with ${conflicts.slice(0, PROBLEMS_NAMED_MAX).join('\nand with ')}`,
       );
     }
-    // A token must not pass to whoever gets the name of a subject that has left the config.
-    const orphans = [...this.stored.values()].filter(
-      (change) => change.collection === 'tokens' && Array.from(referenceProblems(directory, change)).length > 0,
-    );
-    for (const { collection, key } of orphans) directory.set({ collection, key });
     for (const change of orphans) this.record({ ...change, entry: undefined }, change, 'the config');
     for (const change of takenOver) this.record({ ...change, entry: undefined }, change, 'the config', 'take-over');
-    if (gone.length > 0) {
-      const names = `${gone.slice(0, PROBLEMS_NAMED_MAX).join(', ')}${gone.length > PROBLEMS_NAMED_MAX ? ' and more' : ''}`;
+    if (movedAway.length > 0) {
+      const names = `${movedAway.slice(0, PROBLEMS_NAMED_MAX).join(', ')}${movedAway.length > PROBLEMS_NAMED_MAX ? ' and more' : ''}`;
       this.broker.store.committer.note(
         'moved-away',
         `The config still lists subscribers that have moved away: ${names}`,
@@ -138,26 +114,34 @@ export class Registry {
    * and in effect. An entry that is put replaces the one under its key. Throws a `ChangeRefusal`.
    */
   async change(changes: readonly Change[], options: ChangeOptions): Promise<Change[]> {
-    const { store } = this.broker;
-    const checked = this.check(changes, options);
-    if (options.dryRun) return checked.changes;
+    const { store, operations } = this.broker;
+    if (options.dryRun) return this.check(changes, options);
+    // Hashing takes long, so a refusal comes before it.
+    if (changes.some(hasPassword)) this.check(changes, options);
     const sealed = await seal(changes, options.onProgress);
-    return this.inTurn(async () => {
-      const { changes: all, removals } = this.check(sealed, options);
+    let clearing: Promise<void> | undefined;
+    const made = await this.inTurn(async () => {
+      const all = this.check(sealed, options);
       for (const change of all) this.record(change, this.current(change), options.actor);
+      operations.remains.note(all, options.actor);
       this.committing = all;
       await store.guard(
         new Promise<void>((resolve) => store.committer.afterCommit(() => resolve(this.takeEffect(all)))),
       );
       this.committing = [];
-      void removals.clear(options.actor);
+      if (all.every(({ entry }) => entry)) return all;
+      // Messages may have come during the commit.
+      operations.remains.note(all, options.actor);
+      clearing = operations.remains.clear();
       return all;
     });
+    if (clearing) await Promise.race([clearing, sleep(CLEARING_WAIT_MS, undefined, { ref: false })]);
+    return made;
   }
 
   /** Throws a `ChangeRefusal` if `place` must not be called with these. */
   checkPlacing(changes: readonly Change[]): void {
-    const problems = tryOut(this.broker.directory, [...this.committing, ...changes]);
+    const problems = [...this.uncleared(changes), ...tryOut(this.broker.directory, [...this.committing, ...changes])];
     if (problems.length > 0) throw new ChangeRefusal(problems);
   }
 
@@ -174,14 +158,14 @@ export class Registry {
     return result;
   }
 
-  private check(changes: readonly Change[], options: ChangeOptions): { changes: Change[]; removals: Removals } {
+  private check(changes: readonly Change[], options: ChangeOptions): Change[] {
     options.precondition?.();
     const removals = new Removals(this.broker, changes, options.force ?? false);
     const all = [...changes, ...removals.entailed];
-    const problems = [...this.barred(changes), ...removals.problems];
+    const problems = [...this.barred(changes), ...this.uncleared(changes), ...removals.problems];
     if (problems.length === 0) for (const problem of tryOut(this.broker.directory, all)) problems.push(problem);
     if (problems.length > 0) throw new ChangeRefusal(problems.sort((left, right) => left.index - right.index));
-    return { changes: all.filter((change) => !isDeepStrictEqual(change.entry, this.current(change).entry)), removals };
+    return all.filter((change) => !isDeepStrictEqual(change.entry, this.current(change).entry));
   }
 
   private *barred(changes: readonly Change[]): Iterable<ChangeProblem> {
@@ -189,6 +173,10 @@ export class Registry {
     for (const [index, change] of changes.entries()) {
       const { collection, key } = change;
       const { noun, field } = COLLECTIONS[collection];
+      const subject =
+        collection === 'tokens'
+          ? (subjectOf(this.broker.directory, change.entry ? change : this.current(change)) ?? key)
+          : key;
       const problem = (text: string, kind: ChangeProblem['kind'] = 'conflict'): ChangeProblem => ({
         index,
         kind,
@@ -198,7 +186,15 @@ export class Registry {
       if (seen.size === seen.add(markOf(change)).size) yield problem(`${key} stands twice; remove one`, 'invalid');
       else if (this.isFromConfig(collection, key))
         yield problem(`The ${noun} ${key} comes from the config file; change it there`);
-      else if (this.broker.moves.locks(key)) yield problem(`${key} is being moved; wait until it has arrived`);
+      else if (this.broker.moves.locks(subject)) yield problem(`${subject} is being moved; wait until it has arrived`);
+    }
+  }
+
+  private *uncleared(changes: readonly Change[]): Iterable<ChangeProblem> {
+    for (const [index, change] of changes.entries()) {
+      if (!change.entry || !this.broker.operations.remains.has(change)) continue;
+      const text = `${change.key} is still being deleted; try again when its messages have become dead letters`;
+      yield { index, kind: 'conflict', path: [COLLECTIONS[change.collection].field], text };
     }
   }
 
@@ -269,29 +265,4 @@ function tryOut(directory: Directory, changes: readonly Change[]): ChangeProblem
     for (const undo of undos.reverse()) directory.set(undo);
   }
   return problems;
-}
-
-/** Replaces each password with its verifier. */
-export async function seal(changes: readonly Change[], onProgress?: ChangeOptions['onProgress']): Promise<Change[]> {
-  const sealed = [...changes];
-  const pending = [...changes.entries()].filter(([, { entry }]) => entry && 'password' in entry && entry.password);
-  const queue = pending.values();
-  let done = 0;
-  const work = async (): Promise<void> => {
-    for (const [index, change] of queue) {
-      const { password, ...rest } = change.entry as { password: string };
-      sealed[index] = { ...change, entry: { ...rest, passwordHash: await hashPassword(password) } } as Change;
-      onProgress?.(++done, pending.length);
-    }
-  };
-  await Promise.all(Array.from({ length: HASHES_AT_ONCE }, work));
-  return sealed;
-}
-
-/** JSON has no infinity, so an unlimited setting is stored as null. */
-export function revived<Item extends Change>(change: Item): Item {
-  const { entry } = change;
-  if (!entry || !('queue' in entry) || !entry.queue) return change;
-  const pairs = Object.entries(entry.queue).map(([name, value]) => [name, value ?? Number.POSITIVE_INFINITY]);
-  return { ...change, entry: { ...entry, queue: Object.fromEntries(pairs) } };
 }

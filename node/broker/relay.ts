@@ -99,7 +99,8 @@ export class Relay {
       const fromThere = this.isBeyond(sender);
       // Only a node above can say that a branch is in test.
       const stated = this.isChild && fields.test ? '' : fields.test;
-      const test = stated ?? (directory.statesOf(addressKey(fields.from)).test && !fields.move ? '' : undefined);
+      const isInTest = [fields.from, sender].some((address) => directory.statesOf(addressKey(address)).test);
+      const test = stated ?? (isInTest && !fields.move ? '' : undefined);
       const label = new Label({ ...fields, path: [...fields.path, directory.node.text], test });
       // The parent would refuse to take back a message whose sender is not in this branch.
       const barsReturn = !this.keepsPath || (!this.isChild && fromThere);
@@ -117,7 +118,7 @@ export function readLabel(json: string): Label {
     const label = Label.parse(json);
     const { origin, from, via, path, type, notice, ref, reason, replay, mq, test, move } = label.fields;
     for (const address of [from, via ?? from, test || from, ...path]) parseAddress(address);
-    const texts = [origin, type, notice, ref, reason, replay, mq, test, move?.id, move?.step, move?.subscriber];
+    const texts = [origin, via, type, notice, ref, reason, replay, mq, test, move?.id, move?.step, move?.subscriber];
     const isText = (text: unknown): boolean => text === undefined || typeof text === 'string';
     const hasPath = Array.isArray(path) && path.length > 0;
     if (hasPath && /^[\w.:-]{1,300}$/.test(origin ?? '') && texts.every(isText)) return label;

@@ -1,9 +1,7 @@
-import { type Change, COLLECTIONS, type Collection, isUnder } from '../directory/index.ts';
+import { type Change, COLLECTIONS, type Collection, EVERYTHING } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import type { Broker } from './broker.ts';
-import type { Queue } from './queue.ts';
 import type { ChangeProblem } from './registry.ts';
-import type { Subscription } from './topics.ts';
 
 /** What hangs on the entries that some changes remove. */
 export class Removals {
@@ -15,8 +13,6 @@ export class Removals {
   private readonly changed: ReadonlySet<string>;
   /** The place of the change that removes each entry, by collection and key. */
   private readonly removed = new Map<string, number>();
-  private readonly queues = new Set<Queue>();
-  private readonly subscriptions = new Set<Subscription>();
 
   constructor(broker: Broker, changes: readonly Change[], force: boolean) {
     this.broker = broker;
@@ -31,27 +27,12 @@ export class Removals {
     this.findReferences();
   }
 
-  /** Once the entries have gone, their messages become dead letters. */
-  async clear(actor: string): Promise<void> {
-    const { operations, topics } = this.broker;
-    for (const queue of this.queues) await operations.abandon(queue, `${actor} has deleted ${queue.name}`);
-    for (const subscription of this.subscriptions) topics.end(subscription);
-  }
-
   private remove(index: number, collection: Collection, key: string): void {
-    const { queues, topics } = this.broker;
     this.removed.set(`${collection} ${key}`, index);
-    const kind = { subscribers: 'subscriber', queues: 'queue', children: 'link' }[collection as string];
-    const own = kind && queues.get(`${kind} ${key}`);
-    const subscriptions =
-      collection === 'topics' ? topics.of(key) : collection === 'subscribers' ? topics.ownedBy(key) : [];
-    const held = [...(own ? [own] : []), ...subscriptions.map(({ queue }) => queue)];
-    for (const queue of held) this.queues.add(queue);
-    for (const subscription of subscriptions) this.subscriptions.add(subscription);
     if (collection === 'children' && this.broker.moves.crosses(key)) {
       this.problems.push({ index, kind: 'conflict', path: [], text: `A subscriber is being moved to or from ${key}` });
     }
-    const messages = held.reduce((sum, { stored }) => sum + stored.messages, 0);
+    const messages = this.broker.operations.remains.messagesOf({ collection, key });
     if (messages > 0) this.object(index, `${key} holds ${messages} messages`, 'make dead letters of them');
   }
 
@@ -76,7 +57,7 @@ export class Removals {
   }
 
   private findReferences(): void {
-    const { entries } = this.broker.directory;
+    const { entries, routes } = this.broker.directory;
     const isGone = (collection: Collection, name: string): boolean =>
       this.removed.has(`${collection} ${addressKey(name)}`);
     for (const [key, { subject }] of entries.tokens) {
@@ -85,13 +66,18 @@ export class Removals {
     for (const key of entries.states.keys()) {
       const isOwn = isGone('subscribers', key) || isGone('children', key);
       const isShared = (): boolean =>
-        [...entries.subscribers.keys()].some((other) => isUnder(other, key) && !isGone('subscribers', other));
+        [...routes.below(key)].some(([other, { kind }]) => kind === 'subscriber' && !isGone('subscribers', other));
       if (isOwn && !isShared()) this.entail({ collection: 'states', key });
     }
     for (const collection of ['queues', 'topics'] as const) {
       for (const [key, entry] of entries[collection]) {
-        const readers = entry.readers.filter((reader) => !isGone('subscribers', reader));
-        if (readers.length < entry.readers.length) this.entail({ collection, key, entry: { ...entry, readers } });
+        if (!entry.readers.some((reader) => isGone('subscribers', reader))) continue;
+        // One that has moved away or left the config would make the entry invalid.
+        const readers = entry.readers.filter(
+          (reader) =>
+            reader === EVERYTHING || (entries.subscribers.has(addressKey(reader)) && !isGone('subscribers', reader)),
+        );
+        this.entail({ collection, key, entry: { ...entry, readers } });
       }
     }
   }

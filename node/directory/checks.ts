@@ -130,7 +130,7 @@ function* stateProblems(directory: Directory, key: string, { address }: StateDef
   if (key === node.key || entries.children.has(key)) return;
   if (destination?.kind === 'link' && destination.name !== node.key) {
     yield { path: ['address'], text: `${address} lies beyond ${destination.name}; set its state at its own node` };
-  } else if (!addressHolder(directory, key) && !Array.from(routes.below(key)).length) {
+  } else if (!addressHolder(directory, key) && !routes.hasBelow(key)) {
     yield { path: ['address'], text: `${node.text} has nothing at or below ${address}; check the spelling` };
   }
 }

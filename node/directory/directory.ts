@@ -76,8 +76,14 @@ export class Directory {
   mayRead(subscriberKey: string, localName: string): boolean {
     const local = this.localNames.get(localName);
     if (!local || !this.entries.subscribers.has(subscriberKey)) return false;
+    if (this.areApart(subscriberKey, local.address)) return false;
     const right = local.kind === 'queue' ? 'receive' : 'subscribe';
     return local.lists(subscriberKey) || hasRight(this.rightsOf(subscriberKey), right, localName);
+  }
+
+  /** Whether one of the two is in test, and the other is not. */
+  areApart(key: string, address: string): boolean {
+    return this.entries.states.size > 0 && this.statesOf(key).test !== this.statesOf(addressKey(address)).test;
   }
 
   statesOf(key: string): States {

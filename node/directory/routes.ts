@@ -11,6 +11,8 @@ export class Routes {
   readonly parent: Destination | undefined;
   private readonly nodeKey: string;
   private readonly prefixes = new Map<string, Destination>();
+  /** For each branch, the keys one name longer that are prefixes or have some below them. */
+  private readonly twigs = new Map<string, Set<string>>();
 
   constructor(nodeKey: string, parentKey: string | undefined) {
     this.nodeKey = nodeKey;
@@ -19,10 +21,19 @@ export class Routes {
 
   add(destination: Destination, key = destination.name): void {
     this.prefixes.set(key, destination);
+    for (let twig = key; twig.includes('.'); twig = branchOf(twig)) {
+      const twigs = this.twigs.get(branchOf(twig));
+      if (twigs?.add(twig)) return;
+      this.twigs.set(branchOf(twig), new Set([twig]));
+    }
   }
 
   remove(key: string): void {
     this.prefixes.delete(key);
+    for (let twig = key; twig && !this.prefixes.has(twig) && !this.twigs.has(twig); twig = branchOf(twig)) {
+      const twigs = this.twigs.get(branchOf(twig));
+      if (twigs?.delete(twig) && twigs.size === 0) this.twigs.delete(branchOf(twig));
+    }
   }
 
   /** `undefined` means that the address is unknown. One in the node's own branch never leaves for want of a match. */
@@ -37,8 +48,15 @@ export class Routes {
 
   /** The prefixes that lie strictly below a branch, with their destinations. */
   *below(branchKey: string): Iterable<readonly [key: string, destination: Destination]> {
-    const start = `${branchKey}.`;
-    for (const pair of this.prefixes) if (pair[0].startsWith(start)) yield pair;
+    for (const key of this.twigs.get(branchKey) ?? []) {
+      const destination = this.prefixes.get(key);
+      if (destination) yield [key, destination];
+      if (this.twigs.has(key)) yield* this.below(key);
+    }
+  }
+
+  hasBelow(branchKey: string): boolean {
+    return this.twigs.has(branchKey);
   }
 
   /** Whether the subscriber, temporary queue or neighbour is in the directory. */
@@ -50,4 +68,9 @@ export class Routes {
     const found = this.resolve(address);
     return found?.kind === destination.kind && found.name === destination.name;
   }
+}
+
+/** The key without its last name. */
+export function branchOf(key: string): string {
+  return key.slice(0, Math.max(key.lastIndexOf('.'), 0));
 }

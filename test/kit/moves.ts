@@ -9,6 +9,8 @@ import { Dice } from './seed.ts';
 import { childrenNamed, parentOf, TestNode } from './tree.ts';
 
 const MOVER = 'R.X.M.ONE';
+/** Senders wait beyond this, or on a busy machine they would outrun the consumers for good. */
+const BACKLOG_MAX = 1000;
 
 /** A tree whose children obey their parents, over links that can be cut. */
 export class MovingTree {
@@ -16,6 +18,7 @@ export class MovingTree {
   relays = [];
   ledger = new Ledger();
   running = true;
+  moverReceived = 0;
 
   static async start(names, rolesOf = () => ALL_ROLES) {
     const tree = new MovingTree();
@@ -81,7 +84,9 @@ export class MovingTree {
     const consuming = this.consume(atHome, MOVER);
     let home = nodes[1];
     for (const _ of range(moves)) {
-      await expect.poll(() => home.depth(MOVER)).toBeLessThan(200);
+      // The mover is at work at each home, which also shows that its consumer is not stuck.
+      const before = this.moverReceived;
+      await expect.poll(() => this.moverReceived).toBeGreaterThan(before + 100);
       home = dice.pick(nodes.filter((node) => node !== home));
       await this.move(MOVER, home.name, async () => {
         for (const _ of range(dice.below(3))) {
@@ -100,12 +105,19 @@ export class MovingTree {
     return ledger.counts;
   }
 
+  /** The longest queue of a subscriber. What a move withholds or carries does not count, so it stays under traffic. */
+  backlog() {
+    const queues = this.nodes.flatMap((node) => [...(node.service.active?.broker.queues.values() ?? [])]);
+    return Math.max(0, ...queues.map(({ kind, stored }) => (kind === 'subscriber' ? stored.messages : 0)));
+  }
+
   /** Repeats what is unconfirmed under the same duplicate ids, as an application would. */
   send(connect, from, to, priority) {
     const { ledger } = this;
     const sending = (async () => {
       let [client, batch] = [undefined, []];
       while (this.running || batch.length > 0) {
+        while (this.running && this.backlog() > BACKLOG_MAX) await sleep(15);
         if (batch.length === 0) batch = range(3).map(() => ledger.sent(`${from} ${to} ${priority}`, 'x'));
         try {
           client ??= await connect();
@@ -126,11 +138,12 @@ export class MovingTree {
   async consume(connect, address) {
     while (!this.over) {
       try {
-        const link = await (await connect()).receiver(address, { credit_window: 20 });
+        const link = await (await connect()).receiver(address, { credit_window: 200 });
         link.on('message', ({ message, delivery }) => {
           const { key, stmq_id: id } = message.application_properties;
           this.ledger.arrived(key, { id, body: message.body, redelivered: message.delivery_count > 0 });
           delivery.accept();
+          if (address === MOVER) this.moverReceived++;
         });
         await link.closed;
       } catch {

@@ -11,9 +11,10 @@ import {
 } from '../../message/index.ts';
 import type { Broker } from '../broker.ts';
 import type { Queue } from '../queue.ts';
-import { seal } from '../registry.ts';
 import { priorityOf } from '../router.ts';
-import { arrival, departure, entriesOf, membersOf, type Offer, stayingBelow } from './offer.ts';
+import { seal } from '../stored-entries.ts';
+import { movable } from './movable.ts';
+import { arrival, departure, entriesOf, type Offer, stayingBelow } from './offer.ts';
 import {
   type ActiveMove,
   isActive,
@@ -23,7 +24,8 @@ import {
   orderOf,
   type Stage,
 } from './record.ts';
-import { release, Transfer, takeBacklog, takeKeys, textOf } from './transfer.ts';
+import { release } from './release.ts';
+import { Transfer, takeBacklog, takeKeys, textOf } from './transfer.ts';
 
 const MARK = 'move ';
 const WITHHELD = '/arriving';
@@ -184,6 +186,11 @@ export class Moves {
     return queue && queue.standIn !== undefined && this.isServedBeyond(queue, neighbour, priority);
   }
 
+  /** For a queue with a `standIn`, once its backlog has come. */
+  release(queue: Queue): Promise<void> {
+    return release(this.broker, queue);
+  }
+
   private consider(
     neighbour: string,
     offered: Pick<MoveOrder, 'id' | 'address'>,
@@ -230,7 +237,7 @@ export class Moves {
   private async settle(record: ActiveMove): Promise<void> {
     const { broker } = this;
     await broker.store.guard(broker.settled());
-    for (const member of record.members) await release(broker, broker.queue('subscriber', member));
+    for (const member of record.members) await this.release(broker.queue('subscriber', member));
     try {
       if (this.toward(record.to) === undefined) this.enter(record, undefined);
       else await this.start(orderOf(record), record);
@@ -261,27 +268,8 @@ export class Moves {
 
   /** Returns the keys of the subscribers that would move. */
   private checkMovable(key: string): string[] {
-    const { directory, topics, queues } = this.broker;
-    const refuse = (cause: string): never => {
-      throw new Refusal('in-use', cause);
-    };
-    const { createdBy } =
-      directory.entries.subscribers.get(key) ?? refuse(`${key} is not a subscriber of ${directory.node.text}`);
-    if (createdBy !== undefined) refuse(`${key} belongs to ${createdBy}, and moves only with it`);
     this.checkAlone(key);
-    const members = membersOf(directory, key);
-    for (const member of members) {
-      const { stdp, mq, createdBy: creator = key } = directory.entries.subscribers.get(member) ?? {};
-      const { paused, redirect, standIn } = queues.get(`subscriber ${member}`) ?? {};
-      if (stdp || mq || standIn)
-        refuse(`${member} is reached by ${stdp ? 'STDP' : 'MQ'} at this node; remove that first`);
-      if (!isUnder(creator, key)) refuse(`${member} belongs to ${creator}, and moves only with it`);
-      if (paused || redirect) refuse(`The queue of ${member} is paused or redirected; end that first`);
-      const durable = topics.ownedBy(member).find((subscription) => subscription.durable);
-      if (durable)
-        refuse(`${member} has a durable subscription to ${durable.topic}, a topic of this node; end that first`);
-    }
-    return members;
+    return movable(this.broker, key);
   }
 
   private checkAlone(key: string): void {

@@ -1,6 +1,7 @@
 import {
   ACCESS_LIFETIME_MS,
   addressHolder,
+  branchOf,
   type Change,
   type Directory,
   isUnder,
@@ -10,7 +11,7 @@ import {
   type SubscriberDefinition,
 } from '../../directory/index.ts';
 import { addressKey, isAddress, Refusal } from '../../message/index.ts';
-import { revived } from '../registry.ts';
+import { revived } from '../stored-entries.ts';
 
 /** What the old home tells the new one. */
 export interface Offer {
@@ -54,7 +55,7 @@ export function departure(directory: Directory, members: readonly string[], next
   ]);
   const keys = new Set(members);
   const needsRoute = (key: string): boolean => {
-    const above = routes.resolve({ key: key.slice(0, Math.max(key.lastIndexOf('.'), 0)) });
+    const above = routes.resolve({ key: branchOf(key) });
     const follows = above?.kind === 'link' ? above.name === next : above?.kind === 'subscriber' && keys.has(above.name);
     return !follows || listed.has(key);
   };
@@ -87,9 +88,13 @@ export function arrival(
   );
   if (taken)
     throw new Refusal('in-use', `${directory.node.text} has ${taken.key} among its ${taken.collection} already`);
-  const unknown = staying.filter(
-    (prefix) => !keys.has(addressKey(prefix)) && !addressHolder(directory, addressKey(prefix)),
-  );
+  // A neighbour can hand over only what it has.
+  const isTheirs = (own: string): boolean => directory.routes.leadsTo({ key: own }, { kind: 'link', name: from });
+  const foreign = members.find((member) => !isTheirs(member));
+  if (foreign) throw new Refusal('in-use', `${foreign} does not lead to ${from} there; mend the route first`);
+  const unknown = staying
+    .map(addressKey)
+    .filter((prefix) => !keys.has(prefix) && isTheirs(prefix) && !addressHolder(directory, prefix));
   const changes = [
     ...members.filter((member) => directory.entries.routes.has(member)).map((member) => removing('routes', member)),
     ...entries.map((change) =>
@@ -126,12 +131,17 @@ function belongs({ collection, key, entry }: Change, members: ReadonlySet<string
   if (collection === 'states') return members.has(key) && ['held', 'suspended', 'test'].includes(entry?.state ?? '');
   if (collection === 'tokens' && entry) {
     const { id, subject, tokenHash, services = [], accessLifetimeMs = 0, refreshLifetimeMs = 0 } = entry;
-    const isSound = isTexts([id, subject, tokenHash]) && isTexts(services) && Number.isFinite(refreshLifetimeMs);
+    const isSound =
+      isTexts([id, subject, tokenHash]) &&
+      /^[\w-]{1,100}$/.test(id) &&
+      isTexts(services) &&
+      Number.isFinite(refreshLifetimeMs);
     return isSound && accessLifetimeMs <= ACCESS_LIFETIME_MS.max && members.has(addressKey(subject));
   }
   if (collection !== 'subscribers' || !entry) return false;
   const { login = '', passwordHash = '', owner = '', contacts = [], createdBy = key, queue = {}, rights = {} } = entry;
   return (
+    isAddress(entry.address) &&
     isTexts([login, passwordHash, owner]) &&
     isTexts(contacts) &&
     isTexts(entry.fingerprints ?? []) &&

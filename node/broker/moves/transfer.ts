@@ -9,20 +9,16 @@ import {
   readHead,
   unlessRefused,
 } from '../../message/index.ts';
-import { keyPrefix, type Lookup } from '../../store/index.ts';
-import { Batches } from '../batches.ts';
+import { keyPrefix } from '../../store/index.ts';
 import type { Broker } from '../broker.ts';
 import { RELOCATED } from '../operations.ts';
 import type { Queue } from '../queue.ts';
-import { copyKey } from '../router.ts';
 import type { Marker, MoveOrder, Step } from './record.ts';
 
 /** A backlog enters the link's queue in parts of this many, so that other messages do not wait behind all of it. */
 const PART_MESSAGES = 4000;
 const PART_WAIT_MS_MAX = 1000;
 const KEYS_PER_MESSAGE = 10_000;
-/** How long the node takes no new message, when the withheld ones must catch up with the arrivals. */
-const LULL_MS_MAX = 50;
 
 /** The messages that cross a link for one move, and the carrying of a subscriber's own. */
 export class Transfer {
@@ -109,53 +105,4 @@ export function takeBacklog(broker: Broker, queue: Queue, { label, counter, to }
   if (!Number.isSafeInteger(deliveries) || deliveries <= 0) return;
   entry.deliveries = deliveries;
   broker.store.committer.attempt(entry);
-}
-
-/** Puts what was withheld behind the backlog, and lets new arrivals in once none is left. */
-export async function release(broker: Broker, queue: Queue): Promise<void> {
-  const { standIn } = queue;
-  if (!standIn) return;
-  const { store } = broker;
-  const batches = new Batches(standIn, { operates: true });
-  const pour = async (goesOn: () => boolean): Promise<void> => {
-    while (standIn.stored.messages > 0 && goesOn()) await store.guard(releaseBatch(broker, queue, batches));
-  };
-  while (standIn.stored.messages > 0) {
-    let before = Number.POSITIVE_INFINITY;
-    await pour(() => {
-      const shrinks = standIn.stored.messages < before;
-      before = standIn.stored.messages;
-      return shrinks;
-    });
-    if (standIn.stored.messages === 0) break;
-    const endsAt = Date.now() + LULL_MS_MAX;
-    await store.duringLull(async () => {
-      await pour(() => Date.now() < endsAt);
-      if (standIn.stored.messages === 0) queue.standIn = undefined;
-    });
-  }
-  queue.standIn = undefined;
-  batches.consumer.close(false);
-  broker.forget(standIn);
-}
-
-/** The keys of the old home have come by now, and tell which copies of split messages it had delivered already. */
-async function releaseBatch(broker: Broker, queue: Queue, batches: Batches): Promise<void> {
-  const { router, store } = broker;
-  const batch = await batches.next(false);
-  const keys = batch.map(
-    ({ delivery: { entry } }) =>
-      entry.label.fields.split && copyKey(queue.name, entry.label.id(entry.counter), entry.to),
-  );
-  const wanted = keys.filter((key) => key !== undefined);
-  let lookup: Lookup | undefined;
-  while (wanted.some((key) => store.duplicates.isRepeat(key, lookup) === undefined))
-    lookup = await store.duplicates.lookUp(wanted);
-  for (const [index, { delivery, content }] of batch.entries()) {
-    const { label, counter, to } = delivery.entry;
-    const key = keys[index];
-    if (key === undefined || router.isFirst(key, lookup)) router.enqueue(queue, label, counter, to, content);
-    batches.consumer.settle(delivery, RELOCATED);
-  }
-  await broker.settled();
 }
