@@ -131,9 +131,10 @@ export class Monitor {
       this.happenings.forgetLinks();
       this.history.resume();
       this.sampler.since = Date.now();
-      if (!this.ownsAlerts) this.alerts.adopt(store.mark<Alert[]>(ALERTS_MARK) ?? []);
+      const stored = store.mark<Alert[]>(ALERTS_MARK) ?? [];
+      if (!this.ownsAlerts) this.alerts.adopt(stored);
       this.ownsAlerts = true;
-      store.committer.mark(ALERTS_MARK, this.alerts.list());
+      if (stored.length + this.alerts.list().length > 0) store.committer.mark(ALERTS_MARK, this.alerts.list());
       void this.flush(store);
     });
   }
