@@ -70,7 +70,7 @@ class Scrape {
 export async function renderMetrics(node: AdministeredNode): Promise<{ contentType: string; text: string }> {
   const { monitor, active } = node;
   const { commits, protocols, faults } = monitor.meters;
-  const status = node.status();
+  const status = node.status(false);
   const scrape = new Scrape();
   scrape.registry.setDefaultLabels({ node: status.node });
   scrape.add(NODE, [{ ...status, ...status.counters, monitor }]);

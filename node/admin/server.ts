@@ -28,7 +28,8 @@ export interface AdministeredNode {
   readonly directory: Directory;
   readonly monitor: Monitor;
   readonly active: ActiveNode | undefined;
-  status(): NodeStatus;
+  /** There may be tens of thousands of queues, so those who ask often leave them out. */
+  status(withQueues?: boolean): NodeStatus;
 }
 
 /** The node's HTTP interface, but for messages. */
@@ -95,7 +96,7 @@ function adminApp(node: AdministeredNode, log: Logger, serveApi: RequestHandler)
     response.json({ live: true });
   });
   app.get('/health/ready', (_request, response) => {
-    const { state } = node.status();
+    const { state } = node.status(false);
     response.status(state === 'active' ? 200 : 503).json({ ready: state === 'active', state });
   });
   app.get('/metrics', async (request, response, next) => {

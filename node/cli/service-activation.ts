@@ -107,8 +107,10 @@ export class Activation implements ActiveNode {
     this.broker.stop();
   }
 
-  status(): Pick<NodeStatus, 'connections' | 'storedBytes' | 'queues' | 'links' | 'terminals' | 'events'> {
-    const inUse = [...this.broker.queues.values()].filter(
+  status(
+    withQueues: boolean,
+  ): Pick<NodeStatus, 'connections' | 'storedBytes' | 'queues' | 'links' | 'terminals' | 'events'> {
+    const inUse = (withQueues ? [...this.broker.queues.values()] : []).filter(
       (queue) => queue.stored.messages + queue.consumers.length > 0,
     );
     return {

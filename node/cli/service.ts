@@ -91,7 +91,7 @@ export class Service implements AdministeredNode {
     this.monitor.configure(next);
   }
 
-  status(): NodeStatus {
+  status(withQueues = true): NodeStatus {
     const commits = this.counters.commits + (this.activation?.store.committer.commits ?? 0);
     return {
       node: this.settings.node,
@@ -100,7 +100,7 @@ export class Service implements AdministeredNode {
       alerts: this.monitor.alerts.list(),
       webhook: this.monitor.announcer.webhook.status(),
       counters: { ...this.counters, commits },
-      ...(this.activation?.status() ?? {
+      ...(this.activation?.status(withQueues) ?? {
         connections: 0,
         storedBytes: 0,
         queues: [],
