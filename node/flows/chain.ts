@@ -1,4 +1,5 @@
-import { EXPRESSION_KINDS, STEP_KINDS } from './kinds.ts';
+import { EXPRESSION_KINDS } from './expression-kinds.ts';
+import { STEP_KINDS } from './kinds.ts';
 import type { Message } from './message.ts';
 import type { Context, Outcome, Program, Result, Step } from './step.ts';
 

@@ -1,5 +1,4 @@
-import type { ExpressionKind, StepKind } from './step.ts';
+import { ROUTING_STEPS } from './routing/index.ts';
+import type { StepKind } from './step.ts';
 
-export const EXPRESSION_KINDS: readonly ExpressionKind[] = [];
-
-export const STEP_KINDS: readonly StepKind[] = [];
+export const STEP_KINDS: readonly StepKind[] = [...ROUTING_STEPS];

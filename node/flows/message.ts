@@ -42,7 +42,8 @@ interface Payload {
 }
 
 const NO_VARIABLES: Readonly<Record<string, string | undefined>> = {};
-const NODE_PROPERTY = /^stmq_(?!type$)/;
+const NODE_PROPERTY = /^stmq_(?!type$|receipt$)/;
+const LABEL_PROPERTY = /^stmq_(id|to|from|via|path|type|ref)$/;
 
 let releases: (() => void)[] = [];
 
@@ -71,6 +72,11 @@ export class Message {
 
   get from(): string {
     return this.envelope.label.fields.from;
+  }
+
+  /** As the message came in. */
+  get headBytes(): number {
+    return this.base.bodyAt;
   }
 
   /** Its properties include the node's `stmq_*`. */
@@ -117,7 +123,7 @@ export class Message {
     return this.changed({ ...this.head, ...changes });
   }
 
-  /** Undefined removes a property. Of the node's own, only `stmq_type` can be changed. */
+  /** Undefined removes a property. Of the node's own, only `stmq_type` and `stmq_receipt` can be changed. */
   withProperties(changes: Iterable<readonly [string, Value | undefined]>): Message {
     const properties = new Map(this.head.properties);
     for (const [name, value] of changes) {
@@ -147,7 +153,9 @@ export class Message {
     const body = payload.make && this.body;
     const stated = head.annotations.get(JMS_KIND);
     const kind = body?.kind ?? (isTyped(stated) ? JMS_KINDS[Number(stated.value)] : undefined);
-    const out = encodeHead(head, kind, base.sections.length);
+    // The draft would cut these out, and copy the body for it.
+    const properties = new Map([...head.properties].filter(([name]) => !LABEL_PROPERTY.test(name)));
+    const out = encodeHead({ ...head, properties }, kind, base.sections.length);
     const bodyAt = out.at;
     if (body) writeBody(out, body);
     else out.raw(base.sections, base.bodyAt);

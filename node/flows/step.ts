@@ -98,6 +98,8 @@ export interface StepKind<Config = unknown> {
    * which are stored and versioned with it. What they import in turn, the user lists in the flow's `include`.
    */
   files?(config: Config): readonly string[];
+  /** The tables that it reads, which whoever stores the flow must be allowed to see. */
+  tables?(config: Config): readonly string[];
   /** Expressions that are evaluated just before the step, in the sandbox if need be, into `message.variables`. */
   reads?(config: Config): Readonly<Record<string, ExpressionConfig>>;
   /** Throws an error that names the cause, by which the whole flow is refused. Loads its libraries itself. */

@@ -1,0 +1,5 @@
+import { property, selector } from './routing/expressions.ts';
+import type { ExpressionKind } from './step.ts';
+
+/** Apart from the steps, whose schemas are made of these. */
+export const EXPRESSION_KINDS: readonly ExpressionKind[] = [selector, property];
