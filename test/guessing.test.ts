@@ -71,6 +71,13 @@ describe('by a simulated clock', () => {
     expect(await attempt(['N.A', PASSWORD])).toEqual(['in 2000']);
   });
 
+  test('a flood that has ended delays nobody', async () => {
+    const attempt = start();
+    await attempt(...guesses(1100));
+    await vi.advanceTimersByTimeAsync(3000);
+    expect(await attempt(['N.A', PASSWORD], ['N.B', PASSWORD])).toEqual(['in 0', 'in 0']);
+  });
+
   test.each([
     ['spellings that LDAP takes for one name', (index) => [`${' '.repeat(index % 99)}Ｎ.a`, 'guess']],
     ['the addresses of one IPv6 network', (index) => ['N.A', 'guess', socketAt(`fd00::${index % 9}:0:0:${index}`)]],

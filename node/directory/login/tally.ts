@@ -5,6 +5,7 @@ import { BoundedMap } from './bounded-map.ts';
 export const DEBT_MAX = 1000;
 const REPAID_EVERY_MS = 1000;
 const FORGET_AFTER_MS = 60_000;
+const DORMANT_AFTER_MS = 5000;
 const COUNTS_MAX = 20_000;
 const SLOTS = 2 ** 18;
 
@@ -18,7 +19,7 @@ export class Tally {
   /** Gives how many the key has had since its last quiet minute. */
   add(key: string): number {
     const now = performance.now();
-    const known = this.recent(key);
+    const known = this.recent(key, FORGET_AFTER_MS);
     const slot = known?.slot ?? hmac(this.hashKey, key).readUInt32BE() % SLOTS;
     const count = (known?.count ?? 0) + 1;
     const repaidAt = Math.max(this.repaidAt[slot] as number, now) + REPAID_EVERY_MS;
@@ -27,14 +28,14 @@ export class Tally {
     return count;
   }
 
-  /** The failures beyond one a second. After a quiet minute the debt lies dormant until the next failure. */
+  /** The failures beyond one a second. Once they stop, the debt lies dormant until the next failure. */
   debt(key: string): number {
-    const known = this.recent(key);
+    const known = this.recent(key, DORMANT_AFTER_MS);
     return known ? Math.ceil(((this.repaidAt[known.slot] as number) - performance.now()) / REPAID_EVERY_MS) : 0;
   }
 
-  private recent(key: string): { count: number; slot: number } | undefined {
+  private recent(key: string, withinMs: number): { count: number; slot: number } | undefined {
     const known = this.counts.get(key);
-    return known && performance.now() - known.at < FORGET_AFTER_MS ? known : undefined;
+    return known && performance.now() - known.at < withinMs ? known : undefined;
   }
 }
