@@ -91,6 +91,25 @@ describe('a stored entry', () => {
     expect(node.status().terminals).toMatchObject([{ address: 'N.T' }]);
   });
 
+  it('and a legacy node cannot have one name, whichever comes first', async () => {
+    const node = await TestNode.start('N', { legacy: { managers: [], nodes: ['N.OLD'] } });
+    await expect(node.change(subscriber('n:old'))).rejects.toThrow(/n:old is taken by the legacy node N.OLD/);
+    await node.change(subscriber('N.D'));
+    expect(() => node.reload({ legacy: { managers: [], nodes: ['N.D'] } })).toThrow(/stored subscriber N.D/);
+  });
+
+  it("gives its queue policy to its own queue and its sub-subscribers' at once", async () => {
+    const node = await TestNode.start('N');
+    await node.change(subscriber('N.D'), subscriber('N.D.SUB'));
+    const limits = () => ['N.D', 'N.D.SUB'].map((key) => node.broker.queue('subscriber', key).policy.messagesMax);
+    expect(limits()).toEqual([Infinity, Infinity]);
+    await node.change(subscriber('N.D', { queue: { messagesMax: 5 } }));
+    await node.change(subscriber('N.D.SUB', { createdBy: 'N.D' }));
+    expect(limits()).toEqual([5, 5]);
+    await node.change(subscriber('N.D'));
+    expect(limits()).toEqual([Infinity, Infinity]);
+  });
+
   it('for a child lets it link at once', async () => {
     const top = await TestNode.start('R');
     const child = await TestNode.start('R.X', { parent: parentOf(top) });

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { NO_ID, newMqmd, readChain, reportOn, writeHeader } from '../legacy-aos/mq/index.ts';
-import { findCollisions, fromMq, idFromMq, idToMq, legacyAddress, toMq } from '../legacy-aos/profile/index.ts';
+import { fromMq, idFromMq, idToMq, legacyAddress, toMq } from '../legacy-aos/profile/index.ts';
 import { ACCEPTED } from '../node/broker/index.ts';
 import { codePage, composeReply, Draft, encodeMessage, Label, Refusal } from '../node/message/index.ts';
 import { seed } from './kit/property-seed.ts';
@@ -451,6 +451,7 @@ describe('addresses', () => {
   it.each([
     ['UZ.KYIV.DUTY', /UZ.KYIV.DUTY has no legacy form: none of the legacy node names starts it/],
     ['RZD.MSK', /names a node/],
+    [`RZD.MSK:ASOUP.TMP${'A'.repeat(24)}`, /temporary queue/],
     ['RZD.MSK.MY-APP', /Latin letters and digits, not "-"/],
     ['RZD.MSK.TULA.APP', /its node RZD.MSK.TULA is not among the legacy node names/],
   ])('%s has no legacy form', (address, cause) => {
@@ -468,12 +469,6 @@ describe('addresses', () => {
     expect(fromMq(FIXED, send(FIXED, {}, text(''), { from: 'RZD.MSK.ETRAN', path: ['RZD'] })).from).toBe(
       'RZD.MSK:ETRAN',
     );
-  });
-
-  it('collide if a subscriber is named like a node', () => {
-    expect(findCollisions(['RZD:MSKA', 'rzd:msk'], nodes)).toEqual([
-      { subscriber: 1, text: 'the subscriber rzd:msk collides with the node rzd.msk; rename one of them' },
-    ]);
   });
 });
 

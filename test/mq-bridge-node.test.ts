@@ -88,11 +88,11 @@ describe('the config', () => {
     [{ routes: [{ prefix: 'R.M', via: 'R.M' }] }, 'routes[0].via: R.M is not a neighbour'],
     [
       { legacy: { managers: [MANAGER], nodes: ['R.M.S'] }, ...subscriber({ mq: mq({ put: 'A' }) }) },
-      'collides with the node R.M.S',
+      'is taken by the legacy node R.M.S',
     ],
     [
       { children: [{ node: 'R.M.S', mq: mq({ put: 'B' }) }], ...subscriber({ password: 'p' }) },
-      'collides with the node R.M.S',
+      'is taken by children[0].node',
     ],
   ])('refuses fault %#', (keys, expected) => {
     expect(() => load(keys)).toThrow(expected);

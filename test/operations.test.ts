@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { putting, removing } from '../node/directory/index.ts';
 import { parseSelector, readBody, readHead } from '../node/message/index.ts';
 import { bodies, close, range } from './kit/client.ts';
-import { depths, state, subscriber } from './kit/directory.ts';
+import { depths, group, quiet, state, subscriber } from './kit/directory.ts';
 import { startTree, TestNode } from './kit/tree.ts';
 
 const LATER = { 'x-opt-delivery-time': Date.now() + 3_600_000 };
@@ -145,4 +145,15 @@ test('a pause and a redirection that are ordered together both hold', async () =
     [{ paused: true }, { redirect: 'N.C' }].map((each) => node.broker.operations.control(queue, each, 'olga')),
   );
   expect([queue.paused, queue.redirect]).toEqual([true, 'N.C']);
+});
+
+test('a message that an operator sends to its group again is not taken for a copy of the first round', async () => {
+  const [top, child] = await startTree(['R', 'R.X']);
+  await top.change(group('R.G', 'R.B', 'R.X.B'));
+  await (await top.login('A')).send('R.G', 'x');
+  (await (await (await top.login('B')).receiver('R.B')).next()).delivery.reject();
+  await expect.poll(() => depths(top, child)).toEqual({ DLQ: 1, 'R.A': 1, 'R.X.B': 1 });
+  expect(await top.broker.operations.move(top.broker.letters.queue, {}, 'R.G', 'olga')).toBe(1);
+  await quiet(top, child);
+  expect(depths(top, child)).toEqual({ 'R.A': 1, 'R.B': 1, 'R.X.B': 2 });
 });

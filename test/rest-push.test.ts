@@ -2,9 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { removing } from '../node/directory/index.ts';
 import { Targets } from '../node/rest/push/targets.ts';
 import { PASSWORD } from './kit/client.ts';
-import { basic, LOCAL_NAMES, startRest, startServer, startTarget } from './rest-kit.ts';
+import { subscriber } from './kit/directory.ts';
+import { basic, httpAs, LOCAL_NAMES, startRest, startServer, startTarget } from './rest-kit.ts';
 
 const LOGIN = (user, password) =>
   `<authentication><basic-auth><username>${user}</username><password>${password}</password></basic-auth></authentication>`;
@@ -158,6 +160,18 @@ describe('a registration', () => {
     await node.crash();
     await c.post('/topics/news', 'unheard');
     expect(node.status().queues).toEqual([]);
+  });
+
+  test('goes with its subscriber, and does not serve the next holder of the address', async () => {
+    const { node, base, b, link } = await startPush();
+    await node.change(subscriber('N.D'));
+    const registration = `<push-registration>${link}${DURABLE}</push-registration>`;
+    expect((await httpAs(base, 'N.D').post('/queues/N.D/push-consumers', registration)).status).toBe(201);
+    await node.change(removing('subscribers', 'N.D'));
+    await node.change(subscriber('N.D'));
+    await node.restart();
+    await b.post('/queues/N.D', 'private');
+    expect(node.status().queues).toMatchObject([{ name: 'N.D', messages: 1, consumers: 0 }]);
   });
 
   test('is disabled by a failure if it asks to be, until it is enabled', async () => {

@@ -1,4 +1,4 @@
-import { addressKey, parseAddress, Refusal } from '../../node/message/index.ts';
+import { addressKey, isTemporaryAddress, parseAddress, Refusal } from '../../node/message/index.ts';
 import type { Profile } from './profile.ts';
 import type { Naming } from './types.ts';
 
@@ -30,6 +30,9 @@ export function legacyAddress(
   if (nameEnd > 0 && keysOf(newerNodes).has(key.slice(0, nameEnd))) {
     throw noForm(address, `its node ${first} is not among the legacy node names`);
   }
+  // Anyone may send to such an address, so it must not fall to the subscriber above it.
+  if (nameEnd > 0 && isTemporaryAddress(key))
+    throw noForm(address, `it names a temporary queue, and ${first} has none`);
   if (nameEnd > 0 && nodeEnd !== colonAt && !isSubscriber?.(first)) {
     const remedy = 'write the colon yourself, or list every legacy node in legacy.nodes and set legacy.nodesComplete';
     throw noForm(address, `${first} may be a node or a subscriber; ${remedy}`);
@@ -38,19 +41,6 @@ export function legacyAddress(
   const stray = /[_-]/.exec(kept);
   if (stray) throw noForm(address, `legacy names take Latin letters and digits, not "${stray[0]}"`);
   return `${kept.slice(0, nodeEnd)}:${kept.slice(nodeEnd + 1)}`;
-}
-
-/** The legacy side tells the subscriber `A:B` from the node `A.B`. Here they are one address. */
-export function findCollisions(
-  subscribers: readonly string[],
-  nodes: readonly string[],
-): { subscriber: number; text: string }[] {
-  const known = keysOf(nodes);
-  return subscribers.flatMap((address, subscriber) => {
-    if (!known.has(addressKey(address))) return [];
-    const node = address.replace(':', '.');
-    return [{ subscriber, text: `the subscriber ${address} collides with the node ${node}; rename one of them` }];
-  });
 }
 
 function keysOf(nodes: readonly string[]): Set<string> {

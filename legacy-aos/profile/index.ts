@@ -1,4 +1,4 @@
-export { findCollisions, legacyAddress } from './addresses.ts';
+export { legacyAddress } from './addresses.ts';
 export { PREFIX_BYTES_MAX } from './body-head.ts';
 export * from './checks.ts';
 export { idFromMq, idToMq } from './ids.ts';

@@ -124,11 +124,11 @@ export class Broker {
     this.refresh();
   }
 
-  /** Makes all that runs follow a change in the directory. */
-  refresh(): void {
+  /** Makes all that runs follow a change in the directory, which concerns the policies and states of these queues. */
+  refresh(queues: Iterable<Queue> = this.queues.values()): void {
     this.revision++;
     this.router.forgetPlans();
-    for (const queue of this.queues.values()) this.govern(queue);
+    for (const queue of queues) this.govern(queue);
     for (const [login, { cut }] of this.logins) {
       if (!login.isHonoured) cut(this.hindrance(login.account.principal) ?? 'The login has been changed or removed');
     }

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { isUnder } from '../directory/index.ts';
 import {
   addressKey,
@@ -105,7 +106,8 @@ export class Operations {
   move(queue: Queue, selection: Selection, to: string, actor: string): Promise<number> {
     this.checkOperable(queue, 'moved from', ['subscriber', 'queue', 'subscription', 'temporary', 'dead']);
     this.checkTarget(queue, to);
-    const send = (entry: Entry, content: Content): Outcome => this.resend(entry, to, content, true);
+    const round = randomUUID();
+    const send = (entry: Entry, content: Content): Outcome => this.resend(entry, to, content, true, round);
     return this.take(queue, selection, send, this.auditor(queue, 'move', actor, { to }));
   }
 
@@ -170,7 +172,13 @@ export class Operations {
     return this.broker.store.guard(batches.next(false, countMax));
   }
 
-  private resend(entry: Entry, to: string, content: Content, isLocal: boolean): Outcome {
+  private resend(
+    entry: Entry,
+    to: string,
+    content: Content,
+    isLocal: boolean,
+    round = entry.label.fields.round,
+  ): Outcome {
     const { router, directory } = this.broker;
     const { path, test, notice } = entry.label.fields;
     const node = directory.node.text;
@@ -179,7 +187,7 @@ export class Operations {
     const changes = isDead
       ? { ...revival(entry), path: [...new Set([path[0] as string, node])] }
       : { split: undefined };
-    const label = entry.label.with({ ...changes, via: node });
+    const label = entry.label.with({ ...changes, via: node, round });
     const outlook = outlookOf({ test, isNotice: notice !== undefined }, isLocal);
     try {
       router.accept(label, entry.counter, to, isDead ? unexpired(content) : content, { outlook });

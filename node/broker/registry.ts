@@ -18,6 +18,7 @@ import {
 import { addressKey, Refusal } from '../message/index.ts';
 import type { Broker } from './broker.ts';
 import { compose } from './composition.ts';
+import type { Queue } from './queue.ts';
 import { Removals } from './removals.ts';
 import { hasPassword, revived, type Stored, seal } from './stored-entries.ts';
 
@@ -230,9 +231,19 @@ export class Registry {
     const { directory } = this.broker;
     const replaced = changes.map(({ collection, key }) => directory.set({ collection, key }));
     for (const change of changes) directory.set(change);
-    this.broker.refresh();
+    this.broker.refresh([...changes, ...replaced].some(governsOthers) ? undefined : this.ownQueues(changes));
     this.onChange?.(changes, replaced);
   }
+
+  private ownQueues(changes: readonly Change[]): Queue[] {
+    return changes.flatMap(({ key }) => this.broker.queues.get(`subscriber ${key}`) ?? []);
+  }
+}
+
+/** Whether the entry may set the policy or the state of any queue but a subscriber's own. */
+function governsOthers({ collection, entry }: Change): boolean {
+  if (collection === 'subscribers') return entry?.queue !== undefined;
+  return collection === 'states' || collection === 'queues' || collection === 'topics';
 }
 
 function markOf({ collection, key }: Pick<Change, 'collection' | 'key'>): string {

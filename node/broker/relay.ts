@@ -43,7 +43,7 @@ export class Relay {
     const { label, outlook } = this.vet(labelJson);
     router.plan(to, outlook);
     if (!label.fields.split) return undefined;
-    return () => router.keysOf(label.id(counter), router.plan(to, this.vet(labelJson).outlook));
+    return () => router.keysOf(label.copyId(counter), router.plan(to, this.vet(labelJson).outlook));
   }
 
   accept(labelJson: string, counter: number, to: string, content: Content, lookup?: Lookup): void {
@@ -116,9 +116,23 @@ export class Relay {
 export function readLabel(json: string): Label {
   try {
     const label = Label.parse(json);
-    const { origin, from, via, path, type, notice, ref, reason, replay, mq, test, move } = label.fields;
+    const { origin, from, via, path, type, notice, ref, reason, replay, mq, test, round, move } = label.fields;
     for (const address of [from, via ?? from, test || from, ...path]) parseAddress(address);
-    const texts = [origin, via, type, notice, ref, reason, replay, mq, test, move?.id, move?.step, move?.subscriber];
+    const texts = [
+      origin,
+      via,
+      type,
+      notice,
+      ref,
+      reason,
+      replay,
+      mq,
+      test,
+      round,
+      move?.id,
+      move?.step,
+      move?.subscriber,
+    ];
     const isText = (text: unknown): boolean => text === undefined || typeof text === 'string';
     const hasPath = Array.isArray(path) && path.length > 0;
     if (hasPath && /^[\w.:-]{1,300}$/.test(origin ?? '') && texts.every(isText)) return label;

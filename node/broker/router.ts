@@ -109,7 +109,7 @@ export class Router {
     const { letters, topics, store } = this.broker;
     let plan = this.plan(to, entrance.outlook);
     const label = plan.splits && !sent.fields.split ? sent.variant({ split: true }) : sent;
-    const id = label.fields.split && label.id(counter);
+    const id = label.fields.split && label.copyId(counter);
     this.acceptance?.accepted(label, counter, to, content, plan, false);
     if (id) plan = this.withoutServedGroups(id, plan, entrance);
     this.broker.meters.traffic.count(this.broker.directory, label, plan, content.bytes);
@@ -164,7 +164,7 @@ export class Router {
     }
     if (copy.isFlooded && moves.isServedBeyond(queue, outlook.arrivedBy, priorityOf(content))) return;
     const checksKey = split && queue.isLastHop && !moves.awaitsKeys(queue);
-    if (checksKey && !this.isFirst(copyKey(queue.name, label.id(counter), to), lookup)) return;
+    if (checksKey && !this.isFirst(copyKey(queue.name, label.copyId(counter), to), lookup)) return;
     this.enqueue(queue.standIn ?? queue, label, counter, to, content);
   }
 

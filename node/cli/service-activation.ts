@@ -58,8 +58,12 @@ export class Activation implements ActiveNode {
       objections: terminalConflicts,
     });
     this.archive = new Archive(this.broker);
-    this.broker.registry.onChange = (changes, replaced) =>
+    this.broker.registry.onChange = (changes, replaced) => {
+      this.rest.forget(
+        changes.flatMap(({ collection, key, entry }) => (collection === 'subscribers' && !entry ? key : [])),
+      );
       this.configure([...changes, ...replaced].some(concernsTerminals));
+    };
     this.links = new Links(this.broker, log, settings.limits.linkTimeoutMs);
     const options = { broker: this.broker, log, idleTimeoutMs: settings.limits.idleTimeoutMs };
     const amqp = new AmqpServer({ ...options, serveChild: (login, peer) => this.links.serveChild(login.name, peer) });

@@ -136,10 +136,12 @@ function* stateProblems(directory: Directory, key: string, { address }: StateDef
 }
 
 /** A route may name this node or its parent; nothing else may. */
-function reserver({ node, routes }: Directory, key: string, collection: Collection): string | undefined {
+function reserver({ node, routes, legacyNodes }: Directory, key: string, collection: Collection): string | undefined {
   if (key === DEAD_LETTER_QUEUE) return 'the dead-letter queue';
   if (isTemporaryAddress(key)) return 'temporary queues';
   if (collection === 'routes' || collection === 'children') return undefined;
+  // The legacy side tells the subscriber `A:B` from the node `A.B`. Here they are one address.
+  if (collection === 'subscribers' && legacyNodes.has(key)) return `the legacy node ${key}`;
   return key === node.key ? 'this node' : key === routes.parent?.name ? 'the parent' : undefined;
 }
 

@@ -118,6 +118,6 @@ export type Collection = keyof Entries;
 export type DirectoryDefinition = {
   readonly node: string;
   readonly parent?: { readonly node: string; readonly roles?: readonly Grant[] | undefined } | undefined;
-  readonly legacy?: { readonly twin?: object | undefined } | undefined;
+  readonly legacy?: { readonly twin?: object | undefined; readonly nodes?: readonly string[] | undefined } | undefined;
   readonly queueDefaults: QueuePolicy;
 } & { readonly [Name in Collection]?: readonly Entries[Name][] | undefined };

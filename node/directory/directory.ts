@@ -31,6 +31,8 @@ export class Directory {
   readonly node: Address;
   readonly routes: Routes;
   readonly queueDefaults: QueuePolicy;
+  /** The keys of `legacy.nodes`. */
+  readonly legacyNodes: ReadonlySet<string>;
   /** By their keys. Only `set` changes them. */
   readonly entries = Object.fromEntries(COLLECTION_NAMES.map((name) => [name, new Map()])) as EntryMaps;
   /** By their exact names, and by the keys that those would have as addresses. */
@@ -43,6 +45,7 @@ export class Directory {
     this.node = parseAddress(definition.node);
     this.routes = new Routes(this.node.key, definition.parent && addressKey(definition.parent.node));
     this.queueDefaults = definition.queueDefaults;
+    this.legacyNodes = new Set(definition.legacy?.nodes?.map(addressKey));
     for (const collection of COLLECTION_NAMES) {
       for (const entry of definition[collection] ?? []) this.set(putting(collection, entry));
     }

@@ -31,6 +31,8 @@ export interface LabelFields {
   readonly test?: string | undefined;
   /** Set once copies have taken different ways, which groups may lead to one recipient again. */
   readonly split?: true | undefined;
+  /** Set anew when an operator sends it elsewhere, as it is then no copy of what those recipients have had. */
+  readonly round?: string | undefined;
   /** On a dead letter, the stored name of the queue that it left. */
   readonly queue?: string | undefined;
   /** Set while it belongs to the move of a subscriber between two nodes. */
@@ -75,6 +77,11 @@ export class Label {
 
   id(counter: number): string {
     return `${this.fields.origin}-${counter}`;
+  }
+
+  /** What the copies have in common of which a recipient is to get only one. */
+  copyId(counter: number): string {
+    return this.id(counter) + (this.fields.round ?? '');
   }
 
   /** The `stmq_*` application properties that are the same for every message under this label. */

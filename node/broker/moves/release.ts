@@ -43,7 +43,9 @@ async function releaseBatch(broker: Broker, queue: Queue, batches: Batches): Pro
   const batch = await batches.next(false);
   const checksKeys = broker.moves.awaitsKeys(queue);
   const keys = batch.map(({ delivery: { entry } }) =>
-    checksKeys && entry.label.fields.split ? copyKey(queue.name, entry.label.id(entry.counter), entry.to) : undefined,
+    checksKeys && entry.label.fields.split
+      ? copyKey(queue.name, entry.label.copyId(entry.counter), entry.to)
+      : undefined,
   );
   const wanted = keys.filter((key) => key !== undefined);
   let lookup: Lookup | undefined;

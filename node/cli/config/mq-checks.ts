@@ -1,11 +1,4 @@
-import {
-  BRIDGES_MAX,
-  findCollisions,
-  hasPlaceFor,
-  legacyNodesOf,
-  type Peer,
-  peersOf,
-} from '../../../legacy-aos/index.ts';
+import { BRIDGES_MAX, hasPlaceFor, type Peer, peersOf } from '../../../legacy-aos/index.ts';
 import { canLogIn } from '../../directory/index.ts';
 import { addressKey } from '../../message/index.ts';
 import { isLoopback } from '../endpoint.ts';
@@ -35,11 +28,6 @@ export function* checkMq(file: ConfigFile, config: Config): Iterable<Problem> {
   yield* checkQueues(bridges, config);
   const surplus = bridges[BRIDGES_MAX];
   if (surplus) yield { path: surplus.path, text: `a node takes at most ${BRIDGES_MAX} bridges; move some to a child` };
-  if (bridges.length === 0) return;
-  const subscribers = file.subscribers.map(({ address }) => address);
-  for (const { subscriber, text } of findCollisions(subscribers, legacyNodesOf(config.settings))) {
-    yield { path: ['subscribers', subscriber, 'address'], text };
-  }
 }
 
 function* checkManagers({ legacy }: ConfigFile, { settings }: Config): Iterable<Problem> {

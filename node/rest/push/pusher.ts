@@ -102,13 +102,17 @@ export class Pusher implements Sink {
 
   /** Ends it for good, with its subscription. */
   delete(owner: Login): void {
-    const { registration, context } = this;
-    const subscription = owner.subscriptionNamed(subscriptionNameOf(registration));
+    const subscription = owner.subscriptionNamed(subscriptionNameOf(this.registration));
     if (subscription?.queue.consumers.some(({ sink }) => sink !== this)) {
       throw new Refusal('in-use', `The subscription ${subscription.name} has another consumer`);
     }
-    this.stop();
+    this.end();
     if (subscription) owner.unsubscribe(subscription);
+  }
+
+  end(): void {
+    const { registration, context } = this;
+    this.stop();
     if (registration.durable) context.broker.store.committer.mark(MARK + registration.id, null);
   }
 

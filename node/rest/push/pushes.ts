@@ -49,6 +49,15 @@ export class Pushes {
     this.pushers.delete(pusher);
   }
 
+  /** Whoever gets the address of a deleted subscriber next must not have its messages pushed to that one's server. */
+  forget(ownerKeys: ReadonlySet<string>): void {
+    for (const pusher of this.pushers) {
+      if (!ownerKeys.has(addressKey(pusher.registration.owner))) continue;
+      pusher.end();
+      this.pushers.delete(pusher);
+    }
+  }
+
   quiesce(): void {
     this.context.quiet = true;
   }
