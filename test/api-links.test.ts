@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout } from 'node:timers/promises';
 import rhea from 'rhea';
 import { describe, expect, it } from 'vitest';
 import { API_CALL } from '../node/admin/server.ts';
@@ -76,12 +77,32 @@ it('gives a child nothing over its parent', async () => {
     });
   answering(200, { 'Set-Cookie': 'a=b', 'Content-Security-Policy': '', 'Content-Type': 'text/html' });
   const { headers } = await ask();
-  expect([headers.get('set-cookie'), headers.get('content-security-policy')]).toEqual([
+  expect(['set-cookie', 'content-security-policy', 'content-type'].map((name) => headers.get(name))).toEqual([
     null,
     expect.stringContaining('sandbox'),
+    'application/octet-stream',
   ]);
-  answering(302, {});
-  expect((await ask()).status).toBe(502);
+  for (const status of [302, 401]) {
+    answering(status, {});
+    expect((await ask()).status).toBe(502);
+  }
+});
+
+it("keeps a child from breaking, holding up or forging its parent's tree", async () => {
+  const { child, api } = await pair();
+  const seen = async (body, query = '') => {
+    linksOf(child).serve(API_CALL, async () => ({ head: { status: 200, headers: {} }, body }));
+    return (await api.get(`/api/nodes${query}`)).children;
+  };
+  const opening = (node) => `{"node":"${node}","state":"up","roles":[],"children":[`;
+  const unread = [{ node: 'P.K', cause: expect.stringContaining('cannot be read'), children: [] }];
+  expect(await seen([opening('P.K').repeat(20_000), ']}'.repeat(20_000)])).toMatchObject(unread);
+  expect(await seen([opening('P.K'), opening('P.SIBLING'), ']}]}'])).toMatchObject(unread);
+  expect(await seen([opening('P.K'), ' '.repeat(2 ** 24), ']}'])).toMatchObject(unread);
+  async function* trickle() {
+    for (;;) yield await setTimeout(20, ' ');
+  }
+  expect(await seen(trickle(), '?timeout=500ms')).toMatchObject([{ state: 'down' }]);
 });
 
 it('answers while the link queues are paused, and carries large bodies both ways', async () => {

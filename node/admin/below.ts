@@ -4,13 +4,13 @@ import type { Caller, Inbound, Outbound } from '../links/index.ts';
 import { addressKey } from '../message/index.ts';
 import type { Api, Incoming } from './api.ts';
 import { commonRoles } from './authority.ts';
-import { readBody } from './bodies.ts';
+import { readAnswer, unreadable } from './bodies.ts';
 import { ApiError, errorSchema } from './errors.ts';
-import { type Actor, BODY_BYTES_MAX, type Call, Reply } from './route.ts';
+import { type Actor, type Call, Reply } from './route.ts';
 import { type ActiveNode, API_CALL } from './server.ts';
 
 /** All that a child can put into an answer that its parent's site gives. */
-const PASSED_HEADERS = ['Content-Type', 'Content-Disposition', 'ETag', 'Retry-After', 'Allow'];
+const PASSED_HEADERS = ['Content-Disposition', 'ETag', 'Retry-After', 'Allow'];
 
 const requestHead = z.object({
   method: z.string(),
@@ -22,7 +22,8 @@ const requestHead = z.object({
 });
 
 const replyHead = z.object({
-  status: z.union([z.int().min(200).max(299), z.int().min(400).max(599)]),
+  // A 401 would tell the client that its login at the parent has failed.
+  status: z.union([z.int().min(200).max(299), z.literal(400), z.int().min(402).max(599)]),
   headers: z.record(z.string(), z.string().regex(/^[ -~]{0,1000}$/)),
 });
 
@@ -31,11 +32,13 @@ export type Descent = Pick<Incoming, 'method' | 'url' | 'contentType' | 'ifMatch
   readonly actor: Actor;
   readonly bytes: Buffer;
   readonly timeoutMs?: number | undefined;
+  /** Besides JSON. An answer of any other type is passed on as bytes. */
+  readonly answerTypes?: readonly string[] | undefined;
 };
 
 /** Passes a request to the child on the way to `target`. Its URL must not name a node. */
 export async function sendDown({ broker, links }: ActiveNode, target: string, descent: Descent): Promise<Reply> {
-  const { method, url, contentType, ifMatch, transport, actor, bytes, timeoutMs } = descent;
+  const { method, url, contentType, ifMatch, transport, actor, bytes, timeoutMs, answerTypes = [] } = descent;
   const { node, entries } = broker.directory;
   if (actor.kind !== 'admin') throw new ApiError(403, 'Only an admin can reach the nodes below');
   const [child] = [...entries.children.keys()]
@@ -58,6 +61,11 @@ export async function sendDown({ broker, links }: ActiveNode, target: string, de
     throw unreadable(child);
   }
   const headers = Object.entries(data.headers).filter(([name]) => PASSED_HEADERS.includes(name));
+  const type = data.headers['Content-Type'];
+  if (type !== undefined) {
+    const isKnown = ['application/json', ...answerTypes].includes(type.replace(/; charset=utf-8$/, ''));
+    headers.push(['Content-Type', isKnown ? type : 'application/octet-stream']);
+  }
   return new Reply(data.status, Object.fromEntries(headers), reply.body);
 }
 
@@ -77,13 +85,7 @@ export async function callDown(
     bytes,
     timeoutMs,
   });
-  const text = (await readBody(reply.body as AsyncIterable<Buffer>, BODY_BYTES_MAX)).toString();
-  let json: unknown;
-  try {
-    json = text ? JSON.parse(text) : undefined;
-  } catch {
-    throw unreadable(target);
-  }
+  const json = await readAnswer(reply.body as AsyncIterable<Buffer>, target);
   if (reply.status < 300) return json;
   const { data } = errorSchema.loose().safeParse(json);
   throw data ? new ApiError(reply.status, data.error, data.problems) : unreadable(target);
@@ -111,8 +113,4 @@ export async function serveLink(api: Api, request: Inbound, caller: Caller): Pro
   }
   const { status, headers, body } = reply;
   return { head: { status, headers }, body: typeof body === 'string' || Buffer.isBuffer(body) ? [body] : body };
-}
-
-function unreadable(node: string): ApiError {
-  return new ApiError(502, `The answer from ${node} cannot be read`);
 }

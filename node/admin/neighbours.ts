@@ -3,11 +3,10 @@ import { answerProbe, answerTrace, type Topic, type Tree } from '../journal/inde
 import type { Caller, Inbound, LinkStatus, Outbound } from '../links/index.ts';
 import { addressKey } from '../message/index.ts';
 import { Authority } from './authority.ts';
-import { jsonOf, readBody } from './bodies.ts';
+import { jsonOf, readAnswer, readBody } from './bodies.ts';
 import type { ActiveNode, AdministeredNode } from './server.ts';
 
 const QUESTION_BYTES_MAX = 2 ** 21;
-const ANSWER_BYTES_MAX = 2 ** 24;
 
 /** For one request: the states of the links are read once, when first needed. */
 export function treeOf(node: AdministeredNode, { broker, links }: ActiveNode): Tree {
@@ -23,9 +22,7 @@ export function treeOf(node: AdministeredNode, { broker, links }: ActiveNode): T
     },
     async ask(neighbour, topic, question, timeoutMs) {
       const reply = await links.call(neighbour, topic, { head: null, body: [JSON.stringify(question)] }, timeoutMs);
-      // The call's own timeout is one of silence, which a trickle would never reach.
-      const timer = setTimeout(() => reply.body.destroy(new Error(`${neighbour} answers too slowly`)), timeoutMs);
-      return jsonOf(await readBody(reply.body, ANSWER_BYTES_MAX).finally(() => clearTimeout(timer)));
+      return readAnswer(reply.body, neighbour);
     },
   };
 }

@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { parseDuration, scalar, section } from '../cli/config/index.ts';
 import { type Grant, isUnder } from '../directory/index.ts';
 import type { LinkStatus } from '../links/index.ts';
-import { addressKey } from '../message/index.ts';
+import { addressKey, isAddress } from '../message/index.ts';
 import { grantsSchema } from './account-routes.ts';
 import { Authority } from './authority.ts';
+import { isObject } from './documents.ts';
 import { apiErrorOf } from './errors.ts';
 import { type ApiRequest, type Route, route } from './route.ts';
 
@@ -68,11 +69,20 @@ async function subtreeOf(request: ApiRequest, { node, cause }: LinkStatus, timeo
   if (request.broker.directory.entries.children.get(addressKey(node))?.mq) return unseen('legacy', cause);
   try {
     const path = `/api/nodes?timeout=${Math.ceil(timeoutMs * TIMEOUT_SHARE)}ms`;
-    const { data } = treeSchema.safeParse(await request.callBelow(node, { method: 'GET', path, timeoutMs }));
+    const answer = await request.callBelow(node, { method: 'GET', path, timeoutMs });
+    const data = isTreeOf(answer, node) ? treeSchema.safeParse(answer).data : undefined;
     return data ? { ...data, node } : unseen('up', 'Its answer cannot be read');
   } catch (failure) {
     const error = apiErrorOf(failure);
     if (!error) throw failure;
     return unseen(error.status < 500 ? 'up' : 'down', error.message);
   }
+}
+
+/** A child speaks only of its own branch. Each name is longer than the one above, which bounds the depth too. */
+function isTreeOf(answer: unknown, node: string): boolean {
+  const isBelow = (name: unknown): name is string =>
+    typeof name === 'string' && isAddress(name) && addressKey(name).startsWith(`${addressKey(node)}.`);
+  if (!isObject(answer) || !Array.isArray(answer.children)) return false;
+  return answer.children.every((child) => isBelow(child?.node) && isTreeOf(child, child.node));
 }

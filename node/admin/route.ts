@@ -9,6 +9,8 @@ export const BODY_BYTES_DEFAULT = 4 * 2 ** 20;
 /** The most that a route should take, as a body is held in memory. */
 export const BODY_BYTES_MAX = 64 * 2 ** 20;
 
+export const JSON_TYPE = { 'Content-Type': 'application/json; charset=utf-8' };
+
 export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
 export interface Actor {
@@ -30,7 +32,7 @@ export interface Call {
   readonly path: string;
   /** Sent as JSON. */
   readonly body?: unknown;
-  /** How long the child may be silent, if not ten minutes. */
+  /** For the whole answer. Without it, the child may be silent for ten minutes at a time. */
   readonly timeoutMs?: number | undefined;
 }
 
@@ -98,7 +100,7 @@ export class Reply {
   }
 
   static json(status: number, value: unknown, headers: Reply['headers'] = {}): Reply {
-    return new Reply(status, { 'Content-Type': 'application/json; charset=utf-8', ...headers }, JSON.stringify(value));
+    return new Reply(status, { ...JSON_TYPE, ...headers }, JSON.stringify(value));
   }
 }
 

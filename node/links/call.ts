@@ -6,6 +6,8 @@ const WINDOW_BYTES = 2 ** 18;
 const DATA_BYTES_MAX = 2 ** 15;
 export const HEAD_BYTES_MAX = 2 ** 17;
 const CAUSE_LENGTH_MAX = 1000;
+/** A neighbour that is frozen loses its link much sooner, so this only has to outlast the longest work. */
+const SILENCE_MS_MAX = 600_000;
 const EMPTY = Buffer.alloc(0);
 
 /** Each side sends a head, data and an end. `room` gives back a part of the window; `reset` gives up, with a cause. */
@@ -37,7 +39,8 @@ export class Call {
   /** Once it is destroyed, what still comes is discarded. */
   readonly body: Readable;
   private readonly line: Line;
-  private readonly silence: NodeJS.Timeout;
+  private readonly timer: NodeJS.Timeout;
+  private readonly hasDeadline: boolean;
   private awaitsHead: { resolve(head: unknown): void; reject(failure: CallFailure): void } | undefined;
   private source: OutboundBody | undefined;
   private room = WINDOW_BYTES;
@@ -46,15 +49,18 @@ export class Call {
   private readonly ended = { sending: false, receiving: false };
   private isOver = false;
 
-  constructor(line: Line, silenceMsMax: number) {
+  /** `timeoutMs` is for the whole call, which a trickle cannot prolong. Without it, only a long silence ends one. */
+  constructor(line: Line, timeoutMs: number | undefined) {
     this.line = line;
+    this.hasDeadline = timeoutMs !== undefined;
     this.head = new Promise((resolve, reject) => {
       this.awaitsHead = { resolve, reject };
     });
     this.head.catch(() => {});
     this.body = new Readable({ read: () => this.giveRoom() }).on('error', () => {}).on('close', () => this.giveRoom());
-    const text = `${line.neighbour} has not answered for ${silenceMsMax} ms. The request may or may not take effect`;
-    this.silence = setTimeout(() => this.fail(new CallFailure('timed-out', text)), silenceMsMax).unref();
+    const waitMs = timeoutMs ?? SILENCE_MS_MAX;
+    const text = `${line.neighbour} has not answered for ${waitMs} ms. The request may or may not take effect`;
+    this.timer = setTimeout(() => this.fail(new CallFailure('timed-out', text)), waitMs).unref();
   }
 
   /** Sends this side's head and body. Never rejects. */
@@ -76,7 +82,7 @@ export class Call {
 
   /** Throws if the other side breaks the protocol. */
   receive(part: number, payload: Buffer): void {
-    this.silence.refresh();
+    if (!this.hasDeadline) this.timer.refresh();
     if (part === Part.reset) {
       const cause = payload.toString('utf8', 0, CAUSE_LENGTH_MAX);
       this.close(new CallFailure('reset', `${this.line.neighbour} has given up the request: ${cause}`));
@@ -135,7 +141,7 @@ export class Call {
   private close(failure?: CallFailure): void {
     if (this.isOver) return;
     this.isOver = true;
-    clearTimeout(this.silence);
+    clearTimeout(this.timer);
     this.line.closed();
     if (!failure) return;
     this.awaitsHead?.reject(failure);

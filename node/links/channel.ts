@@ -4,8 +4,6 @@ import { notANode } from './wire.ts';
 
 /** In each direction of one link. */
 const CALLS_MAX = 64;
-/** A neighbour that is frozen loses its link much sooner, so this only has to outlast the longest work. */
-const SILENCE_MS_MAX = 600_000;
 
 /** A request or a reply that is to be sent. Its head is JSON. */
 export interface Outbound {
@@ -47,13 +45,13 @@ export class Channel {
   }
 
   /** Rejects with a `CallFailure`, and the reply's body may fail with one. */
-  async call(kind: string, { head, body = [] }: Outbound, silenceMsMax: number = SILENCE_MS_MAX): Promise<Inbound> {
+  async call(kind: string, { head, body = [] }: Outbound, timeoutMs?: number): Promise<Inbound> {
     const { node } = this.neighbour;
     if (this.asking >= CALLS_MAX) {
       throw new CallFailure('busy', `The link to ${node} carries ${CALLS_MAX} requests already; try again`);
     }
     const encoded = encodeHead({ kind, head });
-    const call = this.open(this.nextId, silenceMsMax, () => this.asking--);
+    const call = this.open(this.nextId, timeoutMs, () => this.asking--);
     this.nextId = (this.nextId + 2) >>> 0;
     this.asking++;
     void call.transmit(encoded, body);
@@ -70,7 +68,7 @@ export class Channel {
     else if (this.serving >= 2 * CALLS_MAX) this.send(id, Part.reset, Buffer.from('it has too many requests'));
     else {
       this.serving++;
-      const call = this.open(id, SILENCE_MS_MAX, () => void served.then(() => this.serving--));
+      const call = this.open(id, undefined, () => void served.then(() => this.serving--));
       const served = this.serve(call);
       call.receive(part, payload);
     }
@@ -81,13 +79,13 @@ export class Channel {
     for (const call of this.calls.values()) call.fail(new CallFailure('down', text));
   }
 
-  private open(id: number, silenceMsMax: number, onClosed: () => void): Call {
+  private open(id: number, timeoutMs: number | undefined, onClosed: () => void): Call {
     const send = (part: number, payload: Buffer): void => this.send(id, part, payload);
     const closed = (): void => {
       this.calls.delete(id);
       onClosed();
     };
-    const call = new Call({ neighbour: this.neighbour.node, send, closed }, silenceMsMax);
+    const call = new Call({ neighbour: this.neighbour.node, send, closed }, timeoutMs);
     this.calls.set(id, call);
     return call;
   }

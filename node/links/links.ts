@@ -53,11 +53,11 @@ export class Links {
   }
 
   /** Asks the parent or a child. Rejects with a `CallFailure`, at once if the link is down. */
-  async call(node: string, kind: string, request: Outbound, silenceMsMax?: number): Promise<Inbound> {
+  async call(node: string, kind: string, request: Outbound, timeoutMs?: number): Promise<Inbound> {
     const neighbour = this.configured.find(({ address }) => address.key === addressKey(node));
     if (!neighbour)
       throw new CallFailure('down', `${node} has no link that carries requests: it is not an AOS-2 neighbour`);
-    return neighbour.call(kind, request, silenceMsMax);
+    return neighbour.call(kind, request, timeoutMs);
   }
 
   status(): LinkStatus[] {

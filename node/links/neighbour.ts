@@ -97,8 +97,8 @@ export class Neighbour {
     }
   }
 
-  async call(kind: string, request: Outbound, silenceMsMax?: number): Promise<Inbound> {
-    if (this.channel) return this.channel.call(kind, request, silenceMsMax);
+  async call(kind: string, request: Outbound, timeoutMs?: number): Promise<Inbound> {
+    if (this.channel) return this.channel.call(kind, request, timeoutMs);
     const { cause = 'its release takes no requests' } = this.condition;
     throw new CallFailure('down', `${this.broker.directory.node.text} cannot reach ${this.address.text}: ${cause}`);
   }
