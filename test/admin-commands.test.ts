@@ -76,6 +76,7 @@ test('manages the entries and their states, at the active process of a pair', as
       'subscriber remove N.A',
       'child remove N.KID',
       'admin add root',
+      'admin set admin --unset roles',
       'subscriber add N.Z --password hush',
       'subscriber hold N',
       'group members remove N.ALL N.A',
@@ -87,10 +88,11 @@ test('manages the entries and their states, at the active process of a pair', as
       /^3 N has no subscriber/,
       /^2 queue.maxSize: write a number/,
       /^2 Nothing to change/,
-      /^2 .*the keys are password, login/,
+      /^2 .*be unset are password, login/,
       /^3 .*config file/,
       /^3 .*N.FAR depends on/,
       /^2 .*--role/,
+      /^2 .*be unset are password(?!.*roles)/,
       /^2 .*--password-env/,
       /^3 N has no subscriber N/,
       /^3 N.A is no member/,
@@ -147,7 +149,7 @@ test('works on queues, dead letters and connections, and asks before messages ar
 
   const [ofA] = await json('connection list --search N.A');
   await ok(`connection close ${ofA.id}`);
-  expect(await ok('connection close --of n.b')).toBe('N: closed 1 connection of n.b\n');
+  expect(await ok('connection close --of n:b')).toBe('N: closed 1 connection of n:b\n');
   await expect.poll(() => json('connection list')).toEqual([]);
 });
 

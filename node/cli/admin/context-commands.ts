@@ -7,10 +7,14 @@ import { baseUrl, chosenWay, givenAccess } from './access.ts';
 import { Contexts } from './contexts.ts';
 import { type Access, withAccess } from './options.ts';
 
+const WITHOUT_CONTEXT = '"send", "receive", "status", "reload" and the others without --context use no context.';
+
 type JsonOption = { readonly json?: boolean };
 
 export function addContextCommands(program: Command): void {
-  const context = program.command('context').description('save the ways to reach nodes, and choose one');
+  const context = program
+    .command('context')
+    .description('save the ways in which administration commands reach nodes, and choose one');
   withAccess(context, 'add', 'save a URL with its login, or a config, under a name')
     .argument('<name>', 'such as msk', checked(contextName))
     .option('--replace', 'replace a context of this name')
@@ -51,7 +55,8 @@ function use(name: string | undefined, { none = false }: { readonly none?: boole
   const access = name === undefined ? undefined : contexts.get(name);
   contexts.current = name;
   contexts.save();
-  print(access ? `Commands now go to ${name} (${access.url ?? access.config})` : 'There is no current context now');
+  if (!access) print('There is no current context now');
+  else print(`The administration commands now go to ${name} (${access.url ?? access.config}).\n${WITHOUT_CONTEXT}`);
 }
 
 function list({ json }: JsonOption): void {

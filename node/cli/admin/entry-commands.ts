@@ -149,13 +149,17 @@ function addChanging(parent: Command, noun: string, kind: Kind): void {
     );
 }
 
-/** The node takes the removal of an unknown key as done, which would hide a slip. */
+/**
+ * The node takes the removal of an unknown key as done, which would hide a slip. A required key stays, as an admin
+ * without `roles` may do everything.
+ */
 function keysOf({ fields, hasPassword }: Kind): (text: string, previous: unknown[] | undefined) => unknown[] {
-  const known = [...(hasPassword ? ['password'] : []), ...fields.flatMap(({ key }) => [key.split('.')[0], key])];
+  const optional = fields.filter(({ isRequired }) => !isRequired);
+  const known = [...(hasPassword ? ['password'] : []), ...optional.flatMap(({ key }) => [key.split('.')[0], key])];
   return (text, previous) => {
     const keys = commaList(text, previous);
     if (keys.every((key) => known.includes(key as string))) return keys;
-    throw new Error(`the keys are ${[...new Set(known)].join(', ')}`);
+    throw new Error(`the keys that can be unset are ${[...new Set(known)].join(', ') || 'none'}`);
   };
 }
 

@@ -68,7 +68,7 @@ async function close(session: Session, id: string | undefined, { of }: { of?: st
     return session.report(`closed the connection ${id}`, { closed: [id] });
   }
   const { items } = await session.collect<Connection>('connections', {
-    query: { search: of?.slice(0, SEARCH_LENGTH_MAX) },
+    query: { search: addressKey(of ?? '').slice(0, SEARCH_LENGTH_MAX) },
   });
   const closed = items.filter(({ name }) => addressKey(name) === addressKey(of ?? '')).map((each) => each.id);
   for (const each of closed) {

@@ -8,6 +8,11 @@ import { ApiFailure, hasStatus, path } from './calls.ts';
 import { describeValue } from './fields.ts';
 import type { Session } from './session.ts';
 
+/** The keys whose absence allows the most. */
+const UNSET: Readonly<Record<string, string>> = {
+  roles: '(not set: may do everything)',
+  'rights.send': '(not set: anywhere)',
+};
 const SIGNS = { create: '+', update: '~', delete: '-' };
 
 export interface ExportOptions {
@@ -141,7 +146,10 @@ function printChanges({ changes, created, updated, deleted }: Outcome): void {
   if (lines.length > 0) print(lines.map(oneLine).join('\n'));
 }
 
-function describeField({ before, after, secret }: Difference['fields'][number], action: Difference['action']): string {
+function describeField(
+  { path, before, after, secret }: Difference['fields'][number],
+  action: Difference['action'],
+): string {
   if (secret) return action === 'create' ? '(set)' : '(changed)';
   if (action === 'create') return describeValue(after);
   if (Array.isArray(before) && Array.isArray(after)) {
@@ -150,7 +158,9 @@ function describeField({ before, after, secret }: Difference['fields'][number], 
     const come = [...is].filter((item) => !was.has(item)).map((item) => `+ ${item}`);
     return [...gone, ...come].join(', ') || '(in another order)';
   }
-  return [before, after].map((value) => (value === undefined ? '(not set)' : describeValue(value))).join(' -> ');
+  return [before, after]
+    .map((value) => (value === undefined ? (UNSET[path] ?? '(not set)') : describeValue(value)))
+    .join(' -> ');
 }
 
 function summaryOf({ created, updated, deleted, unchanged }: Outcome, dryRun: boolean): string {
