@@ -194,3 +194,61 @@ describe('a subscriber', () => {
     expect((await api.get('/api/subscribers')).total).toBe(1000);
   });
 });
+
+describe("a branch's administrator who may read the whole node", () => {
+  async function start() {
+    const own = { role: 'administrator', branch: 'N.X' };
+    const node = await TestNode.start('N', {
+      admins: [
+        { name: 'admin', password },
+        { name: 'local', password, roles: [own] },
+        { name: 'wide', password, roles: [own, { role: 'auditor' }] },
+      ],
+      subscribers: [{ address: 'N.X.STRONG', password: 'right', rights: { receive: ['N'] } }],
+    });
+    const [root, api, wide] = await Promise.all(['admin', 'local', 'wide'].map((name) => apiAs(node, name)));
+    return { node, root, api, wide };
+  }
+
+  it("cannot tell a config's password from a wrong guess", async () => {
+    const { wide } = await start();
+    const failureOf = async (document) => {
+      const { id } = await wide.post('/api/apply?dryRun=true', document);
+      await expect.poll(async () => (await wide.get(`/api/jobs/${id}`)).state).not.toBe('running');
+      return (await wide.get(`/api/jobs/${id}`)).failure?.status;
+    };
+    for (const guess of [password, 'wrong'])
+      expect(await failureOf({ admins: [{ name: 'admin', password: guess }] }), guess).toBe(403);
+    for (const guess of ['right', 'wrong'])
+      expect(await wide.refusal('PATCH', '/api/subscribers/N.X.STRONG', { password: guess }), guess).toMatch(/^403 /);
+  });
+
+  it('cannot reach a queue of the node through the maker of its reader', async () => {
+    const { root, api } = await start();
+    await api.post('/api/subscribers', { address: 'N.X.A', password });
+    await root.post('/api/subscribers', { address: 'N.X.A.SUB', password, createdBy: 'N.X.A' });
+    await root.post('/api/queues', { name: 'payroll', readers: ['N.X.A.SUB'] });
+    expect(await api.refusal('PATCH', '/api/subscribers/N.X.A', { password: 'mine' })).toMatch(/^403 /);
+  });
+
+  it("learns neither who has a login, nor where others' groups and aliases lead", async () => {
+    const { root, api } = await start();
+    await root.post('/api/subscribers', { address: 'N.HIDDEN', login: 'desk', password });
+    for (const [collection, document] of [
+      ['subscribers', { address: 'N.X.A', login: 'desk', password }],
+      ['admins', { name: 'desk', password, roles: [{ role: 'auditor', branch: 'N.X' }] }],
+    ]) {
+      expect(await api.refusal('POST', `/api/${collection}`, document)).toMatch(/^409 desk is taken(?!.*HIDDEN)/);
+    }
+    await root.post('/api/groups', { address: 'N.GROUP', members: ['N.HIDDEN'] });
+    await root.post('/api/aliases', { address: 'N.ALIAS', to: 'N.HIDDEN' });
+    for (const to of ['N.GROUP', 'N.ALIAS']) {
+      await api.put('/api/aliases/N.X.PEEK', { to });
+      expect(await api.refusal('GET', '/api/routing?to=N.X.PEEK')).toMatch(
+        `403 This takes the role auditor over ${to}`,
+      );
+    }
+    await api.put('/api/aliases/N.X.PEEK', { to: 'N.HIDDEN' });
+    expect((await api.get('/api/routing?to=N.X.PEEK')).total).toBe(1);
+  });
+});

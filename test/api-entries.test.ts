@@ -25,7 +25,7 @@ describe('a collection', () => {
         'admins',
         'eve',
         { name: 'eve', roles: [{ role: 'operator', branch: 'N.K', readBodies: true }] },
-        { password: 7 },
+        { password: '7' },
       ],
       [
         'subscribers',
@@ -296,4 +296,40 @@ it('lets no secret into an answer or the audit', async () => {
   const stored = JSON.stringify(await node.broker.store.audit({ limit: 100 }));
   expect(JSON.parse(stored)).toHaveLength(12);
   expect([...answers, stored].filter((text) => /plain-secret|SCRAM-SHA-256\$\d/.test(text))).toEqual([]);
+});
+
+it('refuses a body by its bulk before it looks at each part', async () => {
+  const node = await TestNode.start('N');
+  const [api, subscriber] = [await apiAs(node, 'admin'), await apiAs(node, 'N.A')];
+  const listing = (count) => ({ address: 'N.A.X', contacts: Array(count).fill(0) });
+  expect(await subscriber.refusal('POST', '/api/subscribers', listing(40_000))).toMatch(/^413 .*65536 bytes/);
+  expect(await api.refusal('POST', '/api/subscribers', listing(300_000))).toMatch(/^413 .*262144 values/);
+  expect(await api.refusal('POST', '/api/subscribers', listing(100_001))).toMatch(/^400 .*100000 values/);
+});
+
+it('takes no number for a password, as JSON may have changed its digits', async () => {
+  const api = await apiAs(await TestNode.start('N'), 'admin');
+  expect(await api.refusal('POST', '/api/subscribers', '{"address": "N.X", "password": 1.50}')).toMatch(
+    /^400 password: write a text/,
+  );
+});
+
+it('holds a terminal to the rules of the config, and names no terminal of another branch', async () => {
+  const roles = [{ role: 'administrator', branch: 'N.X' }];
+  const id = '(11 8004 7)15';
+  const node = await TestNode.start('N', {
+    admins: [{ name: 'local', password: PASSWORD, roles }],
+    stdp: { id: '(11 8000 5)00' },
+    stdpListener: { host: '127.0.0.1', port: 0 },
+    subscribers: [{ address: 'N.HIDDEN', stdp: { id, from: ['127.0.0.1'] } }],
+  });
+  const api = await apiAs(node, 'local');
+  const add = (stdp) => api.refusal('POST', '/api/subscribers', { address: 'N.X.T', stdp });
+  expect(await add({ id, from: ['127.0.0.1'] })).toMatch(/^400 .* is taken by another terminal/);
+});
+
+it('has its routes ready before the first request only where the directory is large', async () => {
+  const subscribers = Array.from({ length: 1000 }, (_, number) => ({ address: `N.S${number}`, password: PASSWORD }));
+  const nodes = await Promise.all([TestNode.start('N'), TestNode.start('N', { subscribers })]);
+  expect(nodes.map(({ service }) => service.admin.loading !== undefined)).toEqual([false, true]);
 });

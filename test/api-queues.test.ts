@@ -152,3 +152,15 @@ it('lists and closes connections, and scopes the status', async () => {
     { actor: 'operator', action: 'connections.close', target: 'N.B' },
   ]);
 });
+
+it('keeps both of two controls that come at once', async () => {
+  const { node, api } = await start();
+  await api.get(B);
+  for (const _ of range(5)) {
+    await Promise.all([api.patch(B, { paused: true }), api.patch(B, { redirect: 'N.C' })]);
+    expect(await api.get(B)).toMatchObject({ paused: true, redirect: 'N.C' });
+    await api.patch(B, { paused: false, redirect: null });
+  }
+  await node.restart();
+  expect((await api.get(B)).paused).toBe(false);
+});

@@ -221,3 +221,47 @@ test('the admin of a branch exports, changes and prunes only there, and cannot t
   expect(await stored(api)).toEqual(['N.WEST.X']);
   expect(await east.refusal('GET', `/api/jobs/${others.id}`)).toMatch(/^404/);
 });
+
+test('an export keeps a sub-subscriber bound to its maker at an empty node, as YAML and as CSV', async () => {
+  const [{ node, api }, json, csv] = await Promise.all([start(), start(), start()]);
+  await api.post('/api/subscribers', { address: 'N.X', password: 'hush', rights: { send: ['N.A'] } });
+  await (await apiAs(node, 'N.X', 'hush')).post('/api/subscribers', { address: 'N.X.SUB', password: 'hush' });
+  const subscribers = (await api.get('/api/export')).subscribers.map((entry) => ({ ...entry, password: 'hush' }));
+  const sheet = String((await api.ask('GET', '/api/export/subscribers.csv')).bytes).replace(
+    /^(N\.[^,]*,,)/gm,
+    '$1hush',
+  );
+  expect((await json.api.apply({ subscribers: subscribers.slice(1) })).failure?.error).toMatch(
+    /createdBy: N.X is no subscriber/,
+  );
+  expect(counts(await json.api.apply({ subscribers }))).toEqual([2, 0, 0, 0]);
+  expect(counts(await csv.api.import(sheet))).toEqual([2, 0, 0, 0]);
+  for (const each of [json, csv]) expect(each.node.broker.directory.rightsOf('N.X.SUB').send).toEqual(['N.A']);
+  const put = (address, createdBy) => api.refusal('PUT', `/api/subscribers/${address}`, { password: 'x', createdBy });
+  expect(await put('N.X.SUB', 'N.A')).toMatch(/^400 createdBy: .*cannot be changed/);
+  expect(await put('N.Y', 'N.X')).toMatch(/^400 .*does not lie below/);
+  expect(await put('N.X.SUB.DEEP', 'N.X.SUB')).toMatch(/^400 .*cannot make others/);
+});
+
+test('a job stores nothing once its admin is removed, and is hidden from a lesser one who gets the name', async () => {
+  const { node, api } = await start();
+  await api.post('/api/admins', { name: 'ivan', password: PASSWORD });
+  const ivan = await clientOf(node, 'ivan');
+  const release = {};
+  const turn = node.broker.registry.inTurn(() => new Promise((resolve) => Object.assign(release, { resolve })));
+  const removal = node.change({ collection: 'admins', key: 'IVAN' });
+  const job = await ivan.post('/api/import', manyRows(2, 'P'));
+  await expect.poll(() => api.get(`/api/jobs/${job.id}`)).toMatchObject({ phase: 'storing' });
+  release.resolve();
+  await Promise.all([turn, removal]);
+  expect.soft((await api.ended(job)).failure?.status).toBe(403);
+  await api.post('/api/admins', { ...ADMINS[1], name: 'ivan' });
+  expect((await ivan.get('/api/jobs')).items).toEqual([]);
+});
+
+test('applies a rule with no name twice, and prunes only the others', async () => {
+  const { api } = await start();
+  const [kept, other] = ['N.A', 'N.B'].map((to) => ({ to, keep: '90d' }));
+  expect(counts(await api.apply({ archive: [kept, other] }))).toEqual([2, 0, 0, 0]);
+  expect(counts(await api.apply({ archive: [kept] }, 'prune=true'))).toEqual([0, 0, 1, 1]);
+});

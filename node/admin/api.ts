@@ -4,14 +4,17 @@ import type { Logger } from 'pino';
 import { z } from 'zod';
 import { EVERYTHING, permits } from '../directory/index.ts';
 import { parseAddress } from '../message/index.ts';
+import { checkStillHolds } from './authority.ts';
 import { callDown, sendDown } from './below.ts';
-import { jsonOf, readBody, tooLarge } from './bodies.ts';
+import { checkBulk, jsonOf, readBody, tooLarge } from './bodies.ts';
 import { ApiError, apiErrorOf, parse } from './errors.ts';
 import { type Actor, type ApiRequest, BODY_BYTES_DEFAULT, Reply, type Route, statusesOf } from './route.ts';
 import { ROUTES } from './routes.ts';
 import type { ActiveNode, AdministeredNode } from './server.ts';
 
 const ANONYMOUS: Actor = { kind: 'anonymous', name: 'anonymous', roles: [] };
+/** A subscriber's largest body is a sub-subscriber's entry, and there are far more of them than admins. */
+const OTHERS_BODY_BYTES_MAX = 2 ** 16;
 const NO_QUERY = z.strictObject({}, { error: 'this route takes no such parameter' });
 
 /** A request as a transport brings it. The body is read only once the actor has been admitted. */
@@ -60,14 +63,16 @@ export class Api {
     const isForBelow = target !== undefined && parseAddress(target).key !== node.directory.node.key;
     if (isForBelow && !path.startsWith('/api/')) throw new ApiError(400, 'Only the routes under /api take "node"');
     const actor = route.access === 'anyone' && !isForBelow ? ANONYMOUS : await incoming.identify();
-    admit(route, actor);
-    const bytes = await read(incoming, route.bodyBytesMax ?? BODY_BYTES_DEFAULT);
+    admit(route, actor, incoming.transport);
+    const bytesMax = route.bodyBytesMax ?? (actor.kind === 'admin' ? BODY_BYTES_DEFAULT : OTHERS_BODY_BYTES_MAX);
+    const bytes = await read(incoming, bytesMax);
     checkStillHolds(node, actor);
     const { contentType, ifMatch, transport, http } = incoming;
     if (isForBelow) {
       const url = `${path}?${new URLSearchParams(query)}`;
-      return sendDown(activeOf(node), target, { ...incoming, url, actor, bytes });
+      return sendDown(activeOf(node), target, { ...incoming, url, actor, bytes, answerTypes: route.rawAnswer });
     }
+    if (route.body) checkBulk(bytes, Math.max(bytesMax, BODY_BYTES_DEFAULT));
     const result = await route.handle({
       actor,
       params: route.params && parse(route.params, params),
@@ -123,20 +128,15 @@ function match(method: string, path: string): { route: Route; params: Record<str
   }
 }
 
-function admit({ access }: Route, { kind, name, roles }: Actor): void {
+function admit({ access }: Route, { kind, name, roles }: Actor, transport: Incoming['transport']): void {
   if (access === 'anyone') return;
   const isAdmitted = access.some((caller) =>
     caller === 'subscriber' ? kind === caller : roles.some(({ branch = EVERYTHING }) => permits(roles, caller, branch)),
   );
-  if (!isAdmitted) throw new ApiError(403, `${name} may not do this: it is for the role ${access.join(' or ')}`);
-}
-
-/** A body may take long to come, and its sender be revoked meanwhile. */
-function checkStillHolds({ authenticator, active }: AdministeredNode, { account }: Actor): void {
-  if (!account) return;
-  const hindrance = active?.broker.hindrance(account.principal);
-  if (hindrance || !authenticator.honours(account))
-    throw new ApiError(403, hindrance ?? 'The login has been changed or removed');
+  if (isAdmitted) return;
+  const needed = access.filter((caller) => kind !== 'admin' || caller !== 'subscriber').join(' or ');
+  const remedy = transport === 'link' ? '; parent.roles in the config of each node on the way must allow that too' : '';
+  throw new ApiError(403, `${name} may not do this: it is for the role ${needed}${remedy}`);
 }
 
 function queryOf(search: string | undefined): Record<string, string> {

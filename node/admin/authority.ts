@@ -18,6 +18,7 @@ import {
 import { addressKey, broadcastBranch, isAddress, parseRecipient } from '../message/index.ts';
 import { ApiError } from './errors.ts';
 import type { Actor, ApiRequest } from './route.ts';
+import type { AdministeredNode } from './server.ts';
 import { ownsSubscriber, subSubscriberProblems } from './sub-subscribers.ts';
 
 type Need = Role | 'readBodies';
@@ -31,6 +32,7 @@ const HARMLESS_KEYS = { owner: 0, contacts: 0, queue: 0, rights: 0 };
 export class Authority {
   private readonly actor: Actor;
   private readonly directory: Directory;
+  private readable: Map<string, string[]> | undefined;
 
   constructor(actor: Actor, directory: Directory) {
     this.actor = actor;
@@ -136,14 +138,18 @@ export class Authority {
     before?: Entries['subscribers'],
   ): Iterable<Claim> {
     if (entry.login !== undefined && entry.login !== before?.login) yield* this.nameClaims(['login'], entry.login);
-    if (isDeepStrictEqual({ ...entry, ...HARMLESS_KEYS }, { ...before, ...HARMLESS_KEYS }))
-      yield* this.rightsClaims(entry, before);
+    if (entry.createdBy !== undefined && !before) yield [['createdBy'], 'administrator', entry.createdBy];
+    // A password that is given counts as new, or the answer would tell whether it is the config's.
+    const isHarmless =
+      entry.password === undefined &&
+      isDeepStrictEqual({ ...entry, ...HARMLESS_KEYS }, { ...before, ...HARMLESS_KEYS });
+    if (isHarmless) yield* this.rightsClaims(entry, before);
     else yield* this.powersOf({ collection: 'subscribers', key, entry });
   }
 
   /** All that whoever logs in as this entry can do beyond its own address. */
   private *powersOf({ collection, key, entry }: Change): Iterable<Claim> {
-    const { entries, localNames } = this.directory;
+    const { entries } = this.directory;
     if (collection === 'children') {
       for (const [prefix, { via }] of entries.routes) if (addressKey(via) === key) yield [[], 'administrator', prefix];
     } else if (collection === 'admins' && entry) {
@@ -152,9 +158,8 @@ export class Authority {
       }
     } else if (collection === 'subscribers' && entry) {
       yield* this.rightsClaims(entry);
-      for (const local of localNames.values()) {
-        if (local.lists(key) && !local.lists(EVERYTHING)) yield [[], 'administrator', local.address];
-      }
+      this.readable ??= readableBy(this.directory);
+      for (const address of this.readable.get(key) ?? []) yield [[], 'administrator', address];
     }
   }
 
@@ -189,6 +194,29 @@ export class Authority {
     const what = need === 'readBodies' ? 'the right to read bodies' : `the role ${need}`;
     return `This takes ${what} over ${address === EVERYTHING ? 'every branch' : address}, which ${this.actor.name} lacks`;
   }
+}
+
+/** A body may take long to come, or a job to run, and its sender be revoked meanwhile. */
+export function checkStillHolds({ authenticator, active }: AdministeredNode, { account }: Actor): void {
+  if (!account) return;
+  const hindrance = active?.broker.hindrance(account.principal);
+  if (hindrance || !authenticator.honours(account))
+    throw new ApiError(403, hindrance ?? 'The login has been changed or removed');
+}
+
+/** The queues and topics that name each subscriber as a reader, or one that it has made and so can log in as. */
+function readableBy({ entries, node }: Directory): Map<string, string[]> {
+  const readable = new Map<string, string[]>();
+  for (const { name, readers } of [...entries.queues.values(), ...entries.topics.values()]) {
+    if (readers.includes(EVERYTHING)) continue;
+    const address = localAddress(name, node);
+    for (const reader of readers.map(addressKey)) {
+      for (const key of [reader, entries.subscribers.get(reader)?.createdBy]) {
+        if (key !== undefined && !readable.get(key)?.push(address)) readable.set(key, [address]);
+      }
+    }
+  }
+  return readable;
 }
 
 /** What both allow. */

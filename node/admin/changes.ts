@@ -1,11 +1,12 @@
 import type { TerminalSettings } from '../../stdp/settings/index.ts';
 import { type ChangeOptions, type ChangeProblem, ChangeRefusal } from '../broker/index.ts';
 import { checkTerminals } from '../cli/config/index.ts';
-import type { Change } from '../directory/index.ts';
-import { Authority } from './authority.ts';
+import { type Change, COLLECTIONS, type Directory, loginHolder } from '../directory/index.ts';
+import { Authority, checkStillHolds } from './authority.ts';
 import { ApiError } from './errors.ts';
 import type { ApiRequest } from './route.ts';
 import type { ActiveNode } from './server.ts';
+import { makerProblems } from './sub-subscribers.ts';
 
 /**
  * Makes the changes as the request's actor, all or none. Throws a 403 or a `ChangeRefusal`; the problems of both have
@@ -18,14 +19,42 @@ export function applyChanges(
 ): Promise<Change[]> {
   const { active, actor } = request;
   const precondition = (): void => {
-    const authority = new Authority(actor, active.broker.directory);
+    checkStillHolds(request.node, actor);
+    const { directory } = active.broker;
+    const authority = new Authority(actor, directory);
     const denied = changes.flatMap((change, index) => authority.problems(change).map((each) => ({ ...each, index })));
     if (denied.length > 0) throw ApiError.of(403, denied);
     options.precondition?.();
-    const faults = [...terminalProblems(active, changes), ...ldapProblems(request, changes)];
+    const faults = [
+      ...terminalProblems(active, authority, changes),
+      ...ldapProblems(request, changes),
+      ...makerProblems(directory, changes),
+      ...unseenHolders(directory, authority, changes),
+    ];
     if (faults.length > 0) throw new ChangeRefusal(faults);
   };
   return active.broker.registry.change(changes, { ...options, actor: actor.name, precondition });
+}
+
+/** The directory's own refusal would name the entry that has the login. */
+function* unseenHolders(
+  directory: Directory,
+  authority: Authority,
+  changes: readonly Change[],
+): Iterable<ChangeProblem> {
+  for (const [index, { collection, entry }] of changes.entries()) {
+    if (!entry || !['admins', 'children', 'subscribers'].includes(collection)) continue;
+    for (const field of [COLLECTIONS[collection].field, 'login']) {
+      const name: string | undefined = Reflect.get(entry, field);
+      const holder = name === undefined ? undefined : loginHolder(directory, name);
+      if (
+        !holder ||
+        authority.sees({ ...holder, entry: directory.entries[holder.collection].get(holder.key) } as Change)
+      )
+        continue;
+      yield { index, kind: 'conflict', path: [field], text: `${name} is taken as a login; choose another` };
+    }
+  }
 }
 
 function ldapProblems({ node }: ApiRequest, changes: readonly Change[]): ChangeProblem[] {
@@ -37,7 +66,11 @@ function ldapProblems({ node }: ApiRequest, changes: readonly Change[]): ChangeP
 }
 
 /** The new terminals come last, so an id that is taken is their fault. */
-function terminalProblems({ broker, settings }: ActiveNode, changes: readonly Change[]): ChangeProblem[] {
+function terminalProblems(
+  { broker, settings }: ActiveNode,
+  authority: Authority,
+  changes: readonly Change[],
+): ChangeProblem[] {
   const fresh = changes.flatMap(({ collection, key, entry }, index) =>
     collection === 'subscribers' && entry?.stdp
       ? { ...(entry.stdp as TerminalSettings), name: key, path: [index, 'stdp'] }
@@ -48,7 +81,9 @@ function terminalProblems({ broker, settings }: ActiveNode, changes: readonly Ch
   const holders = [
     ...(settings.stdp?.ids ?? []).map(({ id }) => ({ id, name: "the config's stdp.ids" })),
     ...[...broker.directory.entries.subscribers].flatMap(([key, { stdp }]) =>
-      stdp && !changed.has(key) ? { id: (stdp as TerminalSettings).id, name: key } : [],
+      stdp && !changed.has(key)
+        ? { id: (stdp as TerminalSettings).id, name: authority.over('auditor', key) ? key : 'another terminal' }
+        : [],
     ),
   ];
   const node = { id: settings.stdp?.id, listens: settings.stdpListener !== undefined };

@@ -1,6 +1,15 @@
 import { z } from 'zod';
-import { checkSecret, entrySchemas, formatEndpoint, type Problem, writeKeep, writeQueue } from '../cli/config/index.ts';
+import {
+  address,
+  checkSecret,
+  entrySchemas,
+  formatEndpoint,
+  type Problem,
+  writeKeep,
+  writeQueue,
+} from '../cli/config/index.ts';
 import { type Entries, nameOf, SECRET_KEYS, type Secret, withoutSecrets } from '../directory/index.ts';
+import { addressKey } from '../message/index.ts';
 import { check } from './errors.ts';
 
 /** The collections that the config has a shape for. */
@@ -11,22 +20,29 @@ export type Document = Record<string, unknown>;
 
 /** Deeper than any entry goes. */
 const DEPTH_MAX = 8;
+/** Each may be a fault, and all of an entry's faults are found in one go. */
+const VALUES_MAX = 100_000;
 /** They name files of the node's machine, and are neither shown nor taken. */
 const CONFIG_ONLY_KEYS = ['mq'];
 
-/** What the node adds to a document. They are ignored when it comes back. */
+/** What the node adds to a document. They are ignored when it comes back, but for a new subscriber's `createdBy`. */
 export const READ_ONLY = {
   fromConfig: z.boolean().describe('Whether it comes from the config file, and so cannot be changed here'),
   effectiveState: z
     .enum(['active', 'held', 'suspended', 'test'])
     .optional()
     .describe('The strongest among the states of its address and of the branches above'),
-  createdBy: z.string().optional().describe('The subscriber that made this one'),
+  createdBy: z
+    .string()
+    .optional()
+    .describe('The subscriber that made this one, and bounds its rights. It cannot be changed'),
 };
 
-/** An entry as the config would have it, without secrets. */
+const MADE_SUBSCRIBER = entrySchemas.subscribers.extend({ createdBy: address.transform(addressKey).optional() });
+
+/** An entry as the config would have it, without secrets. A sub-subscriber's names its maker. */
 export function toDocument(collection: Documented, entry: Entries[Documented]): Document {
-  const document = without(withoutSecrets(entry), [...CONFIG_ONLY_KEYS, 'createdBy']);
+  const document = without(withoutSecrets(entry), CONFIG_ONLY_KEYS);
   if ('queue' in entry && entry.queue) document.queue = writeQueue(entry.queue);
   if ('keep' in entry) return { name: nameOf(collection, entry), ...document, keep: writeKeep(entry.keep) };
   const { connect } = (document.stdp ?? {}) as { connect?: { host: string; port: number } };
@@ -46,8 +62,19 @@ export function readDocument<Name extends Documented>(
   if (barred.length > 0) {
     return { problems: barred.map((key) => ({ path: [key], text: 'it names files, so only the config can set it' })) };
   }
-  const result = check<object>(entrySchemas[collection], asYamlGives(without(json, Object.keys(READ_ONLY)), 0));
+  if (countValues(json, 0) > VALUES_MAX)
+    return { problems: [{ path: [], text: `an entry may hold ${VALUES_MAX} values` }] };
+  if (typeof (json.password ?? '') !== 'string') {
+    return { problems: [{ path: ['password'], text: 'write a text here, in quotes' }] };
+  }
+  const ignored = Object.keys(READ_ONLY).filter((key) => collection !== 'subscribers' || key !== 'createdBy');
+  const schema = collection === 'subscribers' ? MADE_SUBSCRIBER : entrySchemas[collection];
+  const result = check<object>(schema, asYamlGives(without(json, ignored), 0));
   if ('problems' in result) return result;
+  const [maker, knownMaker] = [result.value, existing].map((each) => each && Reflect.get(each, 'createdBy'));
+  if (existing && maker !== undefined && maker !== knownMaker) {
+    return { problems: [{ path: ['createdBy'], text: 'it cannot be changed; remove the subscriber and add it anew' }] };
+  }
   const dropsSecrets = (result.value as Secret).ldap || SECRET_KEYS.some((key) => json[key] !== undefined);
   const kept = ['createdBy', ...(dropsSecrets ? [] : SECRET_KEYS)];
   const entry = {
@@ -89,6 +116,11 @@ function without(object: object, keys: readonly string[]): Document {
   return Object.fromEntries(
     Object.entries(object).filter(([key, value]) => value !== undefined && !keys.includes(key)),
   );
+}
+
+function countValues(json: unknown, depth: number): number {
+  if (typeof json !== 'object' || json === null || depth > DEPTH_MAX) return 1;
+  return Object.values(json).reduce((sum: number, value) => sum + countValues(value, depth + 1), 1);
 }
 
 /** The config's schemas take every scalar as text. A key whose value is null is not set. */

@@ -130,7 +130,6 @@ export class EntryStore {
     const isLocal = collection === 'queues' || collection === 'topics';
     return {
       ...toDocument(collection, entry),
-      createdBy: 'createdBy' in entry ? entry.createdBy : undefined,
       fromConfig: broker.registry.isFromConfig(collection, key),
       effectiveState:
         collection === 'admins' || collection === 'archive'

@@ -13,6 +13,12 @@ import type { NodeStatus, QueueStatus } from './status.ts';
 /** The kind under which the API's requests cross a link. */
 export const API_CALL = 'api';
 
+/**
+ * The routes take 10 MB, and 0.15 s to load. From this many subscribers on that is little beside the directory, and a
+ * first list would be slow if it had to wait for them.
+ */
+const PRELOAD_SUBSCRIBERS_MIN = 1000;
+
 /** The parts of a node that exist while it is the active one. */
 export interface ActiveNode {
   readonly broker: Broker;
@@ -59,7 +65,8 @@ export class Admin {
 
   /** Called at each activation, before any link is up. */
   activated(active: ActiveNode): void {
-    const { links } = active;
+    const { links, broker } = active;
+    if (broker.directory.entries.subscribers.size >= PRELOAD_SUBSCRIBERS_MIN) this.api().catch(() => {});
     for (const topic of ['trace', 'probe'] as const) {
       links.serve(topic, async (request, caller) => {
         const { serveNeighbour } = await import('./neighbours.ts');
@@ -72,7 +79,7 @@ export class Admin {
     });
   }
 
-  /** Loaded at the first request, to keep the routes and their schemas out of the start-up. */
+  /** Loaded when needed, to keep the routes and their schemas out of the start-up. A request reports a failure. */
   private api(): Promise<Api> {
     this.loading ??= import('./api.ts').then(({ Api }) => new Api(this.node, this.log));
     return this.loading;

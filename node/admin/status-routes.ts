@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Counters, type QueueKind } from '../broker/index.ts';
+import { Counters, LOCAL, type PlanStep, type QueueKind } from '../broker/index.ts';
 import { section } from '../cli/config/index.ts';
 import { addressKey, broadcastBranch } from '../message/index.ts';
 import { alertSchema, webhookSchema } from './alert-schema.ts';
@@ -10,6 +10,7 @@ import { type ApiRequest, type Route, route } from './route.ts';
 import type { NodeStatus } from './status.ts';
 
 const RECIPIENTS_SHOWN_MAX = 1000;
+const OPENING_RULES: readonly PlanStep['rule'][] = ['group', 'alias', 'redirect', 'broadcast'];
 
 export const QUEUE_KINDS = [
   'subscriber',
@@ -127,7 +128,13 @@ export const statusRoutes: readonly Route[] = [
     handle(request) {
       const { broker, query } = request;
       const authority = Authority.of(request);
-      const { sections, copies, topics, failures } = broker.router.survey(query.to);
+      // The way may lead out of the branch, but what opens it further there is not the caller's to see.
+      const watch = ({ rule, address }: PlanStep): void => {
+        if (!OPENING_RULES.includes(rule) || authority.overNode('auditor')) return;
+        authority.require('auditor', broker.directory.localNames.get(address)?.address ?? address);
+      };
+      const outlook = { ...LOCAL, isNotice: true };
+      const { sections, copies, topics, failures } = broker.router.planAfresh(query.to, outlook, undefined, watch);
       for (const recipient of authority.overNode('auditor') ? [] : (sections[0]?.recipients ?? [])) {
         const address = broker.directory.localNames.get(recipient.text)?.address;
         authority.require('auditor', address ?? broadcastBranch(recipient) ?? addressKey(recipient.text));

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { ChangeProblem } from '../broker/index.ts';
 import { type Change, type Directory, type EntryProblem, hasRight, RIGHTS } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import type { Actor } from './route.ts';
@@ -42,6 +43,24 @@ export function subSubscriberProblems(actor: Actor, directory: Directory, change
       })),
   );
   return [...fixed.map((field) => ({ path: [field], text: 'only an administrator can set or change it' })), ...wider];
+}
+
+/** The faults in the `createdBy` of new entries, by which an export keeps sub-subscribers what they are. */
+export function makerProblems({ entries: { subscribers } }: Directory, changes: readonly Change[]): ChangeProblem[] {
+  const changed = new Map(
+    changes.flatMap(({ collection, key, entry }) => (collection === 'subscribers' ? [[key, entry] as const] : [])),
+  );
+  const faultOf = (key: string, makerKey: string): string | undefined => {
+    const maker = (changed.has(makerKey) ? changed : subscribers).get(makerKey);
+    if (!maker) return `${makerKey} is no subscriber here; add it first, or in the same file`;
+    if (!key.startsWith(`${makerKey}.`)) return `${key} does not lie below ${makerKey}`;
+    return maker.createdBy && `${makerKey} was made by a subscriber, and so cannot make others`;
+  };
+  return changes.flatMap(({ collection, key, entry }, index) => {
+    const text =
+      collection === 'subscribers' && !subscribers.has(key) && entry?.createdBy && faultOf(key, entry.createdBy);
+    return text ? { index, kind: 'invalid', path: ['createdBy'], text } : [];
+  });
 }
 
 function creationObstacle({ name }: Actor, { entries, routes }: Directory, key: string): string | undefined {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { flag, section } from '../cli/config/index.ts';
 import { ApiError } from './errors.ts';
-import { BODY_BYTES_MAX, Reply, type Route, route } from './route.ts';
+import { BODY_BYTES_MAX, JSON_TYPE, Reply, type Route, route } from './route.ts';
 import { apply, directorySchema } from './transfer/apply.ts';
 import { documentsOf, exportDirectory, toCsv } from './transfer/export.ts';
 import { Jobs, jobSchema } from './transfer/jobs.ts';
@@ -20,7 +20,7 @@ export const transferRoutes: readonly Route[] = [
     access: ['auditor'],
     query: section({ withConfig }),
     answer: directorySchema,
-    handle: (request) => exportDirectory(request, request.query.withConfig),
+    handle: async (request) => new Reply(200, JSON_TYPE, await exportDirectory(request, request.query.withConfig)),
   }),
   route({
     method: 'GET',

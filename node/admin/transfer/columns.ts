@@ -51,6 +51,7 @@ export const COLUMNS: readonly Column[] = [
   column('queue.retryDelay', amount, 'задержка повтора'),
   column('queue.maxRetryDelay', amount, 'макс. задержка повтора'),
   column('queue.nodeProperties', flag, 'свойства узла'),
+  column('createdBy', line, 'создатель'),
 ];
 
 const BY_TITLE = new Map(COLUMNS.flatMap((each) => each.titles.map((title) => [bare(title), each])));

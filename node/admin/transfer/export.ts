@@ -1,17 +1,22 @@
-import type { Change } from '../../directory/index.ts';
+import type { Change, Entries } from '../../directory/index.ts';
 import { Authority } from '../authority.ts';
 import { DOCUMENTED, type Document, type Documented, toDocument } from '../documents.ts';
 import type { ApiRequest } from '../route.ts';
-import type { DirectoryDocument } from './apply.ts';
 import { BYTE_ORDER_MARK, csvRow } from './cells.ts';
 import { COLUMNS } from './columns.ts';
 import { inSlices } from './slices.ts';
 
 const EXPORTED = COLUMNS.filter(({ name }) => name !== 'passwordHash');
 
-export async function exportDirectory(request: ApiRequest, withConfig: boolean): Promise<DirectoryDocument> {
-  const lists = DOCUMENTED.map(async (name) => [name, await documentsOf(request, name, withConfig)]);
-  return { node: request.broker.directory.node.text, ...Object.fromEntries(await Promise.all(lists)) };
+/** JSON, written entry by entry so that deliveries go on meanwhile. */
+export async function exportDirectory(request: ApiRequest, withConfig: boolean): Promise<string> {
+  const node = JSON.stringify(request.broker.directory.node.text);
+  const lists = DOCUMENTED.map(async (name) => {
+    const texts: string[] = [];
+    await inSlices(await documentsOf(request, name, withConfig), (document) => texts.push(JSON.stringify(document)));
+    return `"${name}":[${texts.join()}]`;
+  });
+  return `{"node":${node},${(await Promise.all(lists)).join()}}`;
 }
 
 /** The column of passwords is there to be filled in. */
@@ -36,9 +41,10 @@ export async function documentsOf(
 ): Promise<Document[]> {
   const { directory, registry } = request.broker;
   const authority = Authority.of(request);
-  const entries = [...directory.entries[collection]].sort(([left], [right]) => (left < right ? -1 : 1));
+  const entries = new Map<string, Entries[Documented]>(directory.entries[collection]);
   const documents: Document[] = [];
-  await inSlices(entries, ([key, entry]) => {
+  await inSlices([...entries.keys()].sort(), (key) => {
+    const entry = entries.get(key) as Entries[Documented];
     const isWanted = withConfig || !registry.isFromConfig(collection, key);
     if (isWanted && authority.sees({ collection, key, entry } as Change)) documents.push(toDocument(collection, entry));
   });

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Problem } from '../../cli/config/index.ts';
 import { EVERYTHING, permits } from '../../directory/index.ts';
@@ -66,6 +67,7 @@ export type Progress = (phase: Job['phase'], done?: number, total?: number) => v
 export class Jobs {
   private static readonly byNode = new WeakMap<AdministeredNode, Jobs>();
   private readonly jobs = new Map<string, Job>();
+  private readonly roles = new WeakMap<Job, Actor['roles']>();
   private readonly endedIds: string[] = [];
 
   static of(node: AdministeredNode): Jobs {
@@ -82,6 +84,7 @@ export class Jobs {
     const origin = { id: randomUUID(), kind, actor: actor.name, startedAt: new Date().toISOString(), dryRun };
     const job: Job = { ...origin, state: 'running', phase: 'reading', done: 0, total: 0 };
     this.jobs.set(job.id, job);
+    this.roles.set(job, actor.roles);
     work((phase, done = 0, total = 0) => Object.assign(job, { phase, done, total })).then(
       (outcome) => this.end(job, { state: 'done', outcome }),
       (cause: unknown) =>
@@ -90,10 +93,14 @@ export class Jobs {
     return job;
   }
 
-  /** The latest first. A job shows entries of its actor's branch, so only those who see every branch see others'. */
+  /**
+   * The latest first. A job shows entries of its actor's branch, so only those who see every branch see others'. A name
+   * with other roles may be another's by now.
+   */
   seenBy({ name, roles }: Actor): Job[] {
     const seesAll = permits(roles, 'administrator', EVERYTHING);
-    return [...this.jobs.values()].filter(({ actor }) => seesAll || actor === name).reverse();
+    const isOwn = (job: Job): boolean => job.actor === name && isDeepStrictEqual(this.roles.get(job), roles);
+    return [...this.jobs.values()].filter((job) => seesAll || isOwn(job)).reverse();
   }
 
   private end(job: Job, ending: Partial<Job>): void {

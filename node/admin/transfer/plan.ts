@@ -10,6 +10,7 @@ import {
   keyOf,
   nameOf,
   parseVerifier,
+  SECRET_KEYS,
   type Secret,
 } from '../../directory/index.ts';
 import { Authority } from '../authority.ts';
@@ -72,10 +73,9 @@ export class Plan<Place> {
   }
 
   put(place: Place, collection: Documented, document: unknown): void {
-    const { field } = COLLECTIONS[collection];
-    const name = isObject(document) ? document[field] : undefined;
+    const name = nameIn(collection, document);
     const before = this.existing(collection, name);
-    if (typeof name === 'string' && this.isRepeat(place, collection, name)) return;
+    if (name !== undefined && this.isRepeat(place, collection, name)) return;
     if (before && changedFields(toDocument(collection, before), document as Document).length === 0) return;
     const read = readDocument(collection, document, before);
     if ('problems' in read) {
@@ -83,10 +83,12 @@ export class Plan<Place> {
       return;
     }
     const change = { collection, key: keyOf(collection, nameOf(collection, read.value)), entry: read.value } as Change;
-    if (before && isSame(change, before)) return;
-    // Before any password is compared, so that nobody can test one that they could not set.
-    for (const problem of this.authority.problems(change)) this.fault({ ...problem, place, status: 403 });
-    if (this.faults.at(-1)?.place !== place) this.steps.push({ place, before, change });
+    const isUnchanged = before && isSame(change, before);
+    if (isUnchanged && !SECRET_KEYS.some((key) => key in (document as Document))) return;
+    // Also for a secret that is the same, so that nobody can test one that they could not set.
+    const problems = this.authority.problems(change);
+    for (const problem of problems) this.fault({ ...problem, place, status: 403 });
+    if (problems.length === 0 && !isUnchanged) this.steps.push({ place, before, change });
   }
 
   /** Removes what the file lacks, but for what is not a file's to give: the config's, a move's or a subscriber's. */
@@ -182,6 +184,14 @@ export class Plan<Place> {
     const unchanged = this.named.size - this.steps.filter(({ change }) => change.entry).length;
     return { created: created.length, updated: updated.length, deleted: deleted.length, unchanged, changes };
   }
+}
+
+/** A rule of the archive may have no name, and then gets one from what it says. */
+function nameIn(collection: Documented, document: unknown): string | undefined {
+  const name = isObject(document) ? document[COLLECTIONS[collection].field] : undefined;
+  if (typeof name === 'string' || typeof name === 'number') return String(name);
+  const read = readDocument(collection, document);
+  return 'value' in read ? nameOf(collection, read.value) : undefined;
 }
 
 function isSame(change: Change, before: Entry): boolean {
