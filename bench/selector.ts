@@ -17,7 +17,7 @@ const BODY = rhea.message.data_section(randomBytes(PLAIN.bodyBytes));
 const MATCH = SELECTOR.oneIn - 1;
 
 /** rhea's connections to one node. Every wait ends when one of them fails. */
-class Clients {
+export class Clients {
   readonly signal: AbortSignal;
   private readonly container = rhea.create_container();
   private readonly connections: Connection[] = [];
@@ -25,7 +25,7 @@ class Clients {
   constructor() {
     const failure = new AbortController();
     for (const event of ['error', 'disconnected', 'rejected', 'sender_error', 'receiver_error']) {
-      this.container.on(event, () => failure.abort(new Error(`A client of the selector case got "${event}"`)));
+      this.container.on(event, () => failure.abort(new Error(`A client got "${event}"`)));
     }
     this.signal = AbortSignal.any([failure.signal, interruption.signal, AbortSignal.timeout(CASE_MS_MAX)]);
     EventEmitter.setMaxListeners(0, this.signal);
@@ -91,7 +91,7 @@ async function scan(clients: Clients, route: Route): Promise<number> {
 }
 
 /** Gives a function that sends one message after another, each awaited at the receiver, until `end` settles. */
-async function prober(clients: Clients, route: Route): Promise<(end: Promise<unknown>) => Promise<RoundTrips>> {
+export async function prober(clients: Clients, route: Route): Promise<(end: Promise<unknown>) => Promise<RoundTrips>> {
   const { signal } = clients;
   const [sender, receiver] = [clients.sender(route), clients.receiver(route)];
   await once(sender, 'sendable', { signal });
@@ -122,7 +122,7 @@ async function measure(broker: Aos2, clients: Clients): Promise<Scan> {
   return { seconds, idle, meanwhile };
 }
 
-function describe({ count, p50Us, p99Us, worstUs }: RoundTrips): string {
+export function describe({ count, p50Us, p99Us, worstUs }: RoundTrips): string {
   return `p50 ${whole(p50Us)} µs, p99 ${whole(p99Us)} µs, worst ${whole(worstUs)} µs of ${whole(count)} round trips`;
 }
 

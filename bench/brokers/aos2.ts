@@ -21,13 +21,16 @@ export class Aos2 implements Broker {
   private readonly secure: boolean;
   private readonly layout: (typeof LAYOUTS)[Layout];
   private readonly flags: readonly string[];
+  /** Further subscribers, for a single node. */
+  private readonly bystanders: NonNullable<NodeConfig['subscribers']>;
   private readonly nodes = new Map<string, NodeProcess>();
 
-  constructor(layout: Layout, flags: readonly string[]) {
+  constructor(layout: Layout, flags: readonly string[], bystanders: NodeConfig['subscribers'] = []) {
     if (!existsSync(NODE_COMMAND)) throw new Error(`${NODE_COMMAND} is missing. Run npm run build.`);
     this.layout = LAYOUTS[layout];
     this.secure = layout === 'tls';
     this.flags = flags;
+    this.bystanders = bystanders;
   }
 
   /** The node that holds the receivers' queues. */
@@ -86,7 +89,7 @@ export class Aos2 implements Broker {
       listen: { amqp: `${LOOPBACK}:${amqpPort}`, http: `${LOOPBACK}:${httpPort}`, plain: tls && ['http'] },
       tls: tls && { cert: tls.cert, key: tls.key },
       ...neighbours,
-      subscribers: addresses.map((address) => ({ address, password: PASSWORD })),
+      subscribers: [...addresses.map((address) => ({ address, password: PASSWORD })), ...this.bystanders],
     };
   }
 

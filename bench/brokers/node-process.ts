@@ -20,7 +20,11 @@ export interface NodeConfig {
   readonly tls?: { readonly cert: string; readonly key: string };
   readonly parent?: { readonly node: string; readonly urls: readonly string[]; readonly password: string };
   readonly children?: readonly { readonly node: string; readonly password: string }[];
-  readonly subscribers?: readonly { readonly address: string; readonly password: string }[];
+  readonly subscribers?: readonly {
+    readonly address: string;
+    readonly password?: string;
+    readonly passwordHash?: string;
+  }[];
 }
 
 /** One `aos2 start` with its private PostgreSQL. */
