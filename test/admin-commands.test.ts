@@ -29,6 +29,18 @@ function shell(folder) {
   return { run, ok, json, failure };
 }
 
+test('warns of a password that Qpid JMS cannot give by SCRAM, and replaces the token key', async () => {
+  const node = await SpawnedNode.create('N', { sasl: { mechanisms: ['SCRAM-SHA-256', 'PLAIN'] } });
+  await node.start();
+  const { run, ok } = shell(node.folder);
+  const warned = { status: 0, stderr: expect.stringContaining('amqp.saslMechanisms=PLAIN') };
+  expect(await run('subscriber add N.X --password-stdin', { input: 'пароль\n' })).toMatchObject(warned);
+  expect(await run('subscriber add N.Y')).toMatchObject({ status: 0, stderr: '' });
+  writeFileSync(join(node.folder, 'new.csv'), 'address,password\nN.Z,пароль\n');
+  expect(await run('subscriber import new.csv')).toMatchObject(warned);
+  expect(await ok('token replace-key --yes')).toMatch(/^N: replaced the signing key/);
+});
+
 test('manages the entries and their states, at the active process of a pair', async () => {
   const node = await SpawnedNode.start('N');
   const active = node.process;

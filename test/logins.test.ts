@@ -119,6 +119,18 @@ describe('SCRAM-SHA-256', () => {
     node.reload({ logins: { mechanisms: ['SCRAM-SHA-256', 'PLAIN'] } });
     await expect(Jms.connect('Qpid', node, 'A', { password: 'пароль' })).rejects.toThrow(/ASCII/);
   });
+
+  test('stays on offer when a subscriber takes a password outside ASCII, which is warned of while it does', async () => {
+    const node = await TestNode.start();
+    await node.change(subscriber('N.D'));
+    const warningOf = async (from, password) =>
+      (await ask(node, ['N.D', from], '/api/password', { password }, 'PUT')).headers.get('aos2-warning');
+    expect(await warningOf(PASSWORD, 'пароль')).toMatch(/Qpid JMS/);
+    expect((await greeted(node)).mechanisms).toEqual(['SCRAM-SHA-256', 'PLAIN']);
+    expect(await warningOf('пароль', 'latin')).toBeNull();
+    node.reload({ logins: { mechanisms: ['PLAIN'] } });
+    expect(await warningOf('latin', 'пароль')).toBeNull();
+  });
 });
 
 test('a suspended subscriber is told so, once it has proved itself', async () => {

@@ -1,12 +1,13 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { describe, expect, it } from 'vitest';
 import { bodies, Client, PASSWORD, range } from './kit/client.ts';
 import { TestPki } from './kit/pki.ts';
 import { aos2, launch, PASSWORD as SPAWNED_PASSWORD, SpawnedNode } from './kit/processes.ts';
+import { scratchDirectory } from './kit/scratch.ts';
 import { dataFrame, NODE_ID, Terminal } from './kit/stdp-terminal.ts';
 import { childrenNamed, parentOf, TestNode } from './kit/tree.ts';
 
@@ -153,6 +154,22 @@ describe('a node process with TLS', () => {
     await node.start();
     expect(await node.run('send', ['-u', 'N.A', '-t', 'N.B', '--text', 'x'])).toMatchObject({ status: 0 });
     expect(await curl('-f', `http://127.0.0.1:${node.httpPort}/health/ready`)).toMatchObject({ status: 0 });
+  });
+
+  it('is found through a config whose key or certificate the command cannot read', async () => {
+    const folder = scratchDirectory();
+    const tls = { cert: join(folder, 'node.crt'), key: join(folder, 'node.key'), ca: pki.ca };
+    for (const part of ['cert', 'key']) cpSync(pki.node('N')[part], tls[part]);
+    const node = await SpawnedNode.create('N', { tls });
+    await node.start();
+    for (const part of ['key', 'cert']) {
+      rmSync(tls[part]);
+      expect(await node.run('send', ['-u', 'N.A', '-t', 'N.B', '--text', part])).toMatchObject({ status: 0 });
+    }
+    expect(await node.run('send', ['-u', 'N.A', '-t', 'N.B', '--text', 'x', '--ca', stranger.ca])).toMatchObject({
+      stderr: expect.stringMatching(/certificate/),
+    });
+    expect((await node.run('check')).stderr).toMatch(/cannot read/);
   });
 
   it('changes certificates under live traffic, and keeps the old one when the new is broken', async () => {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { password, section } from '../cli/config/index.ts';
 import { type Change, proofOf, ROLES } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
+import { warnOfLogins } from './changes.ts';
 import { ApiError } from './errors.ts';
 import { type Route, route } from './route.ts';
 
@@ -36,7 +37,8 @@ export const accountRoutes: readonly Route[] = [
     summary: "Change one's own password. The connections that used the old one are closed",
     access: ['auditor', 'subscriber'],
     body: section({ password }),
-    async handle({ actor, broker, body }) {
+    async handle(request) {
+      const { actor, broker, body } = request;
       const collection = actor.kind === 'admin' ? 'admins' : 'subscribers';
       const key = addressKey(actor.name);
       // A token or a certificate must not be enough to gain a password.
@@ -48,7 +50,9 @@ export const accountRoutes: readonly Route[] = [
       }
       const entry = actor.account.secret;
       const { passwordHash: _, ...rest } = entry;
-      await broker.registry.change([{ collection, key, entry: { ...rest, password: body.password } } as Change], {
+      const changes = [{ collection, key, entry: { ...rest, password: body.password } } as Change];
+      warnOfLogins(request, changes);
+      await broker.registry.change(changes, {
         actor: actor.name,
         precondition() {
           if (broker.directory.entries[collection].get(key) === entry) return;

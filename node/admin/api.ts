@@ -8,7 +8,15 @@ import { checkStillHolds } from './authority.ts';
 import { callDown, sendDown } from './below.ts';
 import { checkBulk, jsonOf, readBody, tooLarge } from './bodies.ts';
 import { ApiError, apiErrorOf, parse } from './errors.ts';
-import { type Actor, type ApiRequest, BODY_BYTES_DEFAULT, Reply, type Route, statusesOf } from './route.ts';
+import {
+  type Actor,
+  type ApiRequest,
+  BODY_BYTES_DEFAULT,
+  Reply,
+  type Route,
+  statusesOf,
+  WARNING_HEADER,
+} from './route.ts';
 import { ROUTES } from './routes.ts';
 import type { ActiveNode, AdministeredNode } from './server.ts';
 
@@ -72,8 +80,13 @@ export class Api {
       const url = `${path}?${new URLSearchParams(query)}`;
       return sendDown(activeOf(node), target, { ...incoming, url, actor, bytes, answerTypes: route.rawAnswer });
     }
+<<<<<<< ours
     if (route.body) checkBulk(bytes, Math.max(bytesMax, BODY_BYTES_DEFAULT));
+=======
+    const warnings: string[] = [];
+>>>>>>> theirs
     const result = await route.handle({
+      warnings,
       actor,
       params: route.params && parse(route.params, params),
       query: parse(route.query ?? NO_QUERY, query),
@@ -93,9 +106,10 @@ export class Api {
       },
       callBelow: async (below, call) => callDown(activeOf(node), below, call, { actor, transport }),
     });
-    if (result instanceof Reply) return result;
     const [status = 200] = statusesOf(route);
-    return route.answer ? Reply.json(status, result) : new Reply(status);
+    const reply = result instanceof Reply ? result : route.answer ? Reply.json(status, result) : new Reply(status);
+    if (warnings.length === 0) return reply;
+    return new Reply(reply.status, { ...reply.headers, [WARNING_HEADER]: warnings.join(' ') }, reply.body);
   }
 }
 

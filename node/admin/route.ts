@@ -9,7 +9,11 @@ export const BODY_BYTES_DEFAULT = 4 * 2 ** 20;
 /** The most that a route should take, as a body is held in memory. */
 export const BODY_BYTES_MAX = 64 * 2 ** 20;
 
+<<<<<<< ours
 export const JSON_TYPE = { 'Content-Type': 'application/json; charset=utf-8' };
+=======
+export const WARNING_HEADER = 'AOS2-Warning';
+>>>>>>> theirs
 
 export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
@@ -49,6 +53,8 @@ export interface ApiRequest<Params = unknown, Query = unknown, Body = unknown> {
   /** Absent for a request that came down a link. */
   readonly http: IncomingMessage | undefined;
   readonly log: Logger;
+  /** What a handler adds, in ASCII, goes with a success as the header `AOS2-Warning`. */
+  readonly warnings: string[];
   readonly node: AdministeredNode;
   /** To read either of these while the node is not active ends the request with 503. */
   readonly active: ActiveNode;

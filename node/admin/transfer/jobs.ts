@@ -43,6 +43,7 @@ export const jobSchema = z
     phase: z.enum(['reading', 'checking', 'comparing', 'hashing', 'storing']),
     done: z.number().describe('Entries or passwords, in this phase'),
     total: z.number(),
+    warnings: z.array(z.string()).optional(),
     outcome: outcomeSchema.optional(),
     failure: errorSchema.extend({ status: z.number(), problemCount: z.number().optional() }).optional(),
   })
@@ -86,7 +87,7 @@ export class Jobs {
     this.jobs.set(job.id, job);
     this.roles.set(job, actor.roles);
     work((phase, done = 0, total = 0) => Object.assign(job, { phase, done, total })).then(
-      (outcome) => this.end(job, { state: 'done', outcome }),
+      (outcome) => this.end(job, { state: 'done', outcome, warnings: request.warnings }),
       (cause: unknown) =>
         this.end(job, { state: 'failed', failure: failureOf(cause, request, node.active === active) }),
     );

@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { Failure } from '../failure.ts';
+import { oneLine, remark } from '../terminal.ts';
 import { baseUrl } from './access.ts';
 import { ApiFailure, type Call, type ErrorAnswer } from './calls.ts';
 import type { Access } from './options.ts';
@@ -72,6 +73,8 @@ export class ApiClient {
   async stream(method: string, route: string, call: Call): Promise<IncomingMessage> {
     const response = await this.explained(this.exchange(method, route, call));
     const { statusCode = 0 } = response;
+    const warning = response.headers['aos2-warning'];
+    if (warning) remark(oneLine(`Warning: ${warning}`));
     if (statusCode < 300) return response;
     const answer = parsed(await this.explained(buffer(response))) as ErrorAnswer | undefined;
     throw typeof answer?.error === 'string'

@@ -3,7 +3,7 @@ import { checked } from '../options.ts';
 import { print } from '../terminal.ts';
 import { online, path } from './calls.ts';
 import { commaList, type Document } from './fields.ts';
-import { apiCommand, type ListOptions, listCommand } from './options.ts';
+import { apiCommand, type ListOptions, listCommand, withYes } from './options.ts';
 import type { Session } from './session.ts';
 
 interface Token {
@@ -51,6 +51,13 @@ export function addTokenCommands(program: Command): void {
         session.report(`removed the token ${id}`, { removed: id });
       }),
     );
+  withYes(apiCommand(token, 'replace-key', 'replace the signing key, which ends all access tokens')).action(
+    online(async (session, { yes }: { yes?: boolean }) => {
+      await session.confirm('ends all access tokens, and cuts the connections that they opened', yes);
+      const key = await session.call<{ kid: string }>('POST', 'token-key');
+      session.report(`replaced the signing key with ${key.kid}`, key);
+    }),
+  );
 }
 
 function claimsOf(text: string): unknown {

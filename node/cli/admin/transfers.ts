@@ -128,6 +128,7 @@ async function follow(session: Session, started: Job, explain: Explain): Promise
   if (outcome) {
     if (!session.isJson && (dryRun || kind === 'apply')) printChanges(outcome);
     session.report(summaryOf(outcome, dryRun), job);
+    for (const warning of job.warnings ?? []) remark(oneLine(`Warning: ${warning}`));
   } else if (failure) {
     if (session.isJson) printJson(job);
     const { status, problems, problemCount = problems?.length ?? 0 } = failure;

@@ -18,7 +18,9 @@ export interface AccessOptions extends TlsFileOptions {
 export async function resolveAccess(options: AccessOptions): Promise<ClientOptions & { readonly address: string }> {
   const { url = '' } = options;
   if (!options.user && !options.cert) throw noUser();
-  const config = url ? undefined : (await import('../config/load.ts')).loadConfig(options.config);
+  const config = url
+    ? undefined
+    : (await import('../config/load.ts')).loadConfig(options.config, process.env, { readsCertificates: false });
   const secure = config ? Boolean(config.settings.tlsListeners?.includes('amqp')) : endpointOf(url).secure;
   const {
     chain: [own],

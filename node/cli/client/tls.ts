@@ -1,6 +1,13 @@
 import type { X509Certificate } from 'node:crypto';
 import type { TlsOptions } from '../../../clients/typescript/index.ts';
-import { commonNameOf, loadTls, TlsFault, type TlsFiles, type TlsMaterial } from '../../socket/index.ts';
+import {
+  commonNameOf,
+  loadTls,
+  readCertificates,
+  TlsFault,
+  type TlsFiles,
+  type TlsMaterial,
+} from '../../socket/index.ts';
 import { Failure } from '../failure.ts';
 
 export interface TlsFileOptions {
@@ -25,12 +32,25 @@ export function readTlsOptions({ ca, cert, key }: TlsFileOptions, secure: boolea
 
 /** How to verify the node that has these files. Its listener's address, such as 0.0.0.0, need not be in them. */
 export function trustInOwnNode(files: TlsFiles | undefined): Pick<TlsOptions, 'ca' | 'hostName'> {
-  const { chain, authorities } = loadTls(files ?? {});
+  const { ca, cert, pkcs12, password } = files ?? {};
+  const authorities = ifReadable(() => (ca ? readCertificates('ca', ca) : []));
+  const chain = ifReadable(() => (cert ? readCertificates('cert', cert) : loadTls({ pkcs12, password }).chain));
+  const own = chain.find((certificate) => !certificate.ca) ?? chain[0];
   const known = [...authorities, ...chain];
   const hasRoot = known.some(
-    (root) => root.subject === root.issuer && chain.some(({ issuer }) => issuer === root.subject),
+    (root) => root.subject === root.issuer && (!own || chain.some(({ issuer }) => issuer === root.subject)),
   );
-  return { ca: hasRoot ? known.join('') : undefined, hostName: chain[0] && hostOf(chain[0]) };
+  return { ca: hasRoot ? known.join('') : undefined, hostName: own && hostOf(own) };
+}
+
+/** Without a file the node is verified by what is left: `--ca` or the system's CAs, and the listener's address. */
+function ifReadable(read: () => readonly X509Certificate[]): readonly X509Certificate[] {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof TlsFault) return [];
+    throw error;
+  }
 }
 
 function hostOf(certificate: X509Certificate): string | undefined {

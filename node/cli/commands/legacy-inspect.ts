@@ -37,7 +37,10 @@ export async function inspect(
   if (!(file ?? options.queue ?? options.peer))
     throw new Failure('badInput', 'Give a file, or --queue or --peer to browse a queue');
   const needsConfig = isConfigNamed || file === undefined || options.peer !== undefined;
-  const settings = needsConfig || existsSync(options.config) ? loadConfig(options.config).settings : undefined;
+  const settings =
+    needsConfig || existsSync(options.config)
+      ? loadConfig(options.config, process.env, { readsCertificates: false }).settings
+      : undefined;
   const peer = settings && options.peer !== undefined ? findPeer(settings, options.peer) : undefined;
   const viewpoint: Viewpoint = {
     profile: options.profile === undefined ? peer?.profile : loadProfile(options.profile),

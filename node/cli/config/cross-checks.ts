@@ -9,11 +9,11 @@ import { checkStdp } from './stdp-checks.ts';
 import { checkTls } from './tls-checks.ts';
 
 /** The faults that lie between keys, each of which is valid by itself. */
-export function* crossCheck(file: ConfigFile, config: Config): Iterable<Problem> {
+export function* crossCheck(file: ConfigFile, config: Config, readsCertificates: boolean): Iterable<Problem> {
   if (file.data !== undefined && file.database !== undefined) {
     yield { path: ['database'], text: 'keep either "data", for a private PostgreSQL, or "database"' };
   }
-  yield* checkTls(file, config);
+  yield* checkTls(file, config, readsCertificates);
   yield* checkPorts(config);
   yield* checkDirectory(config.settings);
   yield* checkStdp(file);

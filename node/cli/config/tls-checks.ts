@@ -9,7 +9,7 @@ import type { ConfigFile } from './schema.ts';
 const IN_THE_CLEAR = 'is beyond loopback, and without TLS passwords would cross the network in the clear';
 
 /** The faults of the certificates, and of whatever needs TLS and lacks it. */
-export function* checkTls(file: ConfigFile, config: Config, readsFiles = true): Iterable<Problem> {
+export function* checkTls(file: ConfigFile, config: Config, readsFiles: boolean): Iterable<Problem> {
   const { tls } = config.settings;
   const faults = tls ? [...checkKeys(tls)] : [];
   yield* faults;
