@@ -80,11 +80,8 @@ export class Api {
       const url = `${path}?${new URLSearchParams(query)}`;
       return sendDown(activeOf(node), target, { ...incoming, url, actor, bytes, answerTypes: route.rawAnswer });
     }
-<<<<<<< ours
     if (route.body) checkBulk(bytes, Math.max(bytesMax, BODY_BYTES_DEFAULT));
-=======
     const warnings: string[] = [];
->>>>>>> theirs
     const result = await route.handle({
       warnings,
       actor,

@@ -6,19 +6,11 @@ import type { Api, Incoming } from './api.ts';
 import { commonRoles } from './authority.ts';
 import { readAnswer, unreadable } from './bodies.ts';
 import { ApiError, errorSchema } from './errors.ts';
-<<<<<<< ours
-import { type Actor, type Call, Reply } from './route.ts';
+import { type Actor, type Call, Reply, WARNING_HEADER } from './route.ts';
 import { type ActiveNode, API_CALL } from './server.ts';
 
 /** All that a child can put into an answer that its parent's site gives. */
-const PASSED_HEADERS = ['Content-Disposition', 'ETag', 'Retry-After', 'Allow'];
-=======
-import { type Actor, BODY_BYTES_MAX, type Call, Reply, WARNING_HEADER } from './route.ts';
-import { type ActiveNode, API_CALL } from './server.ts';
-
-/** All that a child can put into an answer that its parent's site gives. */
-const PASSED_HEADERS = ['Content-Type', 'Content-Disposition', 'ETag', 'Retry-After', 'Allow', WARNING_HEADER];
->>>>>>> theirs
+const PASSED_HEADERS = ['Content-Disposition', 'ETag', 'Retry-After', 'Allow', WARNING_HEADER];
 
 const requestHead = z.object({
   method: z.string(),

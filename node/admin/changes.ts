@@ -1,13 +1,8 @@
 import type { TerminalSettings } from '../../stdp/settings/index.ts';
 import { type ChangeOptions, type ChangeProblem, ChangeRefusal } from '../broker/index.ts';
 import { checkTerminals } from '../cli/config/index.ts';
-<<<<<<< ours
-import { type Change, COLLECTIONS, type Directory, loginHolder } from '../directory/index.ts';
+import { type Change, COLLECTIONS, type Directory, loginHolder, scramWarning } from '../directory/index.ts';
 import { Authority, checkStillHolds } from './authority.ts';
-=======
-import { type Change, scramWarning } from '../directory/index.ts';
-import { Authority } from './authority.ts';
->>>>>>> theirs
 import { ApiError } from './errors.ts';
 import type { ApiRequest } from './route.ts';
 import type { ActiveNode } from './server.ts';
@@ -42,7 +37,6 @@ export function applyChanges(
   return active.broker.registry.change(changes, { ...options, actor: actor.name, precondition });
 }
 
-<<<<<<< ours
 /** The directory's own refusal would name the entry that has the login. */
 function* unseenHolders(
   directory: Directory,
@@ -62,11 +56,11 @@ function* unseenHolders(
       yield { index, kind: 'conflict', path: [field], text: `${name} is taken as a login; choose another` };
     }
   }
-=======
+}
+
 export function warnOfLogins({ node, warnings }: ApiRequest, changes: readonly Change[]): void {
   const warning = scramWarning(node.authenticator, changes);
   if (warning && !warnings.includes(warning)) warnings.push(warning);
->>>>>>> theirs
 }
 
 function ldapProblems({ node }: ApiRequest, changes: readonly Change[]): ChangeProblem[] {

@@ -9,11 +9,8 @@ export const BODY_BYTES_DEFAULT = 4 * 2 ** 20;
 /** The most that a route should take, as a body is held in memory. */
 export const BODY_BYTES_MAX = 64 * 2 ** 20;
 
-<<<<<<< ours
 export const JSON_TYPE = { 'Content-Type': 'application/json; charset=utf-8' };
-=======
 export const WARNING_HEADER = 'AOS2-Warning';
->>>>>>> theirs
 
 export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
