@@ -1,0 +1,27 @@
+import { Refusal } from '../../../message/index.ts';
+import type { Form } from '../../message.ts';
+import { textOf } from '../text.ts';
+import { parseJson, quoteBigNumbers } from './exact.ts';
+
+export interface Parsed {
+  readonly value: unknown;
+  /** The first number that a double would change, and the value with all such numbers as strings. */
+  readonly big?: { readonly first: string; readonly value: unknown };
+}
+
+export const jsonForm: Form<Parsed> = {
+  read(message) {
+    const text = textOf(message);
+    const value = parseJson(text);
+    const quoted = quoteBigNumbers(text);
+    return quoted ? { value, big: { first: quoted.first, value: JSON.parse(quoted.text) } } : { value };
+  },
+};
+
+/** For a step that writes the value out again, where a number must not change unnoticed. */
+export function unchanged({ value, big }: Parsed, bigNumbersAsText: boolean): unknown {
+  if (!big) return value;
+  if (bigNumbersAsText) return big.value;
+  const remedy = 'set bigNumbers: text to read such numbers as strings';
+  throw new Refusal('not-supported', `The number ${big.first.slice(0, 40)} would lose digits; ${remedy}`);
+}

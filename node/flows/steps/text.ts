@@ -1,0 +1,64 @@
+import { isTyped, JMS_KIND } from '../../message/index.ts';
+import type { Message } from '../message.ts';
+import { type Charset, charset, UTF8 } from './charsets.ts';
+
+const CHARSET = /;\s*charset="?([^\s";]+)/i;
+/** Its groups are what precedes the encoding's name, and the name. */
+export const DECLARATION = /^(<\?xml\s{1,40}version\s{0,9}=\s{0,9}["'][\d.]{1,9}["'])(?:\s{1,40}encoding\s{0,9}=\s{0,9}["']([\w.-]{1,40})["'])?/;
+
+export const XML = 'application/xml';
+export const JSON_TYPE = 'application/json';
+
+/** The body as it was sent, unless it was sent as a string. */
+export function dataOf({ body }: Message): Buffer | undefined {
+  return body.kind === 'text' || body.kind === 'bytes' ? body.bytes : undefined;
+}
+
+/** What the message says of its data, which goes before an XML declaration. A JMS text is in UTF-8. */
+export function statedCharset({ head, body }: Message): Charset | undefined {
+  const name = head.contentType && CHARSET.exec(head.contentType)?.[1];
+  if (name) return charset(name);
+  return body.kind === 'text' && head.annotations.has(JMS_KIND) ? UTF8 : undefined;
+}
+
+/** `assumed` is the charset of data that names none. */
+export function textOf(message: Message, assumed?: Charset): string {
+  const data = dataOf(message);
+  if (!data) return message.text();
+  const declared = (): Charset => charset(DECLARATION.exec(data.toString('latin1', 0, 200))?.[2] ?? 'utf-8');
+  const text = (statedCharset(message) ?? assumed ?? declared()).decode(data);
+  return text.startsWith('\ufeff') ? text.slice(1) : text;
+}
+
+export function mediaTypeOf({ head }: Message): string | undefined {
+  return head.contentType?.split(';')[0]?.trim();
+}
+
+/** A string stays a string, and data stays data. JMS clients would read a text in any other charset as UTF-8. */
+export function withData(message: Message, bytes: Buffer, mediaType: string, written: Charset): Message {
+  if (!dataOf(message)) return message.withBody({ kind: 'text', text: written.decode(bytes) }, mediaType);
+  const contentType = `${mediaType}; charset=${written.name}`;
+  const isText = message.body.kind === 'text' && written === UTF8;
+  return message.withBody(isText ? { kind: 'text', text: bytes.toString(), bytes } : { kind: 'bytes', bytes }, contentType);
+}
+
+/** As `withData`, in UTF-8. */
+export function withText(message: Message, text: string, mediaType: string): Message {
+  if (!dataOf(message) && !/\p{Surrogate}/u.test(text)) return message.withBody({ kind: 'text', text }, mediaType);
+  return withData(message, UTF8.encode(text), mediaType, UTF8);
+}
+
+/** An XML declaration that names the charset in which the text is about to be written. */
+export function redeclared(text: string, written: Charset): string {
+  return text.replace(DECLARATION, `$1 encoding="${written.name}"`);
+}
+
+/** The properties that JSON can hold. A number that a double cannot hold is a string. */
+export function propertiesOf({ head }: Message): Record<string, string | number | boolean> {
+  const entries = [...head.properties].flatMap(([name, stored]) => {
+    const value: unknown = isTyped(stored) ? stored.value : stored;
+    if (typeof value === 'bigint') return [[name, Number.isSafeInteger(Number(value)) ? Number(value) : String(value)]];
+    return typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value) ? [[name, value]] : [];
+  });
+  return Object.fromEntries(entries);
+}

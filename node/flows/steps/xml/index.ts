@@ -1,0 +1,75 @@
+import type { Form } from '../../message.ts';
+import { type Context, type Expression, type ExpressionConfig, next, type Step } from '../../step.ts';
+import { charset, UTF8 } from '../charsets.ts';
+import { writeExact } from '../json/exact.ts';
+import { type FromXmlOptions, xmlToJson } from '../json/from-xml.ts';
+import { partsOf } from '../parts.ts';
+import { dataOf, JSON_TYPE, statedCharset, textOf, withData, withText, XML } from '../text.ts';
+import { freeDocument, parseMessage, readElement, rootOf } from './document.ts';
+import type { Pointer } from './library.ts';
+import { dtdValidator, xsdValidator } from './schemas.ts';
+import { XPath } from './xpath.ts';
+import { Stylesheet } from './xslt.ts';
+
+/** A string has been decoded already, so its declaration is out of date. */
+export const xmlForm: Form<Pointer> = {
+  read(message) {
+    const data = dataOf(message);
+    const stated = data && statedCharset(message);
+    if (data && (!stated || stated === UTF8)) return parseMessage(data, stated === UTF8);
+    return parseMessage(Buffer.from(textOf(message)), true);
+  },
+  release: freeDocument,
+};
+
+export function xpathExpression(source: string, { namespaces }: Context): Expression {
+  const xpath = new XPath(source, namespaces);
+  return {
+    test: (message) => xpath.test(message.form(xmlForm)),
+    value: (message) => xpath.value(message.form(xmlForm)),
+  };
+}
+
+export function splitXml(source: string, { namespaces }: Context): Step {
+  const xpath = new XPath(source, namespaces);
+  return (message) => partsOf(message, xpath.elements(message.form(xmlForm)), XML);
+}
+
+export function validateXml(language: 'xsd' | 'dtd', file: string, { files }: Context): Step {
+  const validate = (language === 'xsd' ? xsdValidator : dtdValidator)(files, file);
+  return (message) => {
+    validate(message.form(xmlForm));
+    return next(message);
+  };
+}
+
+export function toJson(options: FromXmlOptions): Step {
+  return (message) => {
+    const value = xmlToJson(readElement(rootOf(message.form(xmlForm))), options);
+    return next(withText(message, writeExact(value), JSON_TYPE));
+  };
+}
+
+/** A parameter whose expression finds nothing keeps the stylesheet's default. */
+export async function transformXml(
+  file: string,
+  parameters: Readonly<Record<string, string | ExpressionConfig>>,
+  context: Context,
+): Promise<Step> {
+  const stylesheet = new Stylesheet(context.files, file);
+  const written = charset(stylesheet.charset);
+  const sources: [string, string | Expression][] = [];
+  for (const [name, source] of Object.entries(parameters)) {
+    sources.push([name, typeof source === 'string' ? source : await context.expression(source)]);
+  }
+  return async (message) => {
+    const values: [string, string][] = [];
+    for (const [name, source] of sources) {
+      const value = typeof source === 'string' ? source : await source.value(message);
+      if (value?.match(/[^\t\n\r -\ufffd]/)) throw new Error(`the parameter ${name} has a character that XML forbids`);
+      if (value !== undefined) values.push([name, value]);
+    }
+    const { bytes, mediaType } = stylesheet.transform(message.form(xmlForm), values);
+    return next(withData(message, bytes, mediaType, written));
+  };
+}
