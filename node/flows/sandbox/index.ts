@@ -74,7 +74,9 @@ class SandboxSession implements Session {
         continue;
       }
       const part = messages.slice(at, Math.min(...[...cuts].filter((cut) => cut > at)));
-      const answer = await this.ask(part.length === messages.length ? whole : { ...whole, messages: packMessages(part) });
+      const answer = await this.ask(
+        part.length === messages.length ? whole : { ...whole, messages: packMessages(part) },
+      );
       if (this.isClosed) throw new Error('The session is closed');
       if (answer.kind === 'done' && answer.outcomes) outcomes.push(...unpackOutcomes(answer.outcomes, part));
       else if (answer.kind !== 'died' || answer.overrun?.index === COMPILING) {

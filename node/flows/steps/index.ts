@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { expression } from '../expression-schema.ts';
 import { flag, section } from '../shapes.ts';
-import { type ExpressionKind, next, type StepKind } from '../step.ts';
+import { next, type StepKind } from '../step.ts';
 import { recode } from './code-page.ts';
 import { parseExact, parseJson } from './json/exact.ts';
 import { jsonToXml } from './json/to-xml.ts';
@@ -25,32 +25,6 @@ function shortFor<Config>(key: keyof Config & string, schema: z.ZodType<Config>)
 function exactlyOne(...keys: string[]): [(config: object) => boolean, string] {
   return [(config) => keys.filter((key) => key in config).length === 1, `write exactly one of ${keys.join(', ')}`];
 }
-
-const xpath: ExpressionKind<string> = {
-  name: 'xpath',
-  schema: filled,
-  place: 'sandbox',
-  compile: async (source, context) => (await import('./xml/index.ts')).xpathExpression(source, context),
-};
-
-const jsonata: ExpressionKind<string> = {
-  name: 'jsonata',
-  schema: filled,
-  place: 'sandbox',
-  compile: async (source) => (await import('./json/jsonata.ts')).jsonataExpression(source),
-};
-
-const pattern: ExpressionKind<string> = {
-  name: 'pattern',
-  schema: filled,
-  place: 'sandbox',
-  async compile(source) {
-    const compiled = new (await import('./pattern.ts')).Pattern(source);
-    return { test: (message) => compiled.test(textOf(message)), value: (message) => compiled.value(textOf(message)) };
-  },
-};
-
-export const BODY_EXPRESSIONS: readonly ExpressionKind[] = [xpath, jsonata, pattern];
 
 export const BODY_STEPS: readonly StepKind[] = [
   sandboxed({
@@ -84,7 +58,7 @@ export const BODY_STEPS: readonly StepKind[] = [
       'file',
       section({
         file: filled,
-        parameters: z.record(z.string(), z.union([z.string(), z.lazy(() => expression)])).optional(),
+        parameters: z.record(z.string(), z.union([z.string(), expression])).optional(),
       }),
     ),
     files: ({ file }) => [file],
@@ -135,6 +109,7 @@ export const BODY_STEPS: readonly StepKind[] = [
     isPrivileged: true,
     schema: shortFor('file', section({ file: filled, settings: z.record(z.string(), z.string()).optional() })),
     files: ({ file }) => [file],
-    compile: async ({ file, settings = {} }, context) => (await import('./module.ts')).runModule(file, settings, context),
+    compile: async ({ file, settings = {} }, context) =>
+      (await import('./module.ts')).runModule(file, settings, context),
   }),
 ];

@@ -72,7 +72,7 @@ async function load(file: string, { files }: Context): Promise<{ call(json: stri
   return root.namespace as Awaited<ReturnType<typeof load>>;
 }
 
-function valueOf(value: string | number | boolean | null): Value | undefined {
+function propertyValue(value: string | number | boolean | null): Value | undefined {
   if (typeof value !== 'number') return value ?? undefined;
   return { type: (value | 0) === value ? 'int' : 'double', value };
 }
@@ -91,7 +91,7 @@ function resultOf(message: Message, input: Given, output: Given): Result {
     made = withText(message, redeclared(text, UTF8), mediaType ?? mediaTypeOf(message) ?? 'text/plain');
   } else if (contentType !== undefined) made = message.withHead({ contentType });
   const changes = Object.entries(output.properties ?? {}).filter(([name, value]) => input.properties?.[name] !== value);
-  if (changes.length > 0) made = made.withProperties(changes.map(([name, value]) => [name, valueOf(value)]));
+  if (changes.length > 0) made = made.withProperties(changes.map(([name, value]) => [name, propertyValue(value)]));
   return to === undefined ? next(made) : send(made, to);
 }
 

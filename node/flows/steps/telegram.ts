@@ -63,7 +63,8 @@ function fieldsOf(value: unknown, place: string): string[] {
 /** No field can end its phrase or the telegram. */
 export function writeTelegram(value: unknown): string {
   const { code, service = [], phrases = [], spacing } = Object(value) as Record<string, unknown>;
-  if (!['string', 'number'].includes(typeof code) || !CODE.test(String(code))) throw unfit('code must be 1 to 9 digits');
+  if (!['string', 'number'].includes(typeof code) || !CODE.test(String(code)))
+    throw unfit('code must be 1 to 9 digits');
   const unknown = Object.keys(value as object).find((key) => !KEYS.includes(key));
   if (unknown !== undefined) throw unfit(`${unknown} is not one of ${KEYS.join(', ')}`);
   if (!Array.isArray(phrases)) throw unfit('phrases must be an array');

@@ -4,7 +4,8 @@ import { type Charset, charset, UTF8 } from './charsets.ts';
 
 const CHARSET = /;\s*charset="?([^\s";]+)/i;
 /** Its groups are what precedes the encoding's name, and the name. */
-export const DECLARATION = /^(<\?xml\s{1,40}version\s{0,9}=\s{0,9}["'][\d.]{1,9}["'])(?:\s{1,40}encoding\s{0,9}=\s{0,9}["']([\w.-]{1,40})["'])?/;
+export const DECLARATION =
+  /^(<\?xml\s{1,40}version\s{0,9}=\s{0,9}["'][\d.]{1,9}["'])(?:\s{1,40}encoding\s{0,9}=\s{0,9}["']([\w.-]{1,40})["'])?/;
 
 export const XML = 'application/xml';
 export const JSON_TYPE = 'application/json';
@@ -39,7 +40,10 @@ export function withData(message: Message, bytes: Buffer, mediaType: string, wri
   if (!dataOf(message)) return message.withBody({ kind: 'text', text: written.decode(bytes) }, mediaType);
   const contentType = `${mediaType}; charset=${written.name}`;
   const isText = message.body.kind === 'text' && written === UTF8;
-  return message.withBody(isText ? { kind: 'text', text: bytes.toString(), bytes } : { kind: 'bytes', bytes }, contentType);
+  return message.withBody(
+    isText ? { kind: 'text', text: bytes.toString(), bytes } : { kind: 'bytes', bytes },
+    contentType,
+  );
 }
 
 /** As `withData`, in UTF-8. */

@@ -12,7 +12,10 @@ export const CONTENT = '#content';
 
 /** NameStartChar and NameChar of XML 1.0, without the colon. */
 const START = String.raw`A-Z_a-z\xC0-\xD6\xD8-\xF6\xF8-\u02FF\u0370-\u037D\u037F-\u1FFF\u200C\u200D\u2070-\u218F\u2C00-\u2FEF\u3001-\uD7FF\uF900-\uFDCF\uFDF0-\uFFFD`;
-const FORBIDDEN = new RegExp(String.raw`^[^${START}]|[^${START}\d.\xB7\u0300-\u036F\u203F\u2040-]|_(?=x(?:[\dA-F]{4}|_|$))`, 'g');
+const FORBIDDEN = new RegExp(
+  String.raw`^[^${START}]|[^${START}\d.\xB7\u0300-\u036F\u203F\u2040-]|_(?=x(?:[\dA-F]{4}|_|$))`,
+  'g',
+);
 const ESCAPE = /_x([\dA-F]{4})_/g;
 const EMPTY = '_x_';
 

@@ -29,24 +29,39 @@ export const rootOf: (document: Pointer) => Pointer = library.func('void *xmlDoc
 
 /** A parser keeps the names that it has seen, which spares work but must not grow for ever. */
 const PARSER_BYTES_MAX = 2 ** 20;
-let parser: Pointer = newContext();
-let parserBytes = 0;
+
+class Parser {
+  readonly #options: number;
+  #context: Pointer = newContext();
+  #bytes = 0;
+
+  constructor(options: number) {
+    this.#options = COMMON | Parse.compact | options;
+  }
+
+  parse(bytes: Buffer): Pointer {
+    if (this.#bytes > PARSER_BYTES_MAX) {
+      freeContext(this.#context);
+      this.#context = newContext();
+      this.#bytes = 0;
+    }
+    const before = this.#bytes;
+    // After an error, nothing of the parser's state may reach the next message.
+    this.#bytes = Number.POSITIVE_INFINITY;
+    const call = (): Pointer | null => readWith(this.#context, bytes, bytes.length, null, null, this.#options);
+    const document = guarded('The body cannot be read as XML', NO_FILES, call, freeDocument);
+    this.#bytes = before + bytes.length;
+    return document;
+  }
+}
+
+// An option stays with a parser once it has been given.
+const asDeclared = new Parser(0);
+const asUtf8 = new Parser(Parse.ignoreEncoding);
 
 /** `isUtf8` overrides the declaration. The caller frees the document. */
 export function parseMessage(bytes: Buffer, isUtf8: boolean): Pointer {
-  if (parserBytes > PARSER_BYTES_MAX) {
-    freeContext(parser);
-    parser = newContext();
-    parserBytes = 0;
-  }
-  const options = COMMON | Parse.compact | (isUtf8 ? Parse.ignoreEncoding : 0);
-  const parse = (): Pointer | null => readWith(parser, bytes, bytes.length, null, null, options);
-  // After an error, nothing of the parser's state may reach the next message.
-  const before = parserBytes;
-  parserBytes = Number.POSITIVE_INFINITY;
-  const document = guarded('The body cannot be read as XML', NO_FILES, parse, freeDocument);
-  parserBytes = before + bytes.length;
-  return document;
+  return (isUtf8 ? asUtf8 : asDeclared).parse(bytes);
 }
 
 export function fileOf(files: Files, name: string): Buffer {

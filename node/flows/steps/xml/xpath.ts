@@ -63,7 +63,10 @@ export class XPath {
     return this.#with(document, (result) => {
       const { kind, nodes } = koffi.decode(result, RESULT);
       const { count, items } = kind === NODE_SET && nodes ? koffi.decode(nodes, NODES) : { count: 0, items: null };
-      const selected = Array.from({ length: count }, (_, at): Pointer => koffi.decode(items, at * POINTER_BYTES, 'void *'));
+      const selected = Array.from(
+        { length: count },
+        (_, at): Pointer => koffi.decode(items, at * POINTER_BYTES, 'void *'),
+      );
       if (kind !== NODE_SET || selected.some((node) => typeOf(node) !== NodeType.element)) {
         throw new Refusal('malformed', `${this.#failure}: it must select elements`);
       }

@@ -24,7 +24,7 @@ library.func('void exsltRegisterAll()')();
 /** The start of xsltStylesheet, whose `xsl:output` no function gives. */
 const STYLESHEET = koffi.struct({
   /** From `parent` to `keys`, with `stripAll` padded to the size of a pointer. */
-  before: koffi.array('void *', 25),
+  before: koffi.array('void *', 24),
   method: 'const char *',
   methodUri: 'void *',
   version: 'void *',
@@ -87,7 +87,8 @@ export class Stylesheet {
     const length: [number] = [0];
     guarded(this.#failure, this.#files, () => save(memory, length, result, this.#compiled) === 0);
     const { method, mediaType } = this.#output;
-    const implied = method === 'text' ? 'text/plain' : typeOf(result) === HTML_DOCUMENT ? 'text/html' : 'application/xml';
+    const implied =
+      method === 'text' ? 'text/plain' : typeOf(result) === HTML_DOCUMENT ? 'text/html' : 'application/xml';
     return { bytes: takeBytes(memory[0], length[0]), mediaType: mediaType ?? implied };
   }
 }
