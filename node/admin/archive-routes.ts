@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Criteria, exportFile, type Found, type Reading, restoreFile } from '../archive/index.ts';
+import { type Criteria, EXPORT_COURSE, exportFile, type Found, type Reading, restoreFile } from '../archive/index.ts';
 import { archiveKeep, scalar, section } from '../cli/config/index.ts';
 import { type Mark, parseMessageId } from '../store/index.ts';
 import {
@@ -201,7 +201,7 @@ function shown({ pin: { label, counter }, content }: Found): Parameters<typeof d
 
 async function* exportCsv(reading: Reading, criteria: Criteria, delimiter: string): AsyncGenerator<Buffer> {
   yield Buffer.from(BYTE_ORDER_MARK + csvRow(COLUMNS, delimiter));
-  for await (const { found } of reading.batches(criteria, { newestFirst: false })) {
+  for await (const { found } of reading.batches(criteria, EXPORT_COURSE)) {
     const rows = found.map((each) => {
       const message = describe(criteria, each);
       const cells = COLUMNS.map((column) => [message[column] ?? ''].flat().join(' '));

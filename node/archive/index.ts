@@ -4,4 +4,4 @@ export { idText } from './ids.ts';
 export { TEXT_LENGTH_MAX } from './needle.ts';
 export type { Criteria, Found, Reading } from './reading.ts';
 export { type ReplayRecord, targetOf } from './replay.ts';
-export { exportFile, messageOf, restoreFile } from './transfer.ts';
+export { EXPORT_COURSE, exportFile, messageOf, restoreFile } from './transfer.ts';

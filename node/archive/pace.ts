@@ -5,6 +5,8 @@ import type { Store } from '../store/index.ts';
 /** A busy node gives all long readings together one part of its time in this many. */
 const SHARE = 12;
 const WORK_MS = 20;
+/** About what a task needs of the processor. Any more is time spent waiting behind messages. */
+const TASK_MS_MAX = 10;
 const SLICE_MS = 5;
 const BUSY_UTILISATION = 0.2;
 const BUSY_COMMITS_PER_MS = 0.1;
@@ -24,7 +26,7 @@ export class Pace {
       if (this.workedMs >= WORK_MS) await this.rest();
       const startedAt = performance.now();
       return work().finally(() => {
-        this.workedMs += performance.now() - startedAt;
+        this.workedMs += Math.min(performance.now() - startedAt, TASK_MS_MAX);
       });
     });
     this.turn = result.catch(() => {});

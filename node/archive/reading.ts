@@ -14,6 +14,9 @@ import type { Pace } from './pace.ts';
 
 const BATCH_BYTES = 2 ** 20;
 const BATCH_MESSAGES = 2048;
+/** The records that one step looks through. Steps widen while they find little. */
+const BREADTH = { first: 2 ** 14, max: 2 ** 18 };
+const SPARSE_MESSAGES = 32;
 /** A run moves once, so more failures in a row mean that its table is lost. */
 const MOVES_MAX = 3;
 
@@ -72,8 +75,10 @@ export class Reading {
     const conditions = conditionsOf(criteria, newestFirst);
     const needle = criteria.text === undefined ? undefined : new Needle(criteria.text);
     let reached = course.after;
+    let breadth = BREADTH.first;
     for (let moves = 0, isAtEnd = false; !isAtEnd; ) {
-      const { found: pins, next, remaining } = await this.work(() => this.reader.step(conditions, reached));
+      const { found: pins, next, remaining } = await this.work(() => this.reader.step(conditions, reached, breadth));
+      breadth = pins.length < SPARSE_MESSAGES ? Math.min(2 * breadth, BREADTH.max) : BREADTH.first;
       try {
         let start = 0;
         do {
@@ -97,7 +102,7 @@ export class Reading {
     let count = 0;
     let after: Mark | undefined;
     do {
-      const { found, next } = await this.work(() => this.reader.step(conditions, after));
+      const { found, next } = await this.work(() => this.reader.step(conditions, after, BREADTH.first));
       count += found.length;
       after = next;
     } while (after);

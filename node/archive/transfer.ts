@@ -4,7 +4,7 @@ import { INLINE_BYTES_MAX, readLabel } from '../broker/index.ts';
 import { attempt, Draft, Encoder, Refusal, TIME_MAX, writeHeader, writeOwnSections } from '../message/index.ts';
 import { Pin, Recipients, type Restored, type Store } from '../store/index.ts';
 import { damaged, FileWriter, type Json, type Lines, readFile } from './file.ts';
-import type { Criteria, Found, Reading } from './reading.ts';
+import type { Course, Criteria, Found, Reading } from './reading.ts';
 
 /** A search that finds nothing for this long writes an empty object, or its reader would take it for dead. */
 const SILENCE_MS = 10_000;
@@ -12,6 +12,9 @@ const SILENCE_MS = 10_000;
 const RESTORE_BYTES = 2 ** 22;
 const MESSAGE_OVERHEAD_BYTES = 256;
 const MESSAGES_PER_TURN = 256;
+
+/** Writing a message out takes longer than searching it, so batches are shorter. */
+export const EXPORT_COURSE: Course = { newestFirst: false, batchMessages: 512 };
 
 /** An archive file, oldest message first. `shown` gives the recipients that the reader may know of. */
 export async function* exportFile(
@@ -23,7 +26,7 @@ export async function* exportFile(
   const file = new FileWriter();
   yield file.header(node);
   let wroteAt = performance.now();
-  for await (const { found } of reading.batches(criteria, { newestFirst: false })) {
+  for await (const { found } of reading.batches(criteria, EXPORT_COURSE)) {
     if (found.length === 0 && performance.now() - wroteAt < SILENCE_MS) continue;
     yield file.lines(found.length === 0 ? [{}] : found.map((each) => lineOf(each, shown(each.pin))));
     const last = found.at(-1);

@@ -79,13 +79,17 @@ export class Pager {
   /** Waiting entries whose timers have run out, wherever they lie. `spare` may clear an entry's timer instead. */
   takeDue(spare: (entry: Entry) => boolean): Promise<Due> {
     return this.channel.run(async (client) => {
-      const inMemory = [...this.state.pages].filter((page) => page.stored).map((page) => page.first);
+      const { state } = this;
+      // The index may be full of deleted pages, which another's open transaction makes stay.
+      if (state.coldTimer > Date.now()) return this.dueInMemory(state.coldTimer, spare);
+      const inMemory = [...state.pages].filter((page) => page.stored).map((page) => page.first);
       const { rows } = await client.query<PageRow>(
         `SELECT ${PAGE_COLUMNS}, CASE WHEN timer_ms <= $2 THEN entries END AS entries
-         FROM pages WHERE timer_ms IS NOT NULL AND first_seq <> ALL ($1) ORDER BY timer_ms, first_seq LIMIT $3`,
-        [inMemory, Date.now(), PAGES_PER_READ + 1],
+         FROM pages WHERE timer_ms >= $4 AND first_seq <> ALL ($1) ORDER BY timer_ms, first_seq LIMIT $3`,
+        [inMemory, Date.now(), PAGES_PER_READ + 1, state.coldTimer],
       );
-      return this.dueInMemory(this.admit(rows)?.timer_ms ?? Number.POSITIVE_INFINITY, spare);
+      state.coldTimer = this.admit(rows)?.timer_ms ?? Number.POSITIVE_INFINITY;
+      return this.dueInMemory(state.coldTimer, spare);
     });
   }
 

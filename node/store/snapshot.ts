@@ -2,7 +2,16 @@ import type pg from 'pg';
 import { storable } from './channel.ts';
 import type { Position } from './log.ts';
 import type { Page } from './page.ts';
-import { Changes, type State } from './state.ts';
+import { Changes, type LaneRow, type State } from './state.ts';
+
+const LANE_TYPES = {
+  queue: 'text',
+  lane: 'smallint',
+  messages: 'bigint',
+  bytes: 'bigint',
+  lease: 'bigint',
+  suspect: 'bigint',
+};
 
 /** The changes between two checkpoints, frozen at a commit boundary so that they can be written at leisure. */
 export class Snapshot {
@@ -11,10 +20,12 @@ export class Snapshot {
   private readonly nextSeq: number;
   private readonly pages: unknown[][] = [];
   private readonly emptyPages: number[] = [];
-  private readonly lanes: unknown[][];
+  private readonly lanes: LaneRow[];
+  private readonly state: State;
 
   /** `nextSeq` is above every committed entry, and above no uncommitted one. */
   constructor(state: State, position: Position, nextSeq: number) {
+    this.state = state;
     this.changes = state.changes;
     state.changes = new Changes();
     this.position = position;
@@ -24,14 +35,14 @@ export class Snapshot {
       if (page.live > 0) this.pages.push(pageRow(page));
       else this.emptyPages.push(page.first);
     }
-    this.lanes = [...this.changes.lanes].map((lane) => [
-      lane.queue.name,
-      lane.number,
-      lane.messages,
-      lane.bytes,
-      lane.lease,
-      lane.suspect,
-    ]);
+    this.lanes = [...this.changes.lanes].map(({ queue, number, messages, bytes, lease, suspect }) => ({
+      queue: queue.name,
+      lane: number,
+      messages,
+      bytes,
+      lease,
+      suspect,
+    }));
   }
 
   /** Writes the queues' state inside the caller's transaction. */
@@ -55,25 +66,12 @@ export class Snapshot {
        ON CONFLICT (first_seq) DO UPDATE SET stored_bytes = excluded.stored_bytes, timer_ms = excluded.timer_ms,
                                              blobs = excluded.blobs, entries = excluded.entries`,
     );
-    await each(
-      this.lanes,
-      `WITH changed (queue, lane, messages, bytes, lease, suspect) AS (
-         SELECT * FROM unnest($1::text[], $2::smallint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[])
-       ), emptied AS (
-         DELETE FROM lanes USING changed
-         WHERE changed.messages = 0 AND (lanes.queue, lanes.lane) = (changed.queue, changed.lane)
-       )
-       INSERT INTO lanes SELECT * FROM changed WHERE messages > 0
-       ON CONFLICT (queue, lane) DO UPDATE SET messages = excluded.messages, bytes = excluded.bytes,
-                                               lease = excluded.lease, suspect = excluded.suspect`,
-    );
-    await each(
-      [...marks],
-      `WITH changed (name, value) AS (SELECT * FROM unnest($1::text[], $2::text[])),
-            deleted AS (DELETE FROM marks USING changed WHERE changed.value = 'null' AND marks.name = changed.name)
-       INSERT INTO marks SELECT * FROM changed WHERE value <> 'null'
-       ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
-    );
+    await this.state.laneRows.replace(client, this.lanes, ({ messages }) => messages > 0, LANE_TYPES);
+    const markRows = [...marks].map(([name, value]) => ({ name, value }));
+    await this.state.markRows.replace(client, markRows, ({ value }) => value !== 'null', {
+      name: 'text',
+      value: 'text',
+    });
     await each(
       notes.map((note) => [new Date(note.at), storable(note.kind), storable(note.text)]),
       'INSERT INTO notes SELECT * FROM unnest($1::timestamptz[], $2::text[], $3::text[])',

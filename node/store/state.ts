@@ -8,12 +8,22 @@ import type { Entry } from './entry.ts';
 import type { Fate, Note, Remark } from './events.ts';
 import type { Journal } from './journal/index.ts';
 import { type Lane, SCHEDULED_LANE, StoredQueue } from './lane.ts';
+import { LatestRows } from './latest-rows.ts';
 import { Page, type PageRow } from './page.ts';
 
 /** Entries kept in memory ahead of a consumer, in one lane and in all. */
 const AHEAD_ENTRIES = 8192;
 const AHEAD_ENTRIES_MAX = 65_536;
 const NOTES_KEPT = 20;
+
+export interface LaneRow {
+  readonly queue: string;
+  readonly lane: number;
+  readonly messages: number;
+  readonly bytes: number;
+  readonly lease: number;
+  readonly suspect: number;
+}
 
 /** What has changed since the last checkpoint was cut. */
 export class Changes {
@@ -43,6 +53,10 @@ export class State {
   /** The latest few, newest first. */
   notes: Note[] = [];
   changes = new Changes();
+  readonly laneRows = new LatestRows<LaneRow>('lanes', ({ queue, lane }) => `${lane} ${queue}`);
+  readonly markRows = new LatestRows<{ name: string; value: string }>('marks', ({ name }) => name);
+  /** No cold page has an earlier timer. */
+  coldTimer = 0;
   nextSeq: number;
   /** All queues together, counted as `StoredQueue.bytes` is. */
   bytes = 0;
@@ -57,7 +71,7 @@ export class State {
 
   /** Reads the last checkpoint, leaving every page cold. */
   async load(client: pg.Client): Promise<void> {
-    for (const row of (await client.query('SELECT * FROM lanes')).rows) {
+    for (const row of await this.laneRows.load(client)) {
       const lane = this.queue(row.queue).lane(row.lane);
       lane.messages = lane.cold = row.messages;
       lane.bytes = row.bytes;
@@ -66,7 +80,7 @@ export class State {
       lane.last = this.nextSeq - 1;
       this.count(lane.queue, row.messages, row.bytes);
     }
-    for (const { name, value } of (await client.query('SELECT * FROM marks')).rows) this.marks.set(name, value);
+    for (const { name, value } of await this.markRows.load(client)) this.marks.set(name, value);
     const notes = await client.query('SELECT * FROM notes ORDER BY at DESC LIMIT $1', [NOTES_KEPT]);
     this.notes = notes.rows.map((row) => ({ ...row, at: row.at.getTime() }));
   }
@@ -187,6 +201,7 @@ export class State {
           return true;
         }
         lane.cold += page.live;
+        if (page.live > 0) this.coldTimer = Math.min(this.coldTimer, page.timer);
         this.pages.delete(page);
         for (const entry of page.entries) this.cache.forget(entry);
         return false;

@@ -5,15 +5,15 @@ import type { Reclaimer } from '../reclaimer.ts';
 import { readStored } from './contents.ts';
 import { compareMarks, type Pin } from './pin.ts';
 import { withoutRepeats } from './repeats.ts';
-import { type Archived, expiryOf, type Home, insertRun, RUN_COLUMNS, Run, type RunRow } from './run.ts';
+import { type Archived, expiryOf, HEAD_COLUMNS, type Home, insertRun, Run, type RunRow } from './run.ts';
 import { lookUp } from './scan.ts';
 import { Shelves } from './shelves.ts';
 
 const RUN_MESSAGES_MAX = 32_768;
 /** Contents pass through memory on their way to a shelf, one run's at a time. */
 const SHELVED_RUN_BYTES_MAX = 2 ** 23;
-/** A finished segment stays as it is if archived contents take this share of its table. */
-const DENSE_SHARE = 0.8;
+/** A finished segment stays as it is if archived contents take this share of its table: 1.3 bytes for one of 500. */
+const DENSE_SHARE = 0.83;
 /** Slow traffic leaves a small run at each checkpoint. This many are joined without waiting for their segment's end. */
 const RUNS_JOINED = 512;
 /** More would hold up the next checkpoint. */
@@ -132,11 +132,11 @@ export class Keeper {
   private async shelveRuns(client: pg.Client, segment: number): Promise<void> {
     const { rows } = await client.query<RunRow>(
       `DELETE FROM archive_runs WHERE id = ANY (ARRAY(SELECT id FROM archive_runs WHERE segment = $1 ORDER BY id LIMIT $2))
-       RETURNING ${RUN_COLUMNS}`,
+       RETURNING ${HEAD_COLUMNS}, records`,
       [segment, RUNS_JOINED],
     );
     const now = Date.now();
-    const messages = rows.flatMap((row) => new Run(row).select()).filter(({ at, keepMs }) => at + keepMs > now);
+    const messages = rows.flatMap((row) => new Run(row).messagesAt()).filter(({ at, keepMs }) => at + keepMs > now);
     for (const group of groupsOf<Archived>(messages, (left, right) => left.keepMs === right.keepMs)) {
       for (const run of runsOf(group, SHELVED_RUN_BYTES_MAX))
         await this.shelve(client, run, await readStored(client, run));

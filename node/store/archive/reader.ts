@@ -1,10 +1,11 @@
 import type pg from 'pg';
 import { Content } from '../../message/index.ts';
 import { connect } from '../channel.ts';
+import type { Conditions } from './conditions.ts';
 import { readBlobPart, readStored } from './contents.ts';
 import type { Mark } from './pin.ts';
 import type { Archived } from './run.ts';
-import { type Conditions, type Step, step } from './scan.ts';
+import { type Step, step } from './scan.ts';
 
 export interface ArchiveSummary {
   readonly messages: number;
@@ -25,8 +26,8 @@ export class ArchiveReader {
     this.client = client;
   }
 
-  step(conditions: Conditions, after: Mark | undefined): Promise<Step> {
-    return step(this.client, conditions, after);
+  step(conditions: Conditions, after: Mark | undefined, breadth: number): Promise<Step> {
+    return step(this.client, conditions, after, breadth);
   }
 
   /** Throws `Moved`. */

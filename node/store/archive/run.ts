@@ -19,7 +19,7 @@ export const Field = {
 } as const;
 const FIELDS = Object.keys(Field).length;
 
-export const RUN_COLUMNS = 'id, segment, shelf, messages, gone, bases, starts, labels, recipients, records';
+export const HEAD_COLUMNS = 'id, segment, shelf, messages, gone, bases, starts, labels, recipients';
 
 export interface RunRow {
   readonly id: number;
@@ -77,14 +77,27 @@ export class Run {
     this.lists = row.recipients.split('\n');
   }
 
-  /** The messages whose places pass, but for those that a later run has taken over. */
-  select(passes: (place: number) => boolean = () => true): Archived[] {
+  /** By default all, but never those that a later run has taken over. */
+  messagesAt(places: readonly number[] = this.where(Field.at, () => true)): Archived[] {
     const gone = new Set(this.row.gone);
-    const found: Archived[] = [];
-    for (let place = 0; place < this.row.messages; place++) {
-      if (passes(place) && !gone.has(place)) found.push(new Archived(this, place));
+    return places.filter((place) => !gone.has(place)).map((place) => new Archived(this, place));
+  }
+
+  /** The places, of all or of those given, whose field passes. */
+  where(field: number, passes: (value: number) => boolean, among?: readonly number[]): number[] {
+    const places: number[] = [];
+    const count = among?.length ?? this.row.messages;
+    for (let index = 0; index < count; index++) {
+      const place = among ? (among[index] as number) : index;
+      if (passes(this.value(place, field))) places.push(place);
     }
-    return found;
+    return places;
+  }
+
+  /** Spares the parsing of a label whose JSON lacks this. */
+  labelHas(number: number, json: string): boolean {
+    const label = this.labels[number] as string | Label;
+    return typeof label !== 'string' || label.includes(json);
   }
 
   value(place: number, field: number): number {

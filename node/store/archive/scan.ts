@@ -1,32 +1,14 @@
 import type pg from 'pg';
-import { addressKey } from '../../message/index.ts';
-import { branchesOf, compareMarks, type Mark, type Pin } from './pin.ts';
-import { type Archived, Field, RUN_COLUMNS, Run, type RunRow } from './run.ts';
+import { selectBytes } from '../channel.ts';
+import { type Conditions, matching } from './conditions.ts';
+import { compareMarks, type Mark, type Pin } from './pin.ts';
+import { type Archived, Field, HEAD_COLUMNS, Run, type RunRow } from './run.ts';
 import { idTerm, mayHaveId, term } from './terms.ts';
 
-/** One step reads about this many records, in at most this many runs. */
-const STEP_MESSAGES = 16_384;
+/** One step reads at most this many runs. */
 const STEP_RUNS = 256;
 /** Statistics do not see how large the terms are, so the planner would rather unpack them all than use their index. */
 const BEGIN = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = off';
-
-/** Every condition that is given must hold. */
-export interface Conditions {
-  /** Keys of addresses or branches. */
-  readonly from?: string | undefined;
-  readonly to?: string | undefined;
-  /** The sender or some recipient must lie in one of these. */
-  readonly branches?: readonly string[] | undefined;
-  readonly type?: string | undefined;
-  readonly id?: { readonly origin: string; readonly counter: number } | undefined;
-  /** The id must have one of these hashes. Others may share them. */
-  readonly messageHashes?: readonly number[] | undefined;
-  readonly correlationHashes?: readonly number[] | undefined;
-  readonly sinceMs: number;
-  /** Not included. */
-  readonly untilMs: number;
-  readonly newestFirst: boolean;
-}
 
 export interface Step {
   /** In the order asked for. */
@@ -43,8 +25,16 @@ interface Listed extends Mark {
   readonly remaining: number;
 }
 
-/** The next messages after `after`. Runs overlap in time, so a step ends before the first run that it has not read. */
-export async function step(client: pg.Client, conditions: Conditions, after: Mark | undefined): Promise<Step> {
+/**
+ * The next messages after `after`, among about `breadth` records. Runs overlap in time, so a step ends before the first
+ * run that it has not read.
+ */
+export async function step(
+  client: pg.Client,
+  conditions: Conditions,
+  after: Mark | undefined,
+  breadth: number,
+): Promise<Step> {
   const sign = conditions.newestFirst ? -1 : 1;
   const start = after ?? { at: sign > 0 ? conditions.sinceMs : conditions.untilMs, number: 0 };
   const isAhead = (mark: Mark): boolean => sign * compareMarks(mark, start) > 0;
@@ -54,14 +44,14 @@ export async function step(client: pg.Client, conditions: Conditions, after: Mar
   const unread = listed.find((run) => {
     if (!isAhead(run)) return false;
     messages += run.messages;
-    return messages - run.messages >= STEP_MESSAGES || (run === listed.at(-1) && run.remaining > run.messages);
+    return messages - run.messages >= breadth || (run === listed.at(-1) && run.remaining > run.messages);
   });
   const ids = listed.slice(0, unread && listed.indexOf(unread)).map(({ id }) => id);
-  const { rows } = await client.query<RunRow>(`SELECT ${RUN_COLUMNS} FROM archive_runs WHERE id = ANY ($1)`, [ids]);
+  const runs = await readRuns(client, ids);
   await client.query('COMMIT');
   const next = unread && { at: unread.at, number: unread.number - sign };
-  const found = rows
-    .flatMap((row) => matching(new Run(row), conditions))
+  const found = runs
+    .flatMap((run) => matching(run, conditions))
     .filter((message) => isAhead(message) && (!next || sign * compareMarks(message, next) <= 0))
     .sort((left, right) => sign * compareMarks(left, right));
   return { found, next, remaining: unread?.remaining ?? 0 };
@@ -76,9 +66,9 @@ export async function lookUp(client: pg.Client, pins: readonly Pin[]): Promise<M
   const held = new Map<string, Archived>();
   for (let at = 0; at < listed.rows.length; at += STEP_RUNS) {
     const ids = listed.rows.slice(at, at + STEP_RUNS).map(({ id }) => id);
-    const { rows } = await client.query<RunRow>(`SELECT ${RUN_COLUMNS} FROM archive_runs WHERE id = ANY ($1)`, [ids]);
-    for (const run of rows.map((row) => new Run(row))) {
-      for (const message of run.select((place) => counters.has(run.value(place, Field.counter)))) {
+    const runs = await readRuns(client, ids);
+    for (const run of runs) {
+      for (const message of run.messagesAt(run.where(Field.counter, (counter) => counters.has(counter)))) {
         if (message.at + message.keepMs > Date.now()) held.set(message.id, message);
       }
     }
@@ -127,42 +117,11 @@ async function list(client: pg.Client, conditions: Conditions, start: Mark): Pro
   return rows;
 }
 
-function matching(run: Run, conditions: Conditions): Archived[] {
-  const { from, to, type, id, branches, messageHashes, correlationHashes, sinceMs, untilMs } = conditions;
-  const lies = (key: string, wanted: readonly string[]): boolean =>
-    branchesOf(key).some((branch) => wanted.includes(branch));
-  const sender = (number: number): string => addressKey(run.label(number).fields.from);
-  /** Judges each label or list of recipients once. */
-  const byNumber = (field: number, judge: (number: number) => boolean): ((place: number) => boolean) => {
-    const verdicts = new Map<number, boolean>();
-    return (place) => {
-      const number = run.value(place, field);
-      return verdicts.get(number) ?? (verdicts.set(number, judge(number)).get(number) as boolean);
-    };
-  };
-  const tests: ((place: number) => boolean)[] = [];
-  if (id) {
-    tests.push((place) => run.value(place, Field.counter) === id.counter);
-    tests.push(byNumber(Field.label, (number) => run.label(number).fields.origin === id.origin));
-  }
-  if (messageHashes) tests.push((place) => messageHashes.includes(run.value(place, Field.messageHash)));
-  if (correlationHashes) tests.push((place) => correlationHashes.includes(run.value(place, Field.correlationHash)));
-  if (from !== undefined) tests.push(byNumber(Field.label, (number) => lies(sender(number), [from])));
-  if (to !== undefined)
-    tests.push(byNumber(Field.recipients, (number) => run.recipients(number).keys.some((key) => lies(key, [to]))));
-  if (type !== undefined) tests.push(byNumber(Field.label, (number) => run.label(number).fields.type === type));
-  if (branches) {
-    const isSent = byNumber(Field.label, (number) => lies(sender(number), branches));
-    // Or a search by recipient would tell one recipient who the others were.
-    const isReceived = byNumber(Field.recipients, (number) =>
-      run.recipients(number).keys.some((key) => lies(key, branches) && (to === undefined || lies(key, [to]))),
-    );
-    tests.push((place) => isSent(place) || isReceived(place));
-  }
-  const now = Date.now();
-  return run.select((place) => {
-    for (const test of tests) if (!test(place)) return false;
-    const at = run.value(place, Field.at);
-    return at >= sinceMs && at < untilMs && at + run.value(place, Field.keepMs) > now;
-  });
+/** The records travel as bytes, which spares both sides the hex encoding. */
+async function readRuns(client: pg.Client, ids: readonly number[]): Promise<Run[]> {
+  if (ids.length === 0) return [];
+  const source = `FROM archive_runs WHERE id IN (${ids}) ORDER BY id`;
+  const { rows } = await client.query<RunRow>(`SELECT ${HEAD_COLUMNS} ${source}`);
+  const records = await selectBytes(client, `SELECT records ${source}`);
+  return rows.map((row, place) => new Run({ ...row, records: records[place] as Buffer }));
 }
