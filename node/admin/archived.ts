@@ -11,8 +11,6 @@ import { time } from './paging.ts';
 import type { ApiRequest } from './route.ts';
 
 const ID_LENGTH_MAX = 1024;
-/** A client that takes nothing of a stream for this long gives up its place. */
-const STALL_MS = 120_000;
 
 const departures = new WeakMap<Socket, AbortController>();
 
@@ -101,7 +99,7 @@ export function describe(criteria: Criteria, { pin, content }: Found): ArchivedM
   };
 }
 
-/** Aborts when the client goes away or stalls. A request that came down a link ends with its page or its stream. */
+/** Aborts when the client goes away. A request that came down a link ends with its page or its stream. */
 export function departure({ http }: ApiRequest): AbortSignal {
   const gone = new AbortController();
   const { socket } = http ?? {};
@@ -110,7 +108,6 @@ export function departure({ http }: ApiRequest): AbortSignal {
   if (!departures.has(socket))
     socket.once('close', () => departures.get(socket)?.abort(new ApiError(400, 'The client has gone')));
   departures.set(socket, gone);
-  socket.setTimeout(STALL_MS);
   if (socket.destroyed) gone.abort(new ApiError(400, 'The client has gone'));
   return gone.signal;
 }

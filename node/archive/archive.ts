@@ -10,6 +10,8 @@ import { Replays } from './replays.ts';
 const READINGS_MAX = { search: 16, download: 4, 'body search': 2, export: 2, replay: 4 } as const;
 /** A search answers after about this long with what it has, and where to go on. */
 const PAGE_MS = 1000;
+/** Whoever takes nothing of a stream for this long gives up its place. */
+const STALL_MS = 120_000;
 
 export type Purpose = keyof typeof READINGS_MAX;
 
@@ -54,7 +56,14 @@ export class Archive {
   ): AsyncGenerator<Item> {
     const [reading, close] = await this.open(purpose, signal);
     try {
-      yield* use(reading);
+      for await (const item of use(reading)) {
+        const stall = setTimeout(close, STALL_MS).unref();
+        try {
+          yield item;
+        } finally {
+          clearTimeout(stall);
+        }
+      }
     } finally {
       close();
     }

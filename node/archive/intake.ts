@@ -1,6 +1,7 @@
 import type { Acceptance, Broker, Plan } from '../broker/index.ts';
 import { type ArchiveRule, isUnder } from '../directory/index.ts';
 import {
+  addressKey,
   type Content,
   type Head,
   type Label,
@@ -9,13 +10,15 @@ import {
   SELECTOR_WORK_MAX,
   type Selector,
 } from '../message/index.ts';
-import { Pin, Recipients } from '../store/index.ts';
+import { branchesOf, Pin, Recipients } from '../store/index.ts';
+
+const CHOICES_MAX = 4096;
 
 interface Rule extends Omit<ArchiveRule, 'selector'> {
   readonly selector: Selector | undefined;
 }
 
-/** What the rules say about all messages under one label and one plan. */
+/** What the rules say about all messages under one label. */
 interface Verdict {
   readonly keepMs: number;
   /** Those with a selector that would keep a message longer, longest first. */
@@ -23,10 +26,14 @@ interface Verdict {
   readonly mayRepeat: boolean;
 }
 
-interface Addressing {
-  readonly recipients: Recipients;
+/** The rules that fit some recipients. Plans share it, or there would be a verdict for each sender and recipient. */
+interface Choice {
   readonly rules: readonly Rule[];
   readonly verdicts: WeakMap<Label, Verdict>;
+}
+
+interface Addressing extends Choice {
+  readonly recipients: Recipients;
 }
 
 /** Applies the rules to each accepted message, inside the commit that accepts it. */
@@ -34,6 +41,7 @@ export class Intake implements Acceptance {
   private readonly broker: Broker;
   private revision = -1;
   private rules: readonly Rule[] = [];
+  private readonly choices = new Map<string, Choice>();
   private addressings = new WeakMap<Plan, Addressing>();
 
   constructor(broker: Broker) {
@@ -63,6 +71,7 @@ export class Intake implements Acceptance {
     const { directory, revision } = this.broker;
     this.revision = revision;
     this.addressings = new WeakMap();
+    this.choices.clear();
     this.rules = [...directory.entries.archive.values()]
       .map((rule) => ({ ...rule, selector: parseSelector(rule.selector ?? '') }))
       .sort((left, right) => right.keep - left.keep);
@@ -81,8 +90,16 @@ export class Intake implements Acceptance {
       localNames.has(name) ? [name, localNames.get(name)?.address ?? name] : [],
     );
     const recipients = Recipients.of([...named, ...reached, ...locals]);
-    const rules = this.rules.filter(({ to }) => to === undefined || recipients.list.some((each) => isUnder(each, to)));
-    const addressing = { recipients, rules, verdicts: new WeakMap() };
+    const branches = new Set(recipients.keys.flatMap(branchesOf));
+    const fits = this.rules.map(({ to }) => Number(to === undefined || branches.has(addressKey(to))));
+    const name = fits.join('');
+    const choice = this.choices.get(name) ?? {
+      rules: this.rules.filter((_, place) => fits[place]),
+      verdicts: new WeakMap(),
+    };
+    if (this.choices.size >= CHOICES_MAX) this.choices.clear();
+    this.choices.set(name, choice);
+    const addressing = { ...choice, recipients };
     this.addressings.set(plan, addressing);
     return addressing;
   }

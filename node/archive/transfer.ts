@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { INLINE_BYTES_MAX, readLabel } from '../broker/index.ts';
 import { attempt, Draft, Encoder, Refusal, TIME_MAX, writeHeader, writeOwnSections } from '../message/index.ts';
-import { Pin, Recipients, type Restored, type Store } from '../store/index.ts';
+import { Pin, parseMessageId, Recipients, type Restored, type Store } from '../store/index.ts';
 import { damaged, FileWriter, type Json, type Lines, readFile } from './file.ts';
 import type { Course, Criteria, Found, Reading } from './reading.ts';
 
@@ -12,6 +12,8 @@ const SILENCE_MS = 10_000;
 const RESTORE_BYTES = 2 ** 22;
 const MESSAGE_OVERHEAD_BYTES = 256;
 const MESSAGES_PER_TURN = 256;
+/** More than any address or local name. */
+const RECIPIENT_LENGTH_MAX = 512;
 
 /** Writing a message out takes longer than searching it, so batches are shorter. */
 export const EXPORT_COURSE: Course = { newestFirst: false, batchMessages: 512 };
@@ -84,15 +86,16 @@ function readMessage([first, ...parts]: readonly Json[], keepUntilMs: number): R
   const { from, via, path, type, notice, ref, reason, replay } = fields;
   const isText = (value: unknown): value is string => typeof value === 'string';
   const timeOf = (value: unknown): number => (isText(value) ? Math.min(Date.parse(value), TIME_MAX) : Number.NaN);
-  const [, origin, counter] = (isText(id) && /^(.+)-(0|[1-9]\d{0,14})$/.exec(id)) || [];
+  const isRecipient = (value: unknown): value is string => isText(value) && value.length <= RECIPIENT_LENGTH_MAX;
+  const { origin, counter = 0 } = (isText(id) && parseMessageId(id)) || {};
   const encoded = [amqp, ...parts.map(({ part }) => part)];
   const at = timeOf(acceptedAt);
-  const isValid = at > 0 && at < keepUntilMs && (expiresAt === undefined || timeOf(expiresAt) > 0);
-  if (!isValid || !Array.isArray(recipients) || !recipients.every(isText) || !encoded.every(isText)) {
-    throw new Refusal('malformed', 'its times, recipients or bytes are missing or wrong');
+  const isValid = origin && at > 0 && at < keepUntilMs && (expiresAt === undefined || timeOf(expiresAt) > 0);
+  if (!isValid || !Array.isArray(recipients) || !recipients.every(isRecipient) || !encoded.every(isText)) {
+    throw new Refusal('malformed', 'its id, times, recipients or bytes are missing or wrong');
   }
   const label = readLabel(JSON.stringify({ origin, from, via, path, type, notice, ref, reason, replay }));
-  const pin = new Pin(label, Number(counter), Recipients.of(recipients), keepUntilMs - at);
+  const pin = new Pin(label, counter, Recipients.of(recipients), keepUntilMs - at);
   pin.at = at;
   const { content } = Draft.parse(Buffer.concat(encoded.map((text) => Buffer.from(text, 'base64'))));
   if (expiresAt !== undefined) content.expiresAt = timeOf(expiresAt);

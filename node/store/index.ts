@@ -3,6 +3,7 @@ export {
   type Archived,
   type ArchiveReader,
   type ArchiveSummary,
+  branchesOf,
   type Conditions,
   hashId,
   type Mark,

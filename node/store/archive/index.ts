@@ -1,6 +1,6 @@
 export type { Conditions } from './conditions.ts';
 export { Moved } from './contents.ts';
 export { Keeper, type Restored } from './keeper.ts';
-export { hashId, type Mark, Pin, Recipients } from './pin.ts';
+export { branchesOf, hashId, type Mark, Pin, Recipients } from './pin.ts';
 export { ArchiveReader, type ArchiveSummary } from './reader.ts';
 export type { Archived } from './run.ts';

@@ -82,7 +82,7 @@ export class Keeper {
     const due = [...this.unjudged].filter(([segment, runs]) => segment < current || runs >= RUNS_JOINED);
     for (const [segment] of due.slice(-SEGMENTS_PER_TURN)) {
       const { rows } = await client.query(
-        `SELECT count(*), sum(bytes * (1 - cardinality(gone)::float / messages)) / pg_table_size('log_${segment}') AS share
+        `SELECT count(*), sum(bytes * (1 - cardinality(gone)::float / messages)) / pg_table_size(to_regclass('log_${segment}')) AS share
          FROM archive_runs WHERE segment = ${segment}`,
       );
       const [{ count, share }] = rows;
