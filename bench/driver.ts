@@ -26,9 +26,9 @@ export interface Measurement extends Omit<DriverOutput, 'cpuSeconds'> {
 /** Either both ends for a time, or one end for a number of messages per queue. */
 export type Extent = { readonly seconds: number } | { readonly only: 'sender' | 'receiver'; readonly messages: number };
 
-function install(): string {
-  const source = join(SOURCES, 'amqp-load.c');
-  const folder = cached('driver', [readFileSync(source)], (target) => {
+/** Gives the program. */
+export function compileDriver(name: string, source: string): string {
+  const folder = cached(name, [readFileSync(source)], (target) => {
     ensure('a C compiler', () => succeeds('cc', ['--version']), { 'apt-get': ['build-essential'], dnf: ['gcc'] });
     ensure('Qpid Proton C', () => succeeds('cc', ['-E', '-include', 'proton/proactor.h', '-xc', '/dev/null']), {
       'apt-get': ['libqpid-proton11-dev'],
@@ -73,7 +73,7 @@ export function execute(program: string, parameters: readonly string[], onWarm?:
 
 /** The compiled amqp-load.c. */
 export class Driver {
-  private readonly program = install();
+  private readonly program = compileDriver('driver', join(SOURCES, 'amqp-load.c'));
 
   /** Rejects on any loss, duplicate, reordering, refusal or changed body. */
   async drive(broker: Broker, queues: readonly string[], load: Load, extent: Extent): Promise<Measurement> {

@@ -14,7 +14,7 @@ import { type Broker, endpoint, type Route } from './broker.ts';
 const FILES = join(SOURCES, 'artemis');
 const HEAP_MIB = Math.floor(Math.min(8 * 2 ** 30, totalmem() / 3) / 2 ** 20);
 
-function install(): { readonly jdk: string; readonly home: string } {
+export function installArtemis(): { readonly jdk: string; readonly home: string } {
   ensure('libaio', () => succeeds('sh', ['-c', '/sbin/ldconfig -p | grep -q libaio']), {
     'apt-get': ['libaio-dev'],
     dnf: ['libaio'],
@@ -31,10 +31,25 @@ function install(): { readonly jdk: string; readonly home: string } {
   return { jdk, home };
 }
 
+export function javaParameters(home: string, port: number | undefined, tls: string, classPath: string[]): string[] {
+  return [
+    `-Xms${HEAP_MIB}m`,
+    `-Xmx${HEAP_MIB}m`,
+    '-XX:+UseParallelGC',
+    '-XX:+AlwaysPreTouch',
+    '-XX:+UseTransparentHugePages',
+    '-Dio.netty.leakDetection.level=disabled',
+    `-Djava.library.path=${join(home, 'lib', `linux-${machine()}`)}`,
+    `-Damqp.port=${port}`,
+    `-Damqp.tls=${tls}`,
+    `--class-path=${classPath.join(delimiter)}`,
+  ];
+}
+
 export class Artemis implements Broker {
   certificate: ServerCertificate | undefined;
   private readonly secure: boolean;
-  private readonly installation = install();
+  private readonly installation = installArtemis();
   private daemon: Daemon | undefined;
   private listener = '';
 
@@ -50,16 +65,7 @@ export class Artemis implements Broker {
     const [port] = await freePorts(1);
     this.listener = `${LOOPBACK}:${port}`;
     const parameters = [
-      `-Xms${HEAP_MIB}m`,
-      `-Xmx${HEAP_MIB}m`,
-      '-XX:+UseParallelGC',
-      '-XX:+AlwaysPreTouch',
-      '-XX:+UseTransparentHugePages',
-      '-Dio.netty.leakDetection.level=disabled',
-      `-Djava.library.path=${join(home, 'lib', `linux-${machine()}`)}`,
-      `-Damqp.port=${port}`,
-      `-Damqp.tls=${this.secure ? tls : 'false'}`,
-      `--class-path=${[FILES, home, join(home, '*')].join(delimiter)}`,
+      ...javaParameters(home, port, this.secure ? tls : 'false', [FILES, home, join(home, '*')]),
       'Launcher',
       ...queues,
     ];
