@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import rhea from 'rhea';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { Relay } from '../node/broker/index.ts';
 import { DEFAULT_QUEUE_POLICY, Directory, nameProblems, putting, removing } from '../node/directory/index.ts';
 import { addressKey, attempt, composeReply } from '../node/message/index.ts';
@@ -10,9 +10,9 @@ import { seed } from './kit/property-seed.ts';
 import { childrenNamed, parentOf, startTree, TestNode } from './kit/tree.ts';
 
 /** As if the child R.X had forwarded it. */
-function forward(node, fields, to) {
+function forward(node, fields, to, isLegacy = false) {
   const label = JSON.stringify({ origin: 'R.X-1', from: 'R.X.A', path: ['R.X'], ...fields });
-  new Relay(node.broker, 'R.X', true).accept(label, 1, to, composeReply('x', undefined));
+  new Relay(node.broker, 'R.X', true, !isLegacy).accept(label, 1, to, composeReply('x', undefined));
 }
 
 it('takes no label from a child that could not be delivered', async () => {
@@ -61,6 +61,15 @@ describe('a stored entry', () => {
     await expect(node.login('D')).rejects.toThrow();
     await expect(node.change(removing('subscribers', 'N.A'))).rejects.toThrow(/comes from the config file/);
     await node.login('B');
+  });
+
+  it('among very many is refused if the config takes its name between the check and the commit', async () => {
+    const node = await TestNode.start('N');
+    const changes = range(2000).map((number) => group(`N.G${number}`, 'N.A'));
+    const reload = () => node.reload({ subscribers: [{ address: 'N.G7', password: PASSWORD }] });
+    const precondition = vi.fn().mockImplementationOnce(() => setImmediate(reload));
+    const changing = node.broker.registry.change(changes, { actor: 'a test', precondition });
+    await expect(changing).rejects.toThrow(/N.G7 is taken by the subscriber/);
   });
 
   it('gives way to the same entry in the config for good, and keeps out another of its name', async () => {
@@ -296,6 +305,13 @@ describe('a state', () => {
     expect((await far.receive('R.A'))[0].properties.stmq_reason).toBe('R.X.B.SUB is suspended');
     await child.change(removing('states', 'R.X.B'));
     expect(bodies(await (await child.login('B')).receive('R.X.B'))).toEqual(['before']);
+  });
+
+  it('suspended makes dead letters of what a legacy child sends, as it has no link to cut', async () => {
+    const top = await TestNode.start('R', { children: childrenNamed('R.X') });
+    await top.change(state('R.X', 'suspended'));
+    forward(top, {}, 'R.B', true);
+    expect([top.depth('R.B'), top.depth('DLQ')]).toEqual([0, 1]);
   });
 
   it('test keeps its messages and the real ones apart, across nodes and through groups', async () => {

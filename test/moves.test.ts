@@ -168,6 +168,8 @@ describe('a subscriber that moves', () => {
     await top.restart();
     await (await top.login('app')).receiver('R.A');
     await top.change(removing('subscribers', 'R.C'));
+    const bridged = { ...top.settings, subscribers: [{ address: 'R.B', mq: {} }] };
+    expect(() => top.broker.reload(bridged)).toThrow(/R.B: it has moved away/);
     expect(() => top.reload({ subscribers: [], groups: [{ address: 'R.B', members: ['R.A'] }] })).toThrow(/conflicts/);
   });
 

@@ -24,14 +24,18 @@ export function compose(definition: DirectoryDefinition, stored: readonly Stored
   const directory = new Directory(definition);
   const { entries } = directory;
   const movedAway: string[] = [];
+  const conflicts: string[] = [];
   // First, as any stored entry may have taken the login name of one that has moved away.
   for (const { collection, key, placed } of stored) {
     if (!placed || (collection !== 'subscribers' && collection !== 'routes')) continue;
     directory.set({ collection: 'routes', key });
-    if (collection === 'routes' && directory.set({ collection: 'subscribers', key }).entry) movedAway.push(key);
+    const listed = collection === 'routes' && entries.subscribers.get(key);
+    if (!listed) continue;
+    directory.set({ collection: 'subscribers', key });
+    movedAway.push(key);
+    if (listed.mq) conflicts.push(`the move of ${key}: it has moved away, so no bridge can serve it here; remove it`);
   }
   const takenOver: Stored[] = [];
-  const conflicts: string[] = [];
   for (const change of stored) {
     const { collection, key } = change;
     if (entries[collection].has(key)) takenOver.push(change);

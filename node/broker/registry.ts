@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import {
   type Change,
@@ -24,6 +24,8 @@ import { hasPassword, revived, type Stored, seal } from './stored-entries.ts';
 
 const MARK = 'entry ';
 const PROBLEMS_NAMED_MAX = 5;
+/** With more, messages get a turn between the check and the recording. */
+const CHANGES_IN_ONE_TURN_MAX = 1000;
 /** How long the answer to a deletion waits for its name to be free again. */
 const CLEARING_WAIT_MS = 2000;
 
@@ -122,7 +124,10 @@ export class Registry {
     const sealed = await seal(changes, options.onProgress);
     let clearing: Promise<void> | undefined;
     const made = await this.inTurn(async () => {
-      const all = this.check(sealed, options);
+      const { revision } = this.broker;
+      let all = this.check(sealed, options);
+      if (all.length > CHANGES_IN_ONE_TURN_MAX) await setImmediate();
+      if (this.broker.revision !== revision) all = this.check(sealed, options);
       for (const change of all) this.record(change, this.current(change), options.actor);
       operations.remains.note(all, options.actor);
       this.committing = all;

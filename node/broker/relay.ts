@@ -69,6 +69,10 @@ export class Relay {
   }
 
   private refusalOf(vetted: Vetted, to: string, priority: number): string | undefined {
+    const { name } = this.neighbour;
+    // A legacy node has no link that could be cut.
+    if (this.isChild && !this.keepsPath && this.broker.directory.statesOf(name).suspended)
+      return `${name} is suspended`;
     const stranger = this.isChild ? this.strangerIn(vetted, to, priority) : undefined;
     if (stranger === undefined) return undefined;
     const { node } = this.broker.directory;
