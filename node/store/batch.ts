@@ -86,7 +86,7 @@ export class Batch {
   applyTo(state: State, cache: ContentCache, changed: Set<StoredQueue>): void {
     const { changes } = state;
     changes.at = this.at || changes.at;
-    changes.events.raw(this.events.bytes, 0, this.events.at);
+    changes.eventBytes += this.events.at;
     changes.bytes += this.bodies.at + this.pinnedBlobBytes;
     for (const pin of this.pins) state.pin(pin, this.position.segment);
     for (const remark of this.remarks) state.remark(remark);

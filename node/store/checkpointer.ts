@@ -65,10 +65,10 @@ export class Checkpointer {
   }
 
   private get load(): number {
-    const { entries, events, bytes } = this.parts.state.changes;
+    const { entries, eventBytes, bytes } = this.parts.state.changes;
     return Math.max(
       entries / ENTRIES_PER_CHECKPOINT,
-      events.at / EVENT_BYTES_PER_CHECKPOINT,
+      eventBytes / EVENT_BYTES_PER_CHECKPOINT,
       bytes / BYTES_PER_CHECKPOINT,
     );
   }
@@ -76,7 +76,7 @@ export class Checkpointer {
   private async write(client: pg.Client, snapshot: Snapshot): Promise<void> {
     const { epoch, journal, duplicates, blobs, keeper } = this.parts;
     const { changes } = snapshot;
-    if (changes.events.at + changes.lanes.size + changes.blobs.size === 0) return;
+    if (changes.eventBytes + changes.lanes.size + changes.blobs.size === 0) return;
     await fenced(client, epoch, async () => {
       await snapshot.write(client);
       await writeAudit(client, changes.audit);

@@ -168,22 +168,15 @@ export class EventWriter {
 
 /** Decodes consecutive commits, starting at a checkpoint. */
 export class EventReader {
-  /** Where the event that was given last lies. */
-  start = 0;
-  end = 0;
   private readonly names: string[] = [];
   private readonly labels: (Label | undefined)[] = [];
   private readonly recipients = new Map<string, Recipients>();
 
   *read(bytes: Buffer): Generator<LogEvent> {
     for (const input = new ByteReader(bytes); input.at < input.end; ) {
-      this.start = input.at;
       const tag = input.u8();
-      if (tag !== Tag.text) {
-        const event = this.event(tag, input);
-        this.end = input.at;
-        yield event;
-      } else {
+      if (tag !== Tag.text) yield this.event(tag, input);
+      else {
         const number = input.varint();
         this.names[number] = input.text();
         this.labels[number] = undefined;

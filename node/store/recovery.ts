@@ -17,7 +17,7 @@ export async function recover(
 ): Promise<void> {
   const reader = new EventReader();
   for await (const commit of log.replay(checkpoint)) {
-    state.changes.events.raw(commit.events);
+    state.changes.eventBytes += commit.events.length;
     for (const event of reader.read(commit.events)) {
       if (event.kind === 'remove' || event.kind === 'attempt') {
         const lane = state.queue(event.queue).lane(event.lane);

@@ -1,5 +1,4 @@
 import type pg from 'pg';
-import { ByteWriter } from '../message/index.ts';
 import type { Pin } from './archive/index.ts';
 import type { DatedRecord } from './audit.ts';
 import type { ContentCache } from './cache.ts';
@@ -36,10 +35,10 @@ export class Changes {
   readonly audit: DatedRecord[] = [];
   /** Blobs that may have lost their last reference. */
   readonly blobs = new Set<number>();
-  readonly events = new ByteWriter();
-  /** Entries added or read in, and bytes logged. A checkpoint is due when either grows large. */
+  /** Entries added or read in, and bytes logged. A checkpoint is due when any grows large. */
   entries = 0;
   bytes = 0;
+  eventBytes = 0;
   /** When the latest commit began. */
   at = 0;
 }
