@@ -16,6 +16,7 @@ export class Pace {
   private readonly store: Store;
   private turn: Promise<unknown> = Promise.resolve();
   private workedMs = 0;
+  private rested = { at: 0, commits: 0 };
 
   constructor(store: Store) {
     this.store = store;
@@ -33,18 +34,18 @@ export class Pace {
     return result;
   }
 
+  /** Commits count from the end of the last rest, so that a moment's hush in a stream is not taken for its end. */
   private async rest(): Promise<void> {
     const { committer } = this.store;
-    const [before, commits] = [performance.eventLoopUtilization(), committer.commits];
-    for (let isBusy = true, restedMs = 0; isBusy && restedMs < (SHARE - 1) * this.workedMs; ) {
+    const before = performance.eventLoopUtilization();
+    const endsAt = performance.now() + (SHARE - 1) * this.workedMs;
+    for (let isBusy = true; isBusy && performance.now() < endsAt; ) {
       await sleep(SLICE_MS);
-      const { utilization, idle, active } = performance.eventLoopUtilization(before);
-      restedMs = idle + active;
-      isBusy =
-        utilization > BUSY_UTILISATION ||
-        committer.congested ||
-        committer.commits - commits > restedMs * BUSY_COMMITS_PER_MS;
+      const commitsPerMs = (committer.commits - this.rested.commits) / (performance.now() - this.rested.at);
+      const { utilization } = performance.eventLoopUtilization(before);
+      isBusy = commitsPerMs > BUSY_COMMITS_PER_MS || utilization > BUSY_UTILISATION || committer.congested;
     }
     this.workedMs = 0;
+    this.rested = { at: performance.now(), commits: committer.commits };
   }
 }
