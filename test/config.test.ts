@@ -170,6 +170,7 @@ describe('a faulty config', () => {
     ['subscribers: A.B', /subscribers: write a list/],
     ['listen: { amqp: 0.0.0.0:5672 }', /listen.amqp: 0.0.0.0 is beyond loopback.*allowPlaintext: true/],
     ['listen: { http: 127.example.org:80 }', /listen.http: 127.example.org is beyond loopback/],
+    ['listen: { stdp: 0.0.0.0:8085 }', /listen.stdp: 0.0.0.0 is beyond loopback.*listen.plain: \[stdp\]/],
     ['listen: { amqp: 8080 }', /listen.http: listen.amqp takes port 8080 too/],
     ['listen: { amqp: 70000 }', /listen.amqp: use at most 65535/],
     ['data: x\ndatabase: postgres://h/d', /^FILE:3:1: database: keep either/],

@@ -45,7 +45,7 @@ function* checkFiles(tls: TlsFiles, { node, parent }: ConfigFile): Iterable<Prob
   }
 }
 
-/** STDP carries no password. */
+/** STDP carries no password, and most terminals know no TLS, so naming it in `listen.plain` is permission enough. */
 function* checkPlainListeners({ listen }: ConfigFile, { settings, http }: Config): Iterable<Problem> {
   for (const [name, endpoint] of [['amqp', settings.amqp] as const, ['http', http] as const]) {
     if (!endpoint || listen.allowPlaintext || settings.tlsListeners?.includes(name) || isLoopback(endpoint)) continue;
@@ -53,6 +53,11 @@ function* checkPlainListeners({ listen }: ConfigFile, { settings, http }: Config
     const text = `${endpoint.host} ${IN_THE_CLEAR}; ${remedy}, use 127.0.0.1, or set listen.allowPlaintext: true`;
     yield { path: ['listen', name], text };
   }
+  const { stdpListener: stdp, tlsListeners } = settings;
+  const isChosen = listen.allowPlaintext || listen.plain?.includes('stdp') || tlsListeners?.includes('stdp');
+  if (!stdp || isChosen || isLoopback(stdp)) return;
+  const cause = `${stdp.host} is beyond loopback, and without TLS messages would cross the network in the clear`;
+  yield { path: ['listen', 'stdp'], text: `${cause}; give a certificate in "tls", or set listen.plain: [stdp]` };
 }
 
 function* checkParent({ parent, tls }: ConfigFile): Iterable<Problem> {
