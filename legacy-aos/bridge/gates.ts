@@ -123,7 +123,7 @@ export class InboxGate implements Gate {
       );
       broker.counters.accepted++;
       broker.meters.protocols.mq.receive(message.arrival.draft.content.bytes);
-      broker.router.enqueue(
+      broker.router.acceptInto(
         queue,
         label,
         broker.nextCounter(),

@@ -124,6 +124,13 @@ export class Router {
       store.committer.drop({ label, counter, to });
   }
 
+  /** For a message that enters this node straight into one queue. It may have passed the node before. */
+  acceptInto(queue: Queue, label: Label, counter: number, to: string, content: Content): Entry {
+    const plan = unlessRefused(() => this.survey(to)) ?? this.survey(queue.name);
+    this.acceptance?.accepted(label, counter, to, content, plan, true);
+    return this.enqueue(queue, label, counter, to, content);
+  }
+
   /** A scheduled message travels at once and waits at its last node. */
   enqueue(queue: Queue, label: Label, counter: number, to: string, content: Content): Entry {
     const { store, timers } = this.broker;

@@ -7,7 +7,6 @@ import {
   PRIORITIES,
   readBody,
   readHead,
-  unlessRefused,
 } from '../../message/index.ts';
 import { keyPrefix } from '../../store/index.ts';
 import type { Broker } from '../broker.ts';
@@ -97,11 +96,7 @@ export function takeKeys({ store }: Broker, text: string, members: readonly stri
 
 export function takeBacklog(broker: Broker, queue: Queue, { label, counter, to }: Copy, content: Content): void {
   const { deliveries = 0 } = label.fields.move ?? {};
-  const { router } = broker;
-  const arrived = label.variant({ move: undefined });
-  const plan = unlessRefused(() => router.survey(to)) ?? router.survey(queue.name);
-  router.acceptance?.accepted(arrived, counter, to, content, plan, true);
-  const entry = router.enqueue(queue, arrived, counter, to, content);
+  const entry = broker.router.acceptInto(queue, label.variant({ move: undefined }), counter, to, content);
   if (!Number.isSafeInteger(deliveries) || deliveries <= 0) return;
   entry.deliveries = deliveries;
   broker.store.committer.attempt(entry);
