@@ -86,8 +86,7 @@ export const backlogRoutes: readonly Route[] = [
       if (body.paused === undefined && body.redirect === undefined)
         throw new ApiError(400, 'Give "paused" or "redirect"');
       if (body.redirect) requireTarget(request, body.redirect);
-      // Each control is laid over those in effect, so the one before must have taken effect.
-      await broker.registry.inTurn(() => broker.operations.control(queue, body, actor.name));
+      await broker.operations.control(queue, body, actor.name);
       return describe(request, queue);
     },
   }),
