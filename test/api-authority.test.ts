@@ -223,6 +223,21 @@ describe("a branch's administrator who may read the whole node", () => {
       expect(await wide.refusal('PATCH', '/api/subscribers/N.X.STRONG', { password: guess }), guess).toMatch(/^403 /);
   });
 
+  it("finds its work on admins and dead letters in the audit, and not others'", async () => {
+    const { node, root, api } = await start();
+    const roles = ['N.X.A', 'N.X.B'].map((branch) => ({ role: 'auditor', branch }));
+    await api.post('/api/admins', { name: 'deputy', password, roles });
+    await api.post('/api/tokens', { subject: 'deputy' });
+    await root.patch('/api/admins/deputy', { roles: [{ role: 'auditor', branch: 'N.XY' }] });
+    await api.post('/api/subscribers', { address: 'N.X.GONE', password });
+    await (await node.login('N.X.STRONG', { password: 'right' })).send('N.X.GONE', 'lost');
+    await api.remove('/api/subscribers/N.X.GONE?force=true');
+    await expect.poll(() => api.post('/api/dead-letters/purge', { all: true })).toEqual({ count: 1 });
+    expect((await api.get('/api/audit')).items.map(({ action }) => action).join(' ')).toBe(
+      'messages.purge subscribers.delete subscribers.create tokens.create admins.create',
+    );
+  });
+
   it('cannot reach a queue of the node through the maker of its reader', async () => {
     const { root, api } = await start();
     await api.post('/api/subscribers', { address: 'N.X.A', password });

@@ -305,6 +305,14 @@ it('refuses a body by its bulk before it looks at each part', async () => {
   expect(await subscriber.refusal('POST', '/api/subscribers', listing(40_000))).toMatch(/^413 .*65536 bytes/);
   expect(await api.refusal('POST', '/api/subscribers', listing(300_000))).toMatch(/^413 .*262144 values/);
   expect(await api.refusal('POST', '/api/subscribers', listing(100_001))).toMatch(/^400 .*100000 values/);
+  const keys = Object.fromEntries(range(5000).map((number) => [`k${number}`, 0]));
+  expect((await subscriber.ask('PUT', '/api/password', { password: 'x', ...keys })).body.problems).toHaveLength(20);
+});
+
+it('searches the audit in any case, in Cyrillic too', async () => {
+  const api = await apiAs(await TestNode.start('N'), 'admin');
+  await api.post('/api/queues', { name: 'Заказы (1)', readers: [] });
+  expect((await api.get(`/api/audit?search=${encodeURIComponent('зАКАЗЫ (')}`)).items).toHaveLength(1);
 });
 
 it('takes no number for a password, as JSON may have changed its digits', async () => {
@@ -325,6 +333,7 @@ it('holds a terminal to the rules of the config, and names no terminal of anothe
   });
   const api = await apiAs(node, 'local');
   const add = (stdp) => api.refusal('POST', '/api/subscribers', { address: 'N.X.T', stdp });
+  expect(await add({ id: '(11 8004 7)16', from: ['127.0.0.1'], tls: true })).toMatch(/^400 it goes with "connect"/);
   expect(await add({ id, from: ['127.0.0.1'] })).toMatch(/^400 .* is taken by another terminal/);
 });
 

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Place, Selection, Taken } from '../broker/index.ts';
 import { flag, scalar, section } from '../cli/config/index.ts';
-import type { Role } from '../directory/index.ts';
+import { commonBranch, type Role } from '../directory/index.ts';
 import { BACKLOG_PATH, backlogParams, requireTarget } from './backlog-routes.ts';
 import { addressOfQueue, type QueueName, type Reach, reachDeadLetters, reachQueue, selectionOf } from './backlogs.ts';
 import { ApiError } from './errors.ts';
@@ -139,7 +139,11 @@ function chosen(request: ApiRequest<unknown, unknown, z.output<typeof selectionS
 }
 
 /** Stored before anything is shown. */
-async function auditReading({ broker, actor }: ApiRequest, { queue }: Reach, read: readonly Taken[]): Promise<void> {
+async function auditReading(
+  { broker, actor }: ApiRequest,
+  { queue, readable }: Reach,
+  read: readonly Taken[],
+): Promise<void> {
   if (read.length === 0) return;
   const { committer } = broker.store;
   const details = { ids: read.map(({ delivery: { entry } }) => entry.label.id(entry.counter)) };
@@ -147,7 +151,7 @@ async function auditReading({ broker, actor }: ApiRequest, { queue }: Reach, rea
     actor: actor.name,
     action: 'messages.read',
     target: queue.name,
-    address: addressOfQueue(broker, queue),
+    address: commonBranch(readable ?? []) ?? addressOfQueue(broker, queue),
     details,
   });
   await broker.store.guard(committer.flushed());

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { isUnder } from '../directory/index.ts';
+import { commonBranch, isUnder } from '../directory/index.ts';
 import {
   addressKey,
   asRefusal,
@@ -99,7 +99,7 @@ export class Operations {
   /** Returns how many have gone. The journal records each. */
   purge(queue: Queue, selection: Selection, actor: string): Promise<number> {
     this.checkOperable(queue, 'purged', ['subscriber', 'queue', 'subscription', 'temporary', 'dead']);
-    return this.take(queue, selection, () => PURGED, this.auditor(queue, 'purge', actor));
+    return this.take(queue, selection, () => PURGED, this.auditor(queue, selection, 'purge', actor));
   }
 
   /** Sends them to another address under the node's name. */
@@ -108,7 +108,7 @@ export class Operations {
     this.checkTarget(queue, to);
     const round = randomUUID();
     const send = (entry: Entry, content: Content): Outcome => this.resend(entry, to, content, true, round);
-    return this.take(queue, selection, send, this.auditor(queue, 'move', actor, { to }));
+    return this.take(queue, selection, send, this.auditor(queue, selection, 'move', actor, { to }));
   }
 
   /** Puts dead letters back at the tail of the queue that each left, or routes those again that had reached none. */
@@ -128,7 +128,7 @@ export class Operations {
       broker.router.enqueue(origin.standIn ?? origin, label, entry.counter, entry.to, unexpired(content));
       return RELOCATED;
     };
-    return this.take(dead, { ...selection, only }, send, this.auditor(dead, 'retry', actor));
+    return this.take(dead, { ...selection, only }, send, this.auditor(dead, selection, 'retry', actor));
   }
 
   /** Makes dead letters of what waits in a queue whose entry has been deleted. Returns how many. */
@@ -237,14 +237,20 @@ export class Operations {
       throw new Refusal('bad-address', `${to} leads back to ${queue.name}`);
   }
 
-  private auditor(queue: Queue, verb: string, actor: string, details: object = {}): (count: number) => void {
-    return (count) => this.audit(queue, verb, actor, { ...details, count });
+  private auditor(
+    queue: Queue,
+    { branches }: Selection,
+    verb: string,
+    actor: string,
+    details: object = {},
+  ): (count: number) => void {
+    return (count) => this.audit(queue, verb, actor, { ...details, count }, commonBranch(branches ?? []));
   }
 
-  private audit(queue: Queue, verb: string, actor: string, details: object): void {
+  private audit(queue: Queue, verb: string, actor: string, details: object, branch?: string): void {
     const { node, routes } = this.broker.directory;
     const isParents = queue.kind === 'link' && queue.name === routes.parent?.name;
-    const address = isParents ? node.key : this.broker.addressOf(queue);
+    const address = branch ?? (isParents ? node.key : this.broker.addressOf(queue));
     this.broker.store.committer.audit({
       actor,
       action: `messages.${verb}`,

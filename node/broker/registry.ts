@@ -1,12 +1,15 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import {
+  ALL_ROLES,
   type Change,
   COLLECTIONS,
   type Collection,
+  commonBranch,
   type Directory,
   type DirectoryDefinition,
   type EntryProblem,
+  EVERYTHING,
   keyOf,
   localAddress,
   nameOf,
@@ -261,7 +264,11 @@ function subjectOf({ node, entries }: Directory, { collection, key, entry }: Cha
   if (collection === 'archive') return addressKey(entry?.from ?? entry?.to ?? node.key);
   const subject = collection === 'tokens' && entry && keyOf('subscribers', entry.subject);
   if (subject && entries.subscribers.has(subject)) return subject;
-  return collection === 'admins' || collection === 'tokens' ? node.key : undefined;
+  if (collection !== 'admins' && collection !== 'tokens') return undefined;
+  // An admin is the business of whoever has all of its branches, as they were and as they become.
+  const admins = [entries.admins.get(subject || key), collection === 'admins' ? entry : undefined];
+  const grants = admins.flatMap((admin) => (admin ? (admin.roles ?? ALL_ROLES) : []));
+  return commonBranch(grants.map(({ branch = EVERYTHING }) => branch)) ?? node.key;
 }
 
 /** Makes the changes, notes their faults, and takes them back. Nothing else runs meanwhile. */

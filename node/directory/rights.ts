@@ -38,6 +38,14 @@ export function isUnder(name: string, prefix: string): boolean {
   return key.startsWith(start) && (key.length === start.length || key[start.length] === '.');
 }
 
+/** The key of the narrowest branch that holds all of these, if there is one. */
+export function commonBranch(branches: readonly string[]): string | undefined {
+  const [first = EVERYTHING] = branches;
+  let key = first === EVERYTHING ? '' : addressKey(first);
+  while (key && !branches.every((branch) => isUnder(branch, key))) key = key.replace(/\.?[^.]*$/, '');
+  return key || undefined;
+}
+
 export function prefixesOf(rights: Rights | undefined, right: Right): readonly string[] {
   return rights?.[right] ?? (right === 'send' ? [EVERYTHING] : []);
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
-import { type Store, storable } from '../store/index.ts';
+import { anyCase, escaped, type Store } from '../store/index.ts';
 import type { Alert } from './alerts.ts';
 import { aside, Records } from './records.ts';
 
@@ -109,14 +109,4 @@ export class EventLog {
 /** A pattern for the keys in any of these branches. */
 export function within(branches: readonly string[]): string {
   return `^(${branches.map(escaped).join('|')})(\\.|$)`;
-}
-
-/** The private cluster has the locale C, in which PostgreSQL knows the cases of Latin letters only. */
-function anyCase(text: string): string {
-  const spellings = (letter: string): string[] => [...new Set([letter, letter.toLowerCase(), letter.toUpperCase()])];
-  return [...storable(text)].map((letter) => `(?:${spellings(letter).map(escaped).join('|')})`).join('');
-}
-
-function escaped(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { storable } from './channel.ts';
+import { anyCase, storable } from './channel.ts';
 
 export interface AuditRecord {
   readonly actor: string;
@@ -48,11 +48,11 @@ export async function readAudit(client: pg.Client, query: AuditQuery): Promise<A
   const { rows } = await client.query<Omit<AuditRow, 'details'> & { details: string }>(
     `SELECT * FROM audit
      WHERE ($1::text[] IS NULL OR EXISTS (SELECT FROM unnest($1) branch WHERE starts_with(address || '.', branch || '.')))
-       AND ($2::text IS NULL OR strpos(lower(actor || ' ' || action || ' ' || target), lower($2)) > 0)
+       AND ($2::text IS NULL OR concat_ws(' ', actor, action, target) ~ $2)
        AND ($3::timestamptz IS NULL OR at >= $3) AND ($4::timestamptz IS NULL OR at < $4)
        AND ($5::bigint IS NULL OR id < $5)
      ORDER BY id DESC LIMIT $6`,
-    [branches?.map(storable), search && storable(search), since, until, before, limit],
+    [branches?.map(storable), search && anyCase(search), since, until, before, limit],
   );
   return rows.map((row) => ({ ...row, details: JSON.parse(row.details) }));
 }

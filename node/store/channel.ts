@@ -122,3 +122,13 @@ export function checkKey(text: string): void {
 export function storable(text: string): string {
   return text.replaceAll('\0', '\uFFFD');
 }
+
+/** The private cluster has the locale C, in which PostgreSQL knows the cases of Latin letters only. */
+export function anyCase(text: string): string {
+  const spellings = (letter: string): string[] => [...new Set([letter, letter.toLowerCase(), letter.toUpperCase()])];
+  return [...storable(text)].map((letter) => `(?:${spellings(letter).map(escaped).join('|')})`).join('');
+}
+
+export function escaped(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}

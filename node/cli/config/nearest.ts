@@ -1,6 +1,7 @@
 /** The known word that `word` is most likely a slip for, if any is close. */
 export function nearest(word: string, known: readonly string[]): string | undefined {
   const [best] = known
+    .filter((candidate) => word.length <= 2 * candidate.length + 2)
     .map((candidate) => ({ candidate, edits: editDistance(word.toLowerCase(), candidate.toLowerCase()) }))
     .sort((left, right) => left.edits - right.edits);
   return best && best.edits <= Math.max(2, best.candidate.length / 3) ? best.candidate : undefined;

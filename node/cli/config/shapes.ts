@@ -5,6 +5,9 @@ import { parseDuration } from '../units.ts';
 import { nearest } from './nearest.ts';
 import type { Problem } from './problem.ts';
 
+/** Each takes a search for the key that was meant. */
+const UNKNOWN_KEYS_NAMED_MAX = 20;
+
 /** A scalar read by a function whose error gives the remedy. In JSON it may be a number. */
 export function scalar<Value>(
   parse: (text: string) => Value,
@@ -31,7 +34,10 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
     return `unknown key; ${meant ? `did you mean "${meant}"?` : `the keys here are ${known.join(', ')}`}`;
   };
   return z.strictObject(shape, {
-    error: (issue) => (issue.code === 'unrecognized_keys' ? issue.keys.map(remedy).join('\n') : undefined),
+    error: (issue) =>
+      issue.code === 'unrecognized_keys'
+        ? issue.keys.slice(0, UNKNOWN_KEYS_NAMED_MAX).map(remedy).join('\n')
+        : undefined,
   });
 }
 

@@ -32,7 +32,7 @@ export function* checkTerminals(
   taken: Map<string, string>,
 ): Iterable<Problem> {
   if (terminals[0] && node.id === undefined) yield { path: terminals[0].path, text: NO_OWN_ID };
-  for (const { id, nodeId = node.id, from, connect, path, name } of terminals) {
+  for (const { id, nodeId = node.id, from, connect, tls, path, name } of terminals) {
     if (id === nodeId) yield { path: [...path, 'id'], text: `${id} is the node's own id; give each its own` };
     if (from && connect) {
       yield { path: [...path, 'connect'], text: 'keep either "from", if it dials the node, or "connect"' };
@@ -45,6 +45,10 @@ export function* checkTerminals(
       const remedy =
         'give the addresses that it connects from, such as [10.1.2.3], or "connect" to have the node dial it';
       yield { path: [...path, 'from'], text: `it is missing, and STDP has no password; ${remedy}` };
+    }
+    if (tls !== undefined && !connect) {
+      const text = 'it goes with "connect"; for a terminal that dials the node, "tls" and listen.plain decide';
+      yield { path: [...path, 'tls'], text };
     }
     yield* claim({ id, path, name }, taken);
   }

@@ -16,11 +16,6 @@ export function* checkTls(file: ConfigFile, config: Config, readsFiles: boolean)
   if (tls && readsFiles && faults.length === 0) yield* checkFiles(tls, file);
   yield* checkPlainListeners(file, config);
   yield* checkParent(file);
-  for (const [index, { stdp }] of file.subscribers.entries()) {
-    if (stdp?.tls === undefined || stdp.connect) continue;
-    const text = 'it goes with "connect"; for a terminal that dials the node, "tls" and listen.plain decide';
-    yield { path: ['subscribers', index, 'stdp', 'tls'], text };
-  }
 }
 
 function* checkKeys({ cert, key, pkcs12, password, ca }: TlsFiles): Iterable<Problem> {
