@@ -55,6 +55,15 @@ describe('a group', () => {
     expect(reasons).toEqual(['N.C is suspended', 'N knows no address N.NOBODY']);
   });
 
+  it('that holds itself through another node reports an unknown member once', async () => {
+    const [top, child] = await startTree(['R', 'R.X']);
+    await top.change(group('R.G', 'R.NOBODY', 'R.X.G'));
+    await child.change(group('R.X.G', 'R.G', 'R.X.B'));
+    await (await top.login('A')).send('R.G', 'x');
+    await quiet(top, child);
+    expect(depths(top, child)).toEqual({ DLQ: 1, 'R.A': 1, 'R.X.B': 1 });
+  });
+
   it('of a child cannot speak for another branch', async () => {
     const [top, child] = await startTree(['R', 'R.X']);
     await child.change(group('R.ELSEWHERE', 'R.B'));

@@ -131,7 +131,7 @@ export class Planner {
       const first = pending[0] as Recipient;
       this.fail(first, 'unknown-address', `${first.address.text} leads to no recipient`);
     }
-    const splits = this.mayMeetGroup && reached > 1;
+    const splits = this.mayMeetGroup && reached + failures.length > 1;
     return {
       sections,
       copies,
