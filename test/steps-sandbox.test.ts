@@ -3,10 +3,12 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { family, readProc } from '../bench/usage.ts';
 import { scratchDirectory } from './kit/scratch.ts';
 import { message, sandbox, stylesheet } from './kit/steps.ts';
 
 const moduleOf = (source, settings = {}) => sandbox([{ module: 'm.js' }], { files: { 'm.js': source }, ...settings });
+const processes = () => family(process.pid).filter((pid) => readProc(pid, 'cmdline').includes('sandbox/main.js'));
 const shown = (outcomes) => outcomes.map(([result]) => result.cause ?? result.message.text());
 
 describe('limits', () => {
@@ -47,10 +49,19 @@ describe('limits', () => {
     expect(await stuck).toMatchObject([[{ code: 'time-limit' }]]);
   });
 
-  test('hundreds of flows each get their own results', async () => {
+  test('hundreds of flows share a few processes, and each get their own results', async () => {
     const numbers = Array.from({ length: 200 }, (_, number) => String(number));
     const flows = await Promise.all(numbers.map((number) => sandbox([{ jsonata: number }])));
     expect(await Promise.all(flows.map((flow) => flow.text('{}')))).toEqual(numbers);
+    expect(processes().length).toBeLessThanOrEqual(18);
+  });
+
+  test('a process that is ended from outside fails no message', async () => {
+    const flow = await moduleOf(SOURCE);
+    const running = processes();
+    expect(running).not.toEqual([]);
+    for (const pid of running) process.kill(pid, 'SIGKILL');
+    expect(shown(await flow.batch(['a']))).toEqual(['a!']);
   });
 
   test('entities expand, up to a bound', async () => {

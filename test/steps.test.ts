@@ -192,6 +192,14 @@ describe('XSLT', () => {
     expect(await flow.text(input)).toContain('name="Москва &#21271;&#20140;"');
   });
 
+  test('text output has no character references, so a character that does not fit is a fault', async () => {
+    const s = stylesheet('<xsl:output method="text" encoding="windows-1251"/>');
+    const flow = await sandbox([{ xslt: 's' }], { files: { s } });
+    expect((await flow.one(message(Buffer.from('<a>Мос<b>ква</b></a>')))).bytes()).toEqual(MOSCOW_1251);
+    expect(await flow.text('<a/>')).toBe('');
+    await expect(flow.one('<a>北</a>')).rejects.toThrow(/lacks the character/);
+  });
+
   test('a stylesheet can fail a message in its own words, and a bad one refuses the flow', async () => {
     const stop = stylesheet(
       '<xsl:template match="/a"><xsl:message terminate="yes">no wagon</xsl:message></xsl:template>',

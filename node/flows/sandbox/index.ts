@@ -11,6 +11,10 @@ const WIDTH = Math.max(2, Math.min(8, availableParallelism()));
 /** How long a flow stays apart after it has ended a process. */
 const APART_MS = 10_000;
 const RETRY_MS = 1000;
+/** After these, a message's fault tells the operator why the flow stands still. */
+const RETRIES_MAX = 30;
+/** What a closed session's batch may still take, before its process is ended. */
+const CLOSING_MS = 500;
 
 const common = new Pool({ width: WIDTH, processesMax: WIDTH + 6, niceness: 0 });
 /** However many flows keep passing their limits, they take only these processes, and yield the processor. */
@@ -32,6 +36,7 @@ class SandboxSession implements Session {
   private last: Promise<unknown> = Promise.resolve();
   private apartUntil = 0;
   private isClosed = false;
+  private borrowed: SandboxProcess | undefined;
 
   constructor(program: Program) {
     this.program = program;
@@ -57,6 +62,7 @@ class SandboxSession implements Session {
     if (!this.isClosed) open--;
     this.isClosed = true;
     for (const pool of [common, apart]) pool.forget(this.number);
+    if (this.borrowed) setTimeout(() => this.borrowed?.stop(), CLOSING_MS).unref();
   }
 
   /** A process that ends takes its results with it, so the messages around the one at fault run again. */
@@ -66,6 +72,7 @@ class SandboxSession implements Session {
     /** Places at which a batch must end, so that a suspect runs alone. */
     const cuts = new Set([messages.length]);
     let crashedAt: number | undefined;
+    let retries = 0;
     while (outcomes.length < messages.length) {
       const at = outcomes.length;
       const known = faults.get(at);
@@ -80,8 +87,10 @@ class SandboxSession implements Session {
       if (this.isClosed) throw new Error('The session is closed');
       if (answer.kind === 'done' && answer.outcomes) outcomes.push(...unpackOutcomes(answer.outcomes, part));
       else if (answer.kind !== 'died' || answer.overrun?.index === COMPILING) {
-        // The program has compiled before, so the trouble is the machine's, and no message is to blame.
-        await sleep(RETRY_MS);
+        // The program has compiled before, so the trouble is likely the machine's, and may pass.
+        const cause = `the sandbox cannot run the flow: ${'cause' in answer ? answer.cause : ''}`;
+        if (++retries % RETRIES_MAX > 0) await sleep(RETRY_MS);
+        else outcomes.push([{ kind: 'fault', cause, code: 'crash', step: whole.first }]);
       } else {
         this.apartUntil = performance.now() + APART_MS;
         const { overrun } = answer;
@@ -106,7 +115,9 @@ class SandboxSession implements Session {
       return { kind: 'refused', cause: `no sandbox process could be started (${process.cause})` };
     }
     if (batch && open > 1) common.keepSpare();
+    this.borrowed = process;
     const answer = await process.ask(this.number, this.program, batch);
+    this.borrowed = undefined;
     if (this.isClosed) process.forget(this.number);
     pool.giveBack(process);
     return answer;

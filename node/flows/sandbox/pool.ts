@@ -82,11 +82,17 @@ export class Pool {
   }
 
   private start(): void {
-    const process = new SandboxProcess(this.settings.niceness, () => {
-      for (const collection of [this.all, this.idleSince, this.lentSince]) collection.delete(process);
-    });
-    this.all.add(process);
-    void process.started.then((death) => (death ? this.waiters.shift()?.resolve(death) : this.giveBack(process)));
+    const fail = (death: Death): void => this.waiters.shift()?.resolve(death);
+    try {
+      const process = new SandboxProcess(this.settings.niceness, () => {
+        for (const collection of [this.all, this.idleSince, this.lentSince]) collection.delete(process);
+      });
+      this.all.add(process);
+      void process.started.then((death) => (death ? fail(death) : this.giveBack(process)));
+    } catch (error) {
+      // `fork` throws when the machine is short of memory.
+      fail({ kind: 'died', overrun: undefined, cause: (error as Error).message });
+    }
   }
 
   private shrink(): void {

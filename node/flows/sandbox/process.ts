@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
-import { setPriority } from 'node:os';
+import { getPriority, setPriority } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Program } from '../step.ts';
 import { type Batch, MIB, type Overrun, type Reply, type Request } from './protocol.ts';
@@ -65,7 +65,7 @@ export class SandboxProcess {
     child.on('message', (reply: Reply) => this.settle(reply));
     child.on('error', (error) => end(error.message));
     child.on('close', (code, signal) => end(signal ?? `exit code ${code}`));
-    if (niceness > 0 && child.pid) setPriority(child.pid, niceness);
+    if (niceness > getPriority() && child.pid) setPriority(child.pid, niceness);
   }
 
   has(session: number): boolean {

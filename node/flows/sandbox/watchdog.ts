@@ -8,6 +8,7 @@ const TICK_MS = 10;
 const WAIT_FACTOR = 20;
 
 const cells = workerData as Int32Array;
+const parent = process.ppid;
 const never = new Int32Array(new SharedArrayBuffer(4));
 const read = (cell: number): number => Atomics.load(cells, cell);
 
@@ -31,6 +32,8 @@ for (let task = 0, startMs = 0, ticks = 0; ; ticks++) {
   const current = read(Cell.task);
   if (current === 0) continue;
   if (current !== task) [task, startMs, ticks] = [current, processorMs(), 0];
+  // A busy process does not notice that the node has gone.
+  if (process.ppid !== parent) process.kill(process.pid, 'SIGKILL');
   const timeMs = read(Cell.timeMs);
   const isLate = processorMs() - startMs > timeMs || ticks * TICK_MS > WAIT_FACTOR * timeMs;
   const isLarge = process.memoryUsage.rss() > read(Cell.residentMibMax) * MIB;

@@ -48,8 +48,10 @@ export function withData(message: Message, bytes: Buffer, mediaType: string, wri
 
 /** As `withData`, in UTF-8. */
 export function withText(message: Message, text: string, mediaType: string): Message {
-  if (!dataOf(message) && !/\p{Surrogate}/u.test(text)) return message.withBody({ kind: 'text', text }, mediaType);
-  return withData(message, UTF8.encode(text), mediaType, UTF8);
+  const isWellFormed = (text as string & { isWellFormed(): boolean }).isWellFormed();
+  if (isWellFormed && !dataOf(message)) return message.withBody({ kind: 'text', text }, mediaType);
+  // The code page's check is slow, but names the place.
+  return withData(message, isWellFormed ? Buffer.from(text) : UTF8.encode(text), mediaType, UTF8);
 }
 
 /** An XML declaration that names the charset in which the text is about to be written. */

@@ -69,7 +69,7 @@ export async function transformXml(
       if (value?.match(/[^\t\n\r -\ufffd]/)) throw new Error(`the parameter ${name} has a character that XML forbids`);
       if (value !== undefined) values.push([name, value]);
     }
-    const { bytes, mediaType } = stylesheet.transform(message.form(xmlForm), values);
-    return next(withData(message, bytes, mediaType, written));
+    const { content, mediaType } = stylesheet.transform(message.form(xmlForm), values);
+    return next(withData(message, typeof content === 'string' ? written.encode(content) : content, mediaType, written));
   };
 }

@@ -1,7 +1,7 @@
 import koffi from 'koffi';
 import { freeDocument, parseFile, typeOf } from './document.ts';
 import { type Files, guarded } from './guard.ts';
-import { library, type Pointer, takeBytes } from './library.ts';
+import { library, type Pointer, takeBytes, takeString } from './library.ts';
 
 const compile = library.func('void *xsltParseStylesheetDoc(void *)');
 const newRun = library.func('void *xsltNewTransformContext(void *, void *)');
@@ -9,6 +9,7 @@ const setParameter = library.func('int xsltQuoteOneUserParam(void *, const char 
 const apply = library.func('void *xsltApplyStylesheetUser(void *, void *, void *, void *, void *, void *)');
 const freeRun = library.func('void xsltFreeTransformContext(void *)');
 const save = library.func('int xsltSaveResultToString(_Out_ void **, _Out_ int *, void *, void *)');
+const textIn = library.func('void *xmlNodeGetContent(void *)');
 const nextImport = library.func('void *xsltNextImport(void *)');
 
 const Right = { writeFile: 2, createFolder: 3, readNetwork: 4, writeNetwork: 5 } as const;
@@ -39,7 +40,8 @@ const STYLESHEET = koffi.struct({
 });
 
 export interface Output {
-  readonly bytes: Buffer;
+  /** A string for the method `text`, where libxslt would write a character that does not fit as `&#21271;`. */
+  readonly content: Buffer | string;
   readonly mediaType: string;
 }
 
@@ -83,12 +85,12 @@ export class Stylesheet {
   }
 
   #written(result: Pointer): Output {
+    const { method, mediaType } = this.#output;
+    if (method === 'text') return { content: takeString(textIn(result)), mediaType: mediaType ?? 'text/plain' };
     const memory: [Pointer | null] = [null];
     const length: [number] = [0];
     guarded(this.#failure, this.#files, () => save(memory, length, result, this.#compiled) === 0);
-    const { method, mediaType } = this.#output;
-    const implied =
-      method === 'text' ? 'text/plain' : typeOf(result) === HTML_DOCUMENT ? 'text/html' : 'application/xml';
-    return { bytes: takeBytes(memory[0], length[0]), mediaType: mediaType ?? implied };
+    const implied = typeOf(result) === HTML_DOCUMENT ? 'text/html' : 'application/xml';
+    return { content: takeBytes(memory[0], length[0]), mediaType: mediaType ?? implied };
   }
 }
