@@ -10,6 +10,7 @@ import { type Batch, COMPILING, MIB, type Reply } from './protocol.ts';
 const WIDTH = Math.max(2, Math.min(8, availableParallelism()));
 /** How long a flow stays apart after it has ended a process. */
 const APART_MS = 10_000;
+const AFTER_CRASH_MS = 250;
 const RETRY_MS = 1000;
 /** After these, a message's fault tells the operator why the flow stands still. */
 const RETRIES_MAX = 30;
@@ -71,7 +72,6 @@ class SandboxSession implements Session {
     const faults = new Map<number, Outcome>();
     /** Places at which a batch must end, so that a suspect runs alone. */
     const cuts = new Set([messages.length]);
-    let crashedAt: number | undefined;
     let retries = 0;
     while (outcomes.length < messages.length) {
       const at = outcomes.length;
@@ -95,9 +95,8 @@ class SandboxSession implements Session {
         this.apartUntil = performance.now() + APART_MS;
         const { overrun } = answer;
         const suspect = at + (overrun?.index ?? part.length >> 1);
-        // Memory may have been taken by those before it, and a process may have been ended from outside.
-        const isProven = overrun ? overrun.limit === 'time' || suspect === at : part.length === 1 && crashedAt === at;
-        if (!overrun && part.length === 1) crashedAt = at;
+        // Memory may have been taken by those before it, and a crash does not tell whose it was.
+        const isProven = overrun ? overrun.limit === 'time' || suspect === at : part.length === 1;
         cuts.add(suspect).add(suspect + 1);
         const cause = causeOf(answer, this.program.limits);
         const code = overrun ? `${overrun.limit}-limit` : 'crash';
@@ -107,7 +106,15 @@ class SandboxSession implements Session {
     return outcomes;
   }
 
+  /** Processes may have been ended from outside, several at once. The pause lets the pools learn of them all. */
   private async ask(batch: Batch | undefined): Promise<Reply | Death> {
+    const answer = await this.askOnce(batch);
+    if (answer.kind !== 'died' || answer.overrun) return answer;
+    await sleep(AFTER_CRASH_MS);
+    return this.askOnce(batch);
+  }
+
+  private async askOnce(batch: Batch | undefined): Promise<Reply | Death> {
     if (this.isClosed) throw new Error('The session is closed');
     const pool = performance.now() < this.apartUntil ? apart : common;
     const process = await pool.borrow(this.number);
