@@ -1,0 +1,91 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { compile, dependenciesOf } from '../../scripts/java.js';
+import { installArtemis, javaParameters } from '../brokers/artemis.ts';
+import { type Broker, endpoint, PASSWORD, type Route } from '../brokers/broker.ts';
+import { NodeProcess } from '../brokers/node-process.ts';
+import { SOURCES } from '../paths.ts';
+import { Daemon, freePorts, LOOPBACK } from '../processes.ts';
+import { cpuSeconds, family } from '../usage.ts';
+import { A, B, CLIENT, COMPARED, LOOP, lookupIn, STYLESHEET, TABLE_ROWS, tableOf } from './works.ts';
+
+/** This node with every flow of the benchmark, and default settings. */
+export class FlowNode implements Broker {
+  readonly certificate = undefined;
+  private readonly flags: readonly string[];
+  private node: NodeProcess | undefined;
+
+  constructor(flags: readonly string[]) {
+    this.flags = flags;
+  }
+
+  async start(directory: string): Promise<string> {
+    const [amqp, http] = await freePorts(2);
+    const works = [...Object.values(COMPARED), ...TABLE_ROWS.map(lookupIn), LOOP];
+    const config = {
+      node: 'BENCH',
+      listen: { amqp: `${LOOPBACK}:${amqp}`, http: `${LOOPBACK}:${http}` },
+      subscribers: [CLIENT, A, B].map((address) => ({ address, password: PASSWORD })),
+      tables: TABLE_ROWS.map(tableOf),
+      flows: works.map(({ address, steps }) => ({ address, steps, files: { 'order.xsl': STYLESHEET } })),
+    };
+    this.node = new NodeProcess(directory, JSON.parse(JSON.stringify(config)), this.flags);
+    await this.node.ready();
+    return `AOS-2, Node.js ${process.versions.node}, PostgreSQL ${this.node.postgresVersion()}`;
+  }
+
+  route(address: string): Route {
+    const listener = this.node?.config.listen.amqp ?? '';
+    return { sender: endpoint(CLIENT, listener, address), receiver: endpoint(address, listener, address) };
+  }
+
+  cpuSeconds(): Record<string, number> {
+    if (!this.node) return {};
+    const { pid } = this.node;
+    const postgres = this.node.postgresPids();
+    const sandbox = family(pid).filter((member) => member !== pid && !postgres.includes(member));
+    return { broker: cpuSeconds([pid]), sandbox: cpuSeconds(sandbox), postgres: cpuSeconds(postgres) };
+  }
+
+  async stop(): Promise<void> {
+    await this.node?.stop();
+  }
+}
+
+/** The benchmark's Artemis with Camel in the same JVM. */
+export class Camel implements Broker {
+  readonly certificate = undefined;
+  private daemon: Daemon | undefined;
+  private listener = '';
+
+  async start(directory: string, queues: readonly string[]): Promise<string> {
+    const { jdk, home } = installArtemis();
+    const sources = [join(SOURCES, 'camel', 'Routes.java'), join(SOURCES, 'artemis', 'Launcher.java')];
+    const classPath = await compile(sources, await dependenciesOf(join(SOURCES, 'camel', 'pom.xml')));
+    const settings = readFileSync(join(SOURCES, 'artemis', 'broker.xml'), 'utf8');
+    const inside = '<acceptor name="camel">vm://0</acceptor>';
+    writeFileSync(join(directory, 'broker.xml'), settings.replace('</acceptors>', `${inside}</acceptors>`));
+    writeFileSync(join(directory, 'order.xsl'), STYLESHEET);
+    const [port] = await freePorts(1);
+    this.listener = `${LOOPBACK}:${port}`;
+    const parameters = [...javaParameters(home, port, 'false', [directory, classPath]), 'Routes', ...queues];
+    const daemon = new Daemon('camel', { program: join(jdk, 'bin', 'java'), parameters, directory });
+    this.daemon = daemon;
+    const line = (word: string): Promise<string> =>
+      daemon.until('ready', () => new RegExp(`^${word}: (.*)\n`, 'm').exec(daemon.log())?.[1]);
+    return `${await line('routes')}, ${await line('ready')}`;
+  }
+
+  route(queue: string): Route {
+    const end = endpoint('bench', this.listener, queue);
+    return { sender: end, receiver: end };
+  }
+
+  cpuSeconds(): Record<string, number> {
+    return this.daemon ? { broker: cpuSeconds([this.daemon.pid]) } : {};
+  }
+
+  async stop(): Promise<void> {
+    await this.daemon?.stop('SIGKILL');
+  }
+}

@@ -1,0 +1,116 @@
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import type { Broker } from '../brokers/broker.ts';
+import { compileDriver, execute, withCpu } from '../driver.ts';
+import { describeMachine } from '../machine.ts';
+import { CACHE, SOURCES } from '../paths.ts';
+import { interruption } from '../processes.ts';
+import { printMachine } from '../progress.ts';
+import { median, sum } from '../statistics.ts';
+import { withBroker } from '../workspace.ts';
+import { Camel, FlowNode } from './hosts.ts';
+import { meanResponseMs, startLooping } from './requests.ts';
+import { A, B, COMPARED, lookupIn, TABLE_ROWS, type Work, XPATH } from './works.ts';
+
+const WINDOW = 5000;
+/** Few enough that the slowest message shows a hold-up, and not its own wait in the queue. */
+const SHORT_WINDOW = 100;
+const REQUESTS = 10_000;
+const PAPER_MS = 1800;
+
+const { values } = parseArgs({
+  options: {
+    runs: { type: 'string', default: '3' },
+    seconds: { type: 'string', default: '4' },
+    warmup: { type: 'string', default: '20' },
+    only: { type: 'string', default: 'xpath,xslt,json,table,requests,loop' },
+    brokers: { type: 'string', default: 'aos2,camel' },
+    'node-flag': { type: 'string', multiple: true, default: [] },
+  },
+});
+const [runs, seconds, warmup] = [values.runs, values.seconds, values.warmup].map(Number) as [number, number, number];
+const only = values.only.split(',');
+const compared = Object.entries(COMPARED).filter(([name]) => only.includes(name));
+const driver = compileDriver('flow-driver', join(SOURCES, 'flows', 'flow-load.c'));
+const rates = new Map<string, number>();
+
+async function drive(broker: Broker, { address, lanes }: Work, length: number, window: number) {
+  const before = broker.cpuSeconds();
+  const ends = lanes.flatMap(({ input, output, to }) => [input, output, broker.route(to).receiver]);
+  const output = await execute(driver, [String(length), String(window), broker.route(address).sender, ...ends]);
+  return { ...withCpu(output, broker, before), slowestMs: (output as unknown as { slowestMs: number }).slowestMs };
+}
+
+async function repeated<Result>(work: () => Promise<Result>): Promise<Result[]> {
+  const results: Result[] = [];
+  while (results.length < runs) results.push(await work());
+  return results;
+}
+
+async function measure(title: string, broker: Broker, work: Work, warmSeconds: number, window = WINDOW): Promise<void> {
+  if (warmSeconds > 0) await drive(broker, work, warmSeconds, window);
+  const results = await repeated(() => drive(broker, work, seconds, window));
+  const messages = sum(results.map((result) => result.rate * result.seconds));
+  const costs = Object.keys(results[0]?.cpuSeconds ?? {}).map((name) => {
+    const spent = sum(results.map(({ cpuSeconds }) => cpuSeconds[name] ?? 0));
+    return `${name} ${((1e6 * spent) / messages).toFixed(1)}`;
+  });
+  const each = results.map(({ rate }) => rate);
+  rates.set(title, median(each));
+  const slowest = `slowest ${Math.max(...results.map(({ slowestMs }) => slowestMs))} ms`;
+  console.log(`  ${title.padEnd(18)} ${median(each)}/s (${each.join(', ')}); ${slowest}; CPU µs: ${costs.join(', ')}`);
+}
+
+async function measureNode(node: Broker): Promise<void> {
+  const brief = Math.min(warmup, 2);
+  for (const [name, work] of compared) await measure(`aos2 ${name}`, node, work, warmup / 3);
+  if (only.includes('table')) for (const rows of TABLE_ROWS) await measure(`${rows} rows`, node, lookupIn(rows), brief);
+  if (only.includes('requests')) {
+    const means = await repeated(() => meanResponseMs(node, lookupIn(REQUESTS), REQUESTS));
+    const all = means.map(Math.round).join(', ');
+    console.log(
+      `  ${REQUESTS} requests     mean response ${Math.round(median(means))} ms (${all}); to beat: ${PAPER_MS} ms`,
+    );
+  }
+  if (only.includes('loop')) {
+    await measure('without a loop', node, XPATH, brief, SHORT_WINDOW);
+    await startLooping(node, Math.ceil(10 * runs * seconds));
+    await measure('beside a loop', node, XPATH, 0, SHORT_WINDOW);
+  }
+}
+
+async function measureCamel(camel: Broker): Promise<void> {
+  for (const [name, work] of compared) {
+    await measure(`camel ${name}`, camel, work, warmup);
+    await measure(`camel ${name} each`, camel, { ...work, address: `${work.address}-EACH` }, warmup / 3, SHORT_WINDOW);
+  }
+}
+
+async function main(): Promise<void> {
+  printMachine(await describeMachine());
+  const flags = values['node-flag'].length > 0 ? [`--diagnostic-dir=${join(CACHE, 'profiles')}`] : [];
+  const queues = [A, B, ...Object.values(COMPARED).flatMap(({ address }) => [address, `${address}-EACH`])];
+  const turns = [
+    ['aos2', new FlowNode([...flags, ...values['node-flag']]), measureNode],
+    ['camel', new Camel(), measureCamel],
+  ] as const;
+  for (const [name, broker, take] of turns) {
+    if (!values.brokers.split(',').includes(name)) continue;
+    await withBroker(broker, queues, (versions) => {
+      console.log(versions);
+      return take(broker);
+    });
+  }
+  for (const [name] of compared) {
+    const rate = (title: string): number => rates.get(title) ?? Number.NaN;
+    const ratio = rate(`aos2 ${name}`) / Math.max(rate(`camel ${name}`), rate(`camel ${name} each`));
+    if (ratio) console.log(`${name}: ${ratio.toFixed(2)}x of Camel at its best (must reach 1x, aim for 3x)`);
+  }
+}
+
+for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort());
+process.stdout.on('error', () => interruption.abort());
+await main().catch((error: Error) => {
+  console.error(interruption.signal.aborted ? 'Interrupted.' : error.message);
+  process.exitCode = interruption.signal.aborted ? 130 : 1;
+});
