@@ -108,6 +108,7 @@ describe('JSON and XML', () => {
     ['{"p:a":{"@xmlns:p":"urn:p","@p:n":"\\"\\n","#text":"t"}}', '<p:a xmlns:p="urn:p" p:n="&quot;&#10;">t</p:a>'],
     ['{"a":{"#content":["x ",{"b":"y"}," z"]}}', '<a>x <b>y</b> z</a>'],
     ['{"a":{"#content":[{"b":"1"},{"c":"2"},{"b":"3"}]}}', '<a><b>1</b><c>2</c><b>3</b></a>'],
+    ['{"a":{"@xmlns":"urn:вагон","b":"x"}}', '<a xmlns="urn:вагон"><b>x</b></a>'],
     ['{"a":{"1 q:x":""}}', '<a><_x0031__x0020_q_x003A_x></_x0031__x0020_q_x003A_x></a>'],
     ['{"a":12345678901234567890.10}', '<a xmlns:json="urn:aos2:json" json:type="number">12345678901234567890.10</a>'],
   ])('%s converts both ways', async (json, xml) => {

@@ -13,6 +13,8 @@ const ERRORS_MAX = 5;
 const PRINTED_BYTES_MAX = 1024;
 const LEVEL_ERROR = 2;
 const UNDECLARED_ENTITY = 27;
+/** Namespaces are only compared, and those in Cyrillic are common. */
+const NAMESPACE_IS_NO_URI = 99;
 const ELEMENT_NODE = 1;
 
 const ERROR = koffi.struct({
@@ -72,7 +74,7 @@ function noteError(_context: Pointer | null, error: Pointer): void {
   if (errors.length >= ERRORS_MAX) return;
   const { code, message, level, file, line, node } = koffi.decode(error, ERROR);
   // The warning means that an entity's text would be left out.
-  if (level < LEVEL_ERROR && code !== UNDECLARED_ENTITY) return;
+  if ((level < LEVEL_ERROR && code !== UNDECLARED_ENTITY) || code === NAMESPACE_IS_NO_URI) return;
   const isElement = node && koffi.decode(node, POINTER_BYTES, 'int') === ELEMENT_NODE;
   const place = [file, line > 0 && `line ${line}`, isElement && takeString(pathOf(node))].filter(Boolean).join(', ');
   note(place ? `${place}: ${message}` : String(message));

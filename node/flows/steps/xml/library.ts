@@ -15,6 +15,9 @@ function load(): ReturnType<typeof koffi.load> {
   }
 }
 
+// libxslt allows templates to nest 3,000 deep, which takes the stack that a C program would have.
+koffi.config({ sync_stack_size: 8 * 2 ** 20 });
+
 export const library: ReturnType<typeof koffi.load> = load();
 
 const freeAt: Pointer = koffi.decode(library.symbol('xmlFree'), 'void *');
