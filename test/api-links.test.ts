@@ -199,3 +199,12 @@ describe('the channel', () => {
     expect(parent.status().links[0].since).toBe(since);
   });
 });
+
+it('warns of a new address that belongs to another node, as --node may have been forgotten', async () => {
+  const { api } = await pair();
+  const warning = async (method, address) =>
+    (await api.ask(method, `/api/subscribers/${address}`, { password })).headers.get('AOS2-Warning');
+  expect(await warning('PUT', 'P.K.DESK')).toMatch(/^P.K.DESK lies in the branch of P.K/);
+  expect(await warning('PUT', 'Q.DESK')).toMatch(/^Q.DESK lies outside P/);
+  expect([await warning('PUT', 'P.DESK'), await warning('PATCH', 'Q.DESK')]).toEqual([null, null]);
+});

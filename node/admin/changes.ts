@@ -1,7 +1,7 @@
 import type { TerminalSettings } from '../../stdp/settings/index.ts';
 import { type ChangeOptions, type ChangeProblem, ChangeRefusal } from '../broker/index.ts';
 import { checkTerminals } from '../cli/config/index.ts';
-import { type Change, COLLECTIONS, type Directory, loginHolder, scramWarning } from '../directory/index.ts';
+import { type Change, COLLECTIONS, type Directory, isUnder, loginHolder, scramWarning } from '../directory/index.ts';
 import { Authority, checkStillHolds } from './authority.ts';
 import { ApiError } from './errors.ts';
 import type { ApiRequest } from './route.ts';
@@ -19,6 +19,7 @@ export function applyChanges(
 ): Promise<Change[]> {
   const { active, actor } = request;
   warnOfLogins(request, changes);
+  warnOfStrays(request, changes);
   const precondition = (): void => {
     checkStillHolds(request.node, actor);
     const { directory } = active.broker;
@@ -61,6 +62,20 @@ function* unseenHolders(
 export function warnOfLogins({ node, warnings }: ApiRequest, changes: readonly Change[]): void {
   const warning = scramWarning(node.authenticator, changes);
   if (warning && !warnings.includes(warning)) warnings.push(warning);
+}
+
+/** A subscriber may live away from its address, but one that is added so is more often a slip. The first is named. */
+function warnOfStrays({ broker: { directory }, warnings }: ApiRequest, changes: readonly Change[]): void {
+  const { node, entries, routes } = directory;
+  for (const { collection, key, entry } of changes) {
+    if (collection !== 'subscribers' || !entry || entries.subscribers.has(key)) continue;
+    const { kind, name = '' } = routes.resolve({ key }) ?? {};
+    const isChilds = kind === 'link' && entries.children.has(name) && isUnder(key, name);
+    if (!isChilds && (kind === 'subscriber' || isUnder(key, node.key))) continue;
+    const place = isChilds ? `in the branch of ${name}` : `outside ${node.text}`;
+    warnings.push(`${entry.address} lies ${place}, so some nodes will not send its messages here without a route.`);
+    return;
+  }
 }
 
 function ldapProblems({ node }: ApiRequest, changes: readonly Change[]): ChangeProblem[] {
