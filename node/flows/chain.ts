@@ -7,7 +7,7 @@ import type { Context, Outcome, Program, Result, Step } from './step.ts';
 export const RESULTS_MAX = 10_000;
 
 /** What only the main thread can give a step. */
-export type Surroundings = Pick<Context, 'table' | 'wait' | 'isTrial'>;
+export type Surroundings = Pick<Context, 'table' | 'wait' | 'isTrial'> & Partial<Pick<Context, 'log'>>;
 
 function onlyOnMain(): never {
   throw new Error('A step in the sandbox can neither wait nor read tables');
@@ -25,6 +25,7 @@ export async function compileSteps(
 ): Promise<Step[]> {
   const files = new Map([...program.files].map(([name, bytes]) => [name, Buffer.from(bytes)]));
   const context: Context = {
+    log: () => {},
     ...surroundings,
     flow: program.flow,
     namespaces: program.namespaces,
@@ -70,9 +71,11 @@ export async function runSteps(
   // Depth first, so that the parts of a split leave in their order.
   const pending: Outcome[number][] = [{ kind: 'next', message, step: first - 1 }];
   let step = first;
+  let { variables } = message;
   try {
     for (let result = pending.pop(); result; result = pending.pop()) {
-      if (result.kind === 'fault') return [result];
+      if (result.kind === 'fault') return [{ variables, ...result }];
+      if ('message' in result) variables = result.message.variables;
       step = result.step;
       if (result.kind !== 'next' || step + 1 === end) {
         if ('message' in result) void result.message.content;
@@ -91,7 +94,7 @@ export async function runSteps(
       for (let index = results.length - 1; index >= 0; index--) pending.push({ ...(results[index] as Result), step });
     }
   } catch (error) {
-    return [{ kind: 'fault', cause: causeOf(error), step }];
+    return [{ kind: 'fault', cause: causeOf(error), step, variables }];
   }
   return outcome;
 }

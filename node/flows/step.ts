@@ -8,7 +8,14 @@ export interface Fault {
   readonly code?: string | undefined;
   /** Where the original goes, instead of the flow's fault address. */
   readonly to?: string | undefined;
+  /** Set by the engine: those of the message that failed. */
+  readonly variables?: Message['variables'] | undefined;
 }
+
+/** A variable that gives later faults their `to`. */
+export const FAULT_TO = 'fault to';
+/** Starts the names of variables that become properties of the original when it goes to a fault address. */
+export const FAULT_PROPERTY = 'fault property ';
 
 export type Result =
   /** On to the next step. */
@@ -83,6 +90,8 @@ export interface Context {
   readonly isTrial: boolean;
   /** On the main thread alone. Ends early, by throwing, when the flow stops; the message then stays in its queue. */
   wait(delayMs: number): Promise<void>;
+  /** Into the node's log. It is silent in the sandbox and in trials. */
+  log(fields: Record<string, unknown>, text: string): void;
 }
 
 /** A step is written as one key, the kind's name, with its config: `- xslt: order.xsl`. */

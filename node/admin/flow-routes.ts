@@ -1,0 +1,235 @@
+import { z } from 'zod';
+import { address, parseWhole, scalar, section } from '../cli/config/index.ts';
+import { type FlowDefinition, putting, type TableDefinition } from '../directory/index.ts';
+import {
+  causeOf,
+  keyOfRow,
+  ROWS_MAX,
+  type Row,
+  rowProblems,
+  rowSchema,
+  sampleSchema,
+  type Trial,
+  trialSchema,
+  tryFlow,
+  type Version,
+} from '../flows/index.ts';
+import { addressKey } from '../message/index.ts';
+import { Authority } from './authority.ts';
+import { toDocument } from './documents.ts';
+import { EntryStore } from './entries.ts';
+import { ApiError } from './errors.ts';
+import { type ApiRequest, type Route, route } from './route.ts';
+
+const TRIALS_AT_ONCE_MAX = 4;
+const CSV_BYTES_MAX = 2 ** 23;
+
+const ofFlow = section({ address });
+const ofVersion = section({ address, version: scalar((text) => parseWhole(text)) });
+const ofTable = section({ name: z.string() });
+const document = z.record(z.string(), z.unknown());
+const version = z.object({ version: z.int(), at: z.string() });
+const rowCount = z.object({ rows: z.int().describe('How many the table has now') });
+const givenRows = z.array(rowSchema).max(ROWS_MAX).default([]);
+
+let trials = 0;
+
+function versionsOf(request: ApiRequest, name: string): readonly Version[] {
+  new EntryStore(request, 'flows').existing(name);
+  return request.active.flows.versions.of(addressKey(name));
+}
+
+function versionOf(request: ApiRequest<z.output<typeof ofVersion>>): Version {
+  const { address, version } = request.params;
+  const all = versionsOf(request, address);
+  const found = all.find((each) => each.version === version);
+  if (found) return found;
+  throw new ApiError(404, `${address} keeps the versions ${all[0]?.version} to ${all.at(-1)?.version}`);
+}
+
+/** A trial runs the flow's code and reads its tables, so it takes all that storing the flow does. */
+async function trialOf(
+  request: ApiRequest,
+  flow: FlowDefinition,
+  sample: z.output<typeof sampleSchema>,
+): Promise<Trial> {
+  const authority = Authority.of(request);
+  const denied = authority.problems(putting('flows', flow));
+  if (denied.length > 0) throw ApiError.of(403, denied);
+  if (trials >= TRIALS_AT_ONCE_MAX) throw new ApiError(409, `${trials} tests of flows are running; try again`);
+  const { tables } = request.broker.directory.entries;
+  const seen = (key: string): TableDefinition | undefined =>
+    authority.sees({ collection: 'tables', key }) ? tables.get(key) : undefined;
+  trials++;
+  try {
+    return await tryFlow(flow, sample, seen);
+  } catch (error) {
+    throw ApiError.of(400, [{ path: ['flow'], text: causeOf(error) }]);
+  } finally {
+    trials--;
+  }
+}
+
+async function changeRows(
+  request: ApiRequest,
+  name: string,
+  successor: (before: TableDefinition | undefined) => TableDefinition,
+): Promise<z.output<typeof rowCount>> {
+  const { after } = await new EntryStore(request, 'tables').change(name, (before) => {
+    const table = successor(before as TableDefinition | undefined);
+    for (const { text } of rowProblems(table)) throw new ApiError(400, text);
+    return table;
+  });
+  return { rows: (after as TableDefinition).rows.length };
+}
+
+function edited(table: TableDefinition, put: readonly Row[], remove: readonly Row[]): TableDefinition {
+  const { key, name } = table;
+  const rows = new Map(table.rows.map((row) => [keyOfRow(key, row), row]));
+  for (const [verb, given] of Object.entries({ remove, put })) {
+    for (const { path, text } of rowProblems({ key, rows: given }, (index) => `${verb}[${index}]`)) {
+      throw ApiError.of(400, [{ path: [verb, ...path.slice(1)], text }]);
+    }
+  }
+  for (const row of remove) {
+    if (!rows.delete(keyOfRow(key, row))) throw new ApiError(404, `The table ${name} has no row ${keyOfRow(key, row)}`);
+  }
+  for (const row of put) rows.set(keyOfRow(key, row), row);
+  return { ...table, rows: [...rows.values()] };
+}
+
+export const flowRoutes: readonly Route[] = [
+  route({
+    method: 'GET',
+    path: '/api/flows/{address}/status',
+    summary: 'Read what a flow has done since the node became active, and why it waits',
+    access: ['auditor'],
+    params: ofFlow,
+    answer: z.object({
+      version: z.int(),
+      waiting: z.int(),
+      taken: z.int(),
+      sent: z.int(),
+      dropped: z.int(),
+      failed: z.int(),
+      hindrance: z.string().optional(),
+      lastFault: z.object({ at: z.string(), reason: z.string() }).optional(),
+    }),
+    handle(request) {
+      const key = addressKey(request.params.address);
+      const { version = 0 } = versionsOf(request, key).at(-1) ?? {};
+      const { taken = 0, sent = 0, dropped = 0, failed = 0, ...rest } = request.active.flows.tallies.get(key) ?? {};
+      return {
+        version,
+        waiting: request.broker.queue('flow', key).stored.messages,
+        taken,
+        sent,
+        dropped,
+        failed,
+        ...rest,
+      };
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/flows/{address}/versions',
+    summary: 'List the versions of a flow that are kept, the latest first',
+    access: ['auditor'],
+    params: ofFlow,
+    answer: z.object({ items: z.array(version.extend({ steps: z.int() })) }),
+    handle: (request) => ({
+      items: versionsOf(request, request.params.address)
+        .map(({ version, at, flow }) => ({ version, at, steps: flow.steps.length }))
+        .reverse(),
+    }),
+  }),
+  route({
+    method: 'GET',
+    path: '/api/flows/{address}/versions/{version}',
+    summary: 'Read one version of a flow',
+    access: ['auditor'],
+    params: ofVersion,
+    answer: version.extend({ flow: document }),
+    handle(request) {
+      const found = versionOf(request);
+      return { ...found, flow: toDocument('flows', found.flow) };
+    },
+  }),
+  route({
+    method: 'POST',
+    path: '/api/flows/{address}/versions/{version}/restore',
+    summary: 'Go back to a version of a flow, which makes a new one',
+    access: ['administrator'],
+    params: ofVersion,
+    answer: version,
+    async handle(request) {
+      const { address } = request.params;
+      const { flow } = versionOf(request);
+      const store = new EntryStore(request, 'flows');
+      await store.change(address, (before) => store.existing(address, before) && flow);
+      const { version, at } = versionsOf(request, address).at(-1) as Version;
+      return { version, at };
+    },
+  }),
+  route({
+    method: 'POST',
+    path: '/api/flow-tests',
+    summary: "Run a sample through a flow, and give each step's result. Nothing is stored or sent",
+    access: ['administrator'],
+    body: section({
+      flow: z.union([z.string(), document]).describe("A flow's address, or a flow as PUT takes it"),
+      sample: sampleSchema,
+    }),
+    answer: trialSchema,
+    handle(request) {
+      const { flow, sample } = request.body;
+      const store = new EntryStore(request, 'flows');
+      return trialOf(
+        request,
+        (typeof flow === 'string' ? store.existing(flow) : store.read(flow)) as FlowDefinition,
+        sample,
+      );
+    },
+  }),
+  route({
+    method: 'PATCH',
+    path: '/api/tables/{name}/rows',
+    summary: 'Put and remove rows of a table by their keys, and leave the others',
+    access: ['administrator'],
+    params: ofTable,
+    body: section({ put: givenRows, remove: givenRows.describe('Only their key columns count') }),
+    answer: rowCount,
+    handle(request) {
+      const { params, body } = request;
+      const store = new EntryStore(request, 'tables');
+      return changeRows(request, params.name, (before) =>
+        edited(store.existing(params.name, before) as TableDefinition, body.put, body.remove),
+      );
+    },
+  }),
+  route({
+    method: 'PUT',
+    path: '/api/tables/{name}/rows',
+    summary: "Replace a table's rows with those of a CSV file",
+    access: ['administrator'],
+    params: ofTable,
+    query: section({
+      key: z.string().optional().describe('The key columns, comma-separated. With it, a new table is made'),
+      encoding: z.string().max(40, 'name an encoding, such as windows-1251').optional(),
+    }),
+    rawBody: ['text/csv'],
+    bodyBytesMax: CSV_BYTES_MAX,
+    answer: rowCount,
+    async handle(request) {
+      const { params, query } = request;
+      const store = new EntryStore(request, 'tables');
+      const named = query.key?.split(',').map((column) => column.trim());
+      const { key } = (
+        named ? store.read({ key: named }, params.name) : store.existing(params.name)
+      ) as TableDefinition;
+      const { readTable } = await import('./transfer/table.ts');
+      const rows = await readTable(request.bytes, key, query.encoding);
+      return changeRows(request, params.name, (before) => ({ ...before, name: params.name, key, rows }));
+    },
+  }),
+];

@@ -1,0 +1,79 @@
+import { ROWS_MAX, type Row, rowProblems, rowSchema } from '../../flows/index.ts';
+import { Refusal } from '../../message/index.ts';
+import { typedText, unguardFormulas } from './cells.ts';
+import { decode, eachRecord } from './sheet.ts';
+
+const DELIMITERS = [',', ';', '\t'];
+const HEADER_ROW_MAX = 50;
+
+interface Header {
+  readonly delimiter: string;
+  readonly row: number;
+  /** In lower case, but for the key columns, which are spelled as the table has them. */
+  readonly titles: readonly string[];
+}
+
+/** The rows of a CSV file whose header has the key columns. Throws a refusal that names the first fault. */
+export async function readTable(bytes: Uint8Array, key: readonly string[], encoding = 'utf-8'): Promise<Row[]> {
+  const content = Buffer.from(decode(bytes, encoding));
+  const { delimiter, row: headerRow, titles } = await findHeader(content, key);
+  const twice = titles.find((title, place) => title && titles.indexOf(title) < place);
+  if (twice) throw faultAt(headerRow, `the column "${twice}" stands twice; keep one`);
+  const records: [cells: string[], row: number][] = [];
+  const fault = await eachRecord(content, delimiter, (cells, row) => {
+    // Files that were joined repeat their header.
+    const isData = cells.some((cell, place) => cell.trim() && titleOf(cell, key) !== titles[place]);
+    if (row > headerRow && isData) records.push([cells, row]);
+    return records.length <= ROWS_MAX;
+  });
+  if (fault) throw faultAt(fault.row, fault.text);
+  if (records.length > ROWS_MAX) throw new Refusal('too-large', `A table may have ${ROWS_MAX} rows`);
+  const rows = records.map(([cells, row]) => rowOf(titles, cells, row));
+  for (const { path, text } of rowProblems({ key, rows }, (index) => `row ${records[index]?.[1]}`)) {
+    if (path.length === 1) throw new Refusal('too-large', text);
+    throw faultAt(records[path[1] as number]?.[1], text);
+  }
+  return rows;
+}
+
+function rowOf(titles: readonly string[], cells: readonly string[], row: number): Row {
+  if (cells.some((cell, place) => !titles[place] && cell.trim())) {
+    throw faultAt(row, 'a value stands in a column with no title; give it one, or put the cell in quotes');
+  }
+  const pairs = titles.flatMap((title, place) => {
+    try {
+      return title ? [[title, unguardFormulas(typedText(cells[place] ?? '')).trim()]] : [];
+    } catch (error) {
+      throw faultAt(row, `${title}: ${(error as Error).message}`);
+    }
+  });
+  const { data, error } = rowSchema.safeParse(Object.fromEntries(pairs));
+  if (data) return data;
+  throw faultAt(row, [...(error.issues[0]?.path ?? []), error.issues[0]?.message].join(': '));
+}
+
+async function findHeader(content: Buffer, key: readonly string[]): Promise<Header> {
+  let found: Header | undefined;
+  for (const delimiter of DELIMITERS) {
+    await eachRecord(content, delimiter, (cells, row) => {
+      const titles = cells.map((cell) => titleOf(cell, key));
+      const isBetter = key.every((column) => titles.includes(column)) && titles.length > (found?.titles.length ?? 0);
+      if (isBetter && found?.delimiter !== delimiter) found = { delimiter, row, titles };
+      return row < HEADER_ROW_MAX;
+    });
+  }
+  if (found) return found;
+  throw new Refusal(
+    'malformed',
+    `None of the first ${HEADER_ROW_MAX} rows has the titles ${key.join(', ')}; add a header`,
+  );
+}
+
+function titleOf(cell: string, key: readonly string[]): string {
+  const title = cell.trim().toLowerCase();
+  return key.find((column) => column.toLowerCase() === title) ?? title;
+}
+
+function faultAt(row: number | undefined, text: string): Refusal {
+  return new Refusal('malformed', `row ${row}: ${text}`);
+}

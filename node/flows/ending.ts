@@ -1,0 +1,147 @@
+import {
+  type Broker,
+  checkSize,
+  HOPS_MAX,
+  LOCAL,
+  LOCAL_TEST,
+  type Outlook,
+  outlookOf,
+  type Plan,
+} from '../broker/index.ts';
+import type { FlowDefinition } from '../directory/index.ts';
+import { addressKey, attempt, type Content, Label, Refusal } from '../message/index.ts';
+import { RESULTS_MAX } from './chain.ts';
+import type { Passing } from './exit.ts';
+import { Message } from './message.ts';
+import { FAULT_PROPERTY, FAULT_TO, type Outcome, type Program } from './step.ts';
+
+const CAUSE_LENGTH_MAX = 1000;
+
+export const NO_RECIPIENT = 'the message has passed the last step and has no recipient; end the flow with "to"';
+
+export interface Output {
+  readonly label: Label;
+  readonly to: string;
+  readonly content: Content;
+  readonly outlook: Outlook;
+  readonly plan: Plan;
+}
+
+export interface Failure {
+  readonly step: string;
+  readonly cause: string;
+  readonly code: string;
+  /** All of that, for people. */
+  readonly reason: string;
+}
+
+/** With a failure, the only output is the original for the fault address. If there is none, it is a dead letter. */
+export interface Ending {
+  readonly outputs: readonly Output[];
+  readonly drops: readonly string[];
+  readonly failure?: Failure;
+}
+
+type Faulted = Extract<Outcome[number], { kind: 'fault' }>;
+
+/** Holds what the steps have made of a message to the routes as they are now. Nothing is recorded. */
+export function endingOf(broker: Broker, flow: FlowDefinition, program: Program, job: Passing): Ending {
+  const { taken, outcome } = job;
+  const { label, counter, to: named } = taken.delivery.entry;
+  const titleOf = (step: number): string => program.steps[step]?.title as string;
+  const fail = ({ cause: whole, code = 'failed', to: own, step, variables = {} }: Omit<Faulted, 'kind'>): Ending => {
+    const to = own ?? variables[FAULT_TO] ?? flow.fault?.to;
+    const cause = whole.slice(0, CAUSE_LENGTH_MAX);
+    const reason = `the flow ${flow.address} failed at step ${titleOf(step)}: ${cause}`;
+    const failure = { step: titleOf(step), cause, code, reason };
+    if (to === undefined || code === 'loop') return { outputs: [], drops: [], failure };
+    const original = new Message({ label, counter, to: named }, taken.content);
+    const output = attempt(() => outputOf(broker, flow, job, marked(original, variables), to, reason));
+    if (!(output instanceof Refusal)) return { outputs: [output], drops: [], failure };
+    const further = `${reason}. The fault address takes nothing: ${output.message}`;
+    return { outputs: [], drops: [], failure: { ...failure, reason: further } };
+  };
+  const loop = loopIn(label, addressKey(flow.address));
+  if (loop) return fail({ cause: loop, code: 'loop', step: 0 });
+  const outputs: Output[] = [];
+  const drops: string[] = [];
+  for (const result of outcome) {
+    const { step } = result;
+    if (result.kind === 'fault') return fail(result);
+    if (result.kind === 'drop') {
+      drops.push(`step ${titleOf(step)}: ${result.reason.slice(0, CAUSE_LENGTH_MAX)}`);
+      continue;
+    }
+    if (result.kind === 'next' && !isCaught(broker, flow, named))
+      return fail({ cause: NO_RECIPIENT, code: 'no-route', step });
+    const to = result.kind === 'send' ? result.to : named;
+    const output = attempt(() => outputOf(broker, flow, job, result.message, to));
+    if (output instanceof Refusal)
+      return fail({ cause: output.message, code: output.code, step, variables: result.message.variables });
+    outputs.push(output);
+  }
+  return { outputs, drops };
+}
+
+function marked(original: Message, variables: Message['variables']): Message {
+  const marks = Object.entries(variables).filter(([name]) => name.startsWith(FAULT_PROPERTY));
+  if (marks.length === 0) return original;
+  return original.withProperties(marks.map(([name, value]) => [name.slice(FAULT_PROPERTY.length), value]));
+}
+
+function isCaught({ directory }: Broker, { address }: FlowDefinition, to: string): boolean {
+  const own = { kind: 'flow', name: addressKey(address) } as const;
+  return directory.localNames.has(to) || !directory.routes.leadsTo({ key: addressKey(to) }, own);
+}
+
+/** A loop that makes several messages of each would fill the node long before its last round. */
+function loopIn({ fields: { flows = [], fan = 1 } }: Label, key: string): string | undefined {
+  const isLoop = flows.length >= HOPS_MAX || (fan > RESULTS_MAX && flows.includes(key));
+  return isLoop ? `the message goes round in a loop: ${flows.join(',')}` : undefined;
+}
+
+/** Throws a refusal if it cannot go there. */
+function outputOf(
+  broker: Broker,
+  flow: FlowDefinition,
+  job: Passing,
+  message: Message,
+  to: string,
+  reason?: string,
+): Output {
+  const { router, directory } = broker;
+  const { entry } = job.taken.delivery;
+  const { from, replay, mq, test, flows = [], passed = [], fan = 1 } = entry.label.fields;
+  const key = addressKey(flow.address);
+  const isUntouched = message.content === job.whole || message.content === job.taken.content;
+  const width = fan * job.outcome.length;
+  const label = new Label({
+    origin: broker.origin,
+    from,
+    via: flow.address,
+    path: [directory.node.text],
+    type: message.envelope.label.fields.type,
+    ref: entry.label.id(entry.counter),
+    reason,
+    replay,
+    // It vouches for the legacy bytes in the annotations, which describe the message as it was.
+    mq: isUntouched ? mq : undefined,
+    test,
+    flows: [...flows, key],
+    passed: passed.includes(key) ? passed : [...passed, key],
+    fan: width > 1 ? Math.min(width, RESULTS_MAX + 1) : undefined,
+  });
+  let content = isUntouched ? job.taken.content : message.content;
+  if (!isUntouched) checkSize(broker.sizeLimits, content.bodyAt, content.bytes);
+  const outlook = test === undefined ? LOCAL : test === '' ? LOCAL_TEST : outlookOf({ test }, true);
+  const plan = router.plan(to, router.outlookFor(outlook, { label, counter: 0, to }, content));
+  if (plan.hasBroadcast) throw new Refusal('unauthorized', 'a flow cannot broadcast; send to a group');
+  const refused = plan.failures.find(({ isNamed }) => isNamed);
+  if (refused) throw new Refusal(refused.code, refused.reason);
+  if (directory.localNames.size > 0 && plan.copies.some(({ queue }) => queue.kind === 'link')) {
+    // A local name means nothing at another node.
+    const local = directory.localNames.get(message.head.replyTo ?? '');
+    if (local && local.address !== local.name) content = message.withHead({ replyTo: local.address }).content;
+  }
+  return { label, to, content, outlook, plan };
+}
