@@ -15,6 +15,7 @@ import {
   ROLES,
   type Role,
 } from '../directory/index.ts';
+import { kindsOf } from '../flows/index.ts';
 import { addressKey, broadcastBranch, isAddress, parseRecipient } from '../message/index.ts';
 import { ApiError } from './errors.ts';
 import type { Actor, ApiRequest } from './route.ts';
@@ -81,7 +82,7 @@ export class Authority {
   /** The addresses whose admins look after an entry. */
   addressesOf({ collection, key, entry }: Change): string[] {
     const { node, entries } = this.directory;
-    if (collection === 'queues' || collection === 'topics') return [localAddress(key, node)];
+    if (collection === 'queues' || collection === 'topics' || collection === 'tables') return [localAddress(key, node)];
     if (collection === 'tokens') return entry ? this.addressesOf(this.subjectOf(entry)) : [node.key];
     if (collection === 'archive') return [entry?.from ?? entry?.to ?? node.key];
     if (collection !== 'admins') return [key];
@@ -113,7 +114,9 @@ export class Authority {
       // In the audit, `name@node` is an admin of that node.
       if (entry && !before.entry) yield* this.nameClaims(name, key.slice(key.lastIndexOf('@') + 1));
     } else if (collection === 'children') yield* this.powersOf(change);
-    else if (!entry) return;
+    else if (collection === 'flows') {
+      for (const side of sides) if (side.entry) yield* this.flowClaims(side.entry as Entries['flows']);
+    } else if (!entry) return;
     else if (collection === 'archive') {
       // What a selector picks tells what the properties hold.
       if (entry.selector) yield [['selector'], 'readBodies', this.addressesOf(change)[0] as string];
@@ -129,6 +132,21 @@ export class Authority {
       for (const [place, reader] of added(entry.readers, entries[collection].get(key)?.readers)) {
         yield [['readers', place], role, reader === EVERYTHING ? this.directory.node.key : reader];
       }
+    }
+  }
+
+  /** Whoever catches messages can read them, so a rule takes both rights over its senders, or else its recipients. */
+  private *flowClaims({ intercept = [], steps }: Entries['flows']): Iterable<Claim> {
+    const { node } = this.directory;
+    for (const [place, { from, to }] of intercept.entries()) {
+      const named = [from, to].map((name) => (name && isAddress(name) && this.isInTree(name) ? name : node.key));
+      const held = named.find((name) => this.over('administrator', name) && this.over('readBodies', name));
+      const address = held ?? (this.overNode('administrator') ? node.key : (named[from ? 0 : 1] as string));
+      for (const need of ['administrator', 'readBodies'] as const) yield [['intercept', place], need, address];
+    }
+    for (const [place, { kind, config }] of kindsOf(steps).entries()) {
+      if (kind.isPrivileged) yield [['steps', place], 'administrator', node.key];
+      for (const table of kind.tables?.(config) ?? []) yield [['steps', place], 'auditor', localAddress(table, node)];
     }
   }
 

@@ -23,7 +23,7 @@ export interface Reach {
 /** The address whose admins look after a queue. What waits for the parent is this node's. */
 export function addressOfQueue(broker: Broker, { kind, name }: QueueName): string {
   const { node, routes } = broker.directory;
-  if (kind === 'subscriber') return name;
+  if (kind === 'subscriber' || kind === 'flow') return name;
   if (kind === 'link') return name === routes.parent?.name ? node.key : name;
   if (kind === 'queue') return addressKey(localAddress(name, node));
   const queue = broker.queues.get(`${kind} ${name}`);

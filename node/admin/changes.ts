@@ -4,6 +4,7 @@ import { checkTerminals } from '../cli/config/index.ts';
 import { type Change, COLLECTIONS, type Directory, isUnder, loginHolder, scramWarning } from '../directory/index.ts';
 import { Authority, checkStillHolds } from './authority.ts';
 import { ApiError } from './errors.ts';
+import { flowProblems } from './flow-checks.ts';
 import type { ApiRequest } from './route.ts';
 import type { ActiveNode } from './server.ts';
 import { makerProblems } from './sub-subscribers.ts';
@@ -12,7 +13,7 @@ import { makerProblems } from './sub-subscribers.ts';
  * Makes the changes as the request's actor, all or none. Throws a 403 or a `ChangeRefusal`; the problems of both have
  * the `index` of their change.
  */
-export function applyChanges(
+export async function applyChanges(
   request: ApiRequest,
   changes: readonly Change[],
   options: Omit<ChangeOptions, 'actor'> = {},
@@ -35,6 +36,12 @@ export function applyChanges(
     ];
     if (faults.length > 0) throw new ChangeRefusal(faults);
   };
+  if (changes.some(({ collection, entry }) => entry && (collection === 'flows' || collection === 'tables'))) {
+    // Nothing is compiled for an actor who may not store it.
+    precondition();
+    const faults = await flowProblems(changes);
+    if (faults.length > 0) throw new ChangeRefusal(faults);
+  }
   return active.broker.registry.change(changes, { ...options, actor: actor.name, precondition });
 }
 

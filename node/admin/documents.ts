@@ -19,9 +19,10 @@ export const DOCUMENTED = Object.keys(entrySchemas) as Documented[];
 export type Document = Record<string, unknown>;
 
 /** Deeper than any entry goes. */
-const DEPTH_MAX = 8;
+const DEPTH_MAX = 12;
 /** Each may be a fault, and all of an entry's faults are found in one go. */
 const VALUES_MAX = 100_000;
+const TABLE_VALUES_MAX = 1_500_000;
 /** They name files of the node's machine, and are neither shown nor taken. */
 const CONFIG_ONLY_KEYS = ['mq'];
 
@@ -62,8 +63,9 @@ export function readDocument<Name extends Documented>(
   if (barred.length > 0) {
     return { problems: barred.map((key) => ({ path: [key], text: 'it names files, so only the config can set it' })) };
   }
-  if (countValues(json, 0) > VALUES_MAX)
-    return { problems: [{ path: [], text: `an entry may hold ${VALUES_MAX} values` }] };
+  const valuesMax = collection === 'tables' ? TABLE_VALUES_MAX : VALUES_MAX;
+  if (countValues(json, 0) > valuesMax)
+    return { problems: [{ path: [], text: `an entry may hold ${valuesMax} values` }] };
   if (typeof (json.password ?? '') !== 'string') {
     return { problems: [{ path: ['password'], text: 'write a text here, in quotes' }] };
   }

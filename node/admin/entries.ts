@@ -132,7 +132,7 @@ export class EntryStore {
       ...toDocument(collection, entry),
       fromConfig: broker.registry.isFromConfig(collection, key),
       effectiveState:
-        collection === 'admins' || collection === 'archive'
+        collection === 'admins' || collection === 'archive' || collection === 'tables'
           ? undefined
           : effectiveState(broker, isLocal ? localAddress(key, broker.directory.node) : key),
     };

@@ -1,4 +1,5 @@
 import type { BranchPair, ProtocolMeter, QueueMeter } from '../broker/index.ts';
+import type { Tally } from '../flows/index.ts';
 import type { LinkReading, Monitor, QueueReading } from '../monitor/index.ts';
 import type { TlsStatus } from '../socket/index.ts';
 import type { Counters, NodeStatus, QueueStatus, TerminalStatus } from './status.ts';
@@ -7,6 +8,14 @@ import type { Counters, NodeStatus, QueueStatus, TerminalStatus } from './status
 export type Family<Subject> = Readonly<
   Record<string, readonly [help: string, read: (subject: Subject) => number | boolean]>
 >;
+
+export const FLOW: Family<readonly [flow: string, tally: Tally]> = {
+  flow_taken_total: ['Messages that have left the flow', ([, { taken }]) => taken],
+  flow_sent_total: ['Its outputs, without those for its fault address', ([, { sent }]) => sent],
+  flow_dropped_total: ['Messages that its rules have dropped', ([, { dropped }]) => dropped],
+  flow_failed_total: ['Messages for which a step has failed', ([, { failed }]) => failed],
+  flow_hindered: ['1 while it waits for room, or cannot run', ([, { hindrance }]) => hindrance !== undefined],
+};
 
 export const NODE: Family<NodeStatus & Counters & { readonly monitor: Monitor }> = {
   messages_accepted_total: ['Messages stored and confirmed', (node) => node.accepted],

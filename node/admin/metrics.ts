@@ -6,6 +6,7 @@ import {
   CERTIFICATE,
   DISK,
   type Family,
+  FLOW,
   LINK,
   NODE,
   PROTOCOL,
@@ -74,6 +75,7 @@ export async function renderMetrics(node: AdministeredNode): Promise<{ contentTy
   const scrape = new Scrape();
   scrape.registry.setDefaultLabels({ node: status.node });
   scrape.add(NODE, [{ ...status, ...status.counters, monitor }]);
+  scrape.add(FLOW, [...(active?.flows.tallies ?? [])], ([flow]) => ({ flow }));
   scrape.add(DISK, monitor.disk ? [monitor.disk] : []);
   scrape.add(TLS, status.tls ? [status.tls] : []);
   scrape.add(CERTIFICATE, status.tls?.certificates ?? [], ({ role, name, serial }) => ({ role, name, serial }));

@@ -5,6 +5,7 @@ import { auditRoutes } from './audit-routes.ts';
 import { backlogRoutes } from './backlog-routes.ts';
 import { connectionRoutes } from './connection-routes.ts';
 import { entryRoutes } from './entry-routes.ts';
+import { flowRoutes } from './flow-routes.ts';
 import { journalRoutes } from './journal-routes.ts';
 import { messageRoutes } from './message-routes.ts';
 import { monitorRoutes } from './monitor-routes.ts';
@@ -33,6 +34,7 @@ export const ROUTES: readonly Route[] = [
   ...monitorRoutes,
   ...archiveRoutes,
   ...replayRoutes,
+  ...flowRoutes,
   ...tokenRoutes,
   ...transferRoutes,
   ...moveRoutes,

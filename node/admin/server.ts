@@ -5,6 +5,7 @@ import type { StdpSettings } from '../../stdp/index.ts';
 import type { Archive } from '../archive/index.ts';
 import type { Broker, Queue } from '../broker/index.ts';
 import type { Authenticator, Directory, DirectoryDefinition } from '../directory/index.ts';
+import type { Flows } from '../flows/index.ts';
 import type { Links } from '../links/index.ts';
 import type { Monitor } from '../monitor/index.ts';
 import type { Api } from './api.ts';
@@ -23,6 +24,7 @@ const PRELOAD_SUBSCRIBERS_MIN = 1000;
 export interface ActiveNode {
   readonly broker: Broker;
   readonly archive: Archive;
+  readonly flows: Flows;
   readonly links: Links;
   /** The config's. The directory is the broker's. */
   readonly settings: DirectoryDefinition & StdpSettings & { readonly stdpListener?: object | undefined };

@@ -19,6 +19,7 @@ export const QUEUE_KINDS = [
   'temporary',
   'link',
   'dead',
+  'flow',
 ] as const satisfies QueueKind[];
 
 export const queueStatusSchema = z.strictObject({

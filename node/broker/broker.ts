@@ -154,7 +154,7 @@ export class Broker {
   /** The key of the address whose state a queue shares, and whose admins look after it. */
   addressOf({ kind, name }: Queue): string {
     const { node, localNames } = this.directory;
-    if (kind === 'subscriber' || kind === 'link') return name;
+    if (kind === 'subscriber' || kind === 'link' || kind === 'flow') return name;
     if (kind === 'queue') return addressKey(localNames.get(name)?.address ?? localAddress(name, node));
     const owned = kind === 'temporary' ? this.temporaries.at(name) : this.topics.withQueue(name);
     return owned?.owner ?? node.key;
@@ -232,6 +232,7 @@ export class Broker {
   private policyOf(kind: QueueKind, name: string): QueuePolicy {
     const { directory } = this;
     if (kind === 'subscriber') return directory.policyOf(name);
+    if (kind === 'flow') return { ...directory.queueDefaults, ...directory.entries.flows.get(name)?.queue };
     if (kind !== 'queue' && kind !== 'subscription') return directory.queueDefaults;
     const localName = kind === 'queue' ? name : this.topics.withQueue(name)?.topic;
     return directory.localNames.get(localName ?? '')?.policy ?? directory.queueDefaults;

@@ -28,18 +28,30 @@ export {
 export { Counters } from './counters.ts';
 export { Intake } from './intake.ts';
 export type { Login, OpenLogin, SubscriptionRequest } from './login.ts';
-export { ALERT_TYPE, type Fault, type FaultKind } from './meters/faults.ts';
+export { ALERT_TYPE, type Fault, type FaultKind, isAlert } from './meters/faults.ts';
 export type { Histogram } from './meters/histogram.ts';
 export { Meters, PROTOCOLS, type Protocol, type ProtocolMeter, type QueueMeter } from './meters/meters.ts';
 export { type BranchPair, OTHER_BRANCHES } from './meters/traffic.ts';
 export { isActive, type MoveOrder, type MoveRecord } from './moves/record.ts';
 export type { Place, Selection } from './operations.ts';
-export type { Plan, PlannedCopy, PlanStep } from './planner.ts';
+export { type Catcher, HOPS_MAX, type Plan, type PlannedCopy, type PlanStep } from './planner.ts';
 export type { Producer, Send } from './producer.ts';
 export type { Queue, QueueKind } from './queue.ts';
 export { type ChangeOptions, type ChangeProblem, ChangeRefusal } from './registry.ts';
 export { Relay, readLabel } from './relay.ts';
-export { type Acceptance, LOCAL, LOCAL_TEST, labelOfCopy, loopOf, type Outlook, type Passage } from './router.ts';
+export {
+  type Acceptance,
+  type Interceptor,
+  LOCAL,
+  LOCAL_TEST,
+  labelOfCopy,
+  loopOf,
+  NOTICE,
+  type Outlook,
+  outlookOf,
+  type Passage,
+} from './router.ts';
+export { revived } from './stored-entries.ts';
 export { arriveUploaded, LargeBody } from './streamed-body.ts';
 export type { Temporary } from './temporaries.ts';
 export { type Subscription, subscriptionName } from './topics.ts';

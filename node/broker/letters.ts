@@ -78,7 +78,8 @@ export class Letters {
   blame(fault: FaultKind, address: string, reason: string): void {
     const { directory, meters } = this.broker;
     const { kind, name = '' } = directory.routes.resolve({ key: addressKey(address) }) ?? {};
-    const concerned = kind === 'subscriber' || kind === 'link' ? name : directory.localNames.get(name)?.address;
+    const concerned =
+      kind === 'subscriber' || kind === 'link' || kind === 'flow' ? name : directory.localNames.get(name)?.address;
     meters.faults.record(fault, addressKey(concerned ?? directory.node.key), directory.node.key, reason);
   }
 

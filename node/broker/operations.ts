@@ -71,9 +71,9 @@ export class Operations {
     // In turn, so that another control, a deletion or a move sees what this one sets.
     return this.broker.registry.inTurn(() => {
       const { paused = queue.paused, redirect = queue.redirect } = changes;
-      this.checkOperable(queue, 'controlled', ['subscriber', 'queue', 'subscription', 'link']);
+      this.checkOperable(queue, 'controlled', ['subscriber', 'flow', 'queue', 'subscription', 'link']);
       if (changes.redirect) {
-        this.checkOperable(queue, 'redirected', ['subscriber', 'queue']);
+        this.checkOperable(queue, 'redirected', ['subscriber', 'flow', 'queue']);
         this.checkTarget(queue, changes.redirect);
       }
       this.audit(queue, 'control', actor, changes);
@@ -98,13 +98,13 @@ export class Operations {
 
   /** Returns how many have gone. The journal records each. */
   purge(queue: Queue, selection: Selection, actor: string): Promise<number> {
-    this.checkOperable(queue, 'purged', ['subscriber', 'queue', 'subscription', 'temporary', 'dead']);
+    this.checkOperable(queue, 'purged', ['subscriber', 'flow', 'queue', 'subscription', 'temporary', 'dead']);
     return this.take(queue, selection, () => PURGED, this.auditor(queue, selection, 'purge', actor));
   }
 
   /** Sends them to another address under the node's name. */
   move(queue: Queue, selection: Selection, to: string, actor: string): Promise<number> {
-    this.checkOperable(queue, 'moved from', ['subscriber', 'queue', 'subscription', 'temporary', 'dead']);
+    this.checkOperable(queue, 'moved from', ['subscriber', 'flow', 'queue', 'subscription', 'temporary', 'dead']);
     this.checkTarget(queue, to);
     const round = randomUUID();
     const send = (entry: Entry, content: Content): Outcome => this.resend(entry, to, content, true, round);

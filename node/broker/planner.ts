@@ -27,6 +27,14 @@ export interface Circumstances {
   readonly test?: string | undefined;
   /** A notice reaches its recipient in any state. */
   readonly isNotice?: boolean | undefined;
+  /** The flows whose rules the message meets, in their order. */
+  readonly catchers?: readonly Catcher[] | undefined;
+}
+
+/** A flow that takes the copies for an address, branch or local name, or without one for all recipients. */
+export interface Catcher {
+  readonly flow: string;
+  readonly to: string | undefined;
 }
 
 interface Addressed {
@@ -43,6 +51,8 @@ export interface PlannedCopy extends Addressed {
   readonly isFlooded?: boolean;
   /** Whether it would go back to a neighbour that does not take it. */
   readonly isBarred?: boolean;
+  /** Set if a flow has caught it. Its duplicate key stays that of its recipient, and one behind a link has none. */
+  readonly caught?: { readonly keyOwner: string | undefined };
 }
 
 export interface Failure extends Addressed {
@@ -73,7 +83,7 @@ export interface Plan {
 /** A rule that the planner has applied to an address, for a probe to report. */
 export interface PlanStep {
   readonly address: string;
-  readonly rule: 'link' | 'queue' | 'topic' | 'alias' | 'redirect' | 'group' | 'broadcast' | 'state';
+  readonly rule: 'link' | 'queue' | 'topic' | 'alias' | 'redirect' | 'group' | 'broadcast' | 'state' | 'flow';
   /** What it leads to, or the states. */
   readonly target: string;
 }
@@ -163,7 +173,7 @@ export class Planner {
     const { address, via, by } = recipient;
     const queue = kind === 'group' || kind === 'alias' || kind === 'topic' ? undefined : broker.queue(kind, name);
     const states = broker.directory.statesOf(this.stateKey(address, { kind, name }));
-    const isLast = queue ? queue.isLastHop : kind === 'topic';
+    const isLast = queue ? queue.isLastHop && kind !== 'flow' : kind === 'topic';
     const obstacle = this.obstacle(address, states, isLast);
     if (this.watch) this.report(address.text, { kind, name }, states, queue);
     if (obstacle) {
@@ -175,12 +185,31 @@ export class Planner {
       this.readdress(recipient, tail ? `${alias.to}${tail}`.replaceAll(':', '.') : alias.to, alias.address);
     } else if (queue?.redirect !== undefined) this.readdress(recipient, queue.redirect, broker.directory.node.text);
     else if (!this.isNew(address.key || ` ${address.text}`)) return;
+    else if (this.given.catchers && this.isCaught(recipient, { kind, name }, queue)) return;
     else if (!queue) this.topics.push({ topic: name, to: address.text, via });
     else {
       if (by === 'name' || by === 'alias') this.limiting.add(queue);
       if (kind === 'link') this.share(queue, recipient);
       else this.copies.push({ queue, to: address.text, via, isFlooded: by === 'broadcast' && recipient.hops === 0 });
     }
+  }
+
+  /** A reply to a temporary queue is never caught. */
+  private isCaught({ address, via, by, hops }: Recipient, destination: Destination, own: Queue | undefined): boolean {
+    const { kind, name } = destination;
+    const key = this.stateKey(address, destination);
+    const isLocal = kind === 'queue' || kind === 'topic';
+    const catcher = this.given.catchers?.find(
+      ({ flow, to }) =>
+        (kind !== 'flow' || name !== flow) && (to === undefined || (isLocal && to === name) || isUnder(key, to)),
+    );
+    if (!catcher || isTemporaryAddress(address.key)) return false;
+    const queue = this.broker.queue('flow', catcher.flow);
+    this.watch?.({ address: address.text, rule: 'flow', target: catcher.flow });
+    if (by === 'name' || by === 'alias') this.limiting.add(queue);
+    const caught = { keyOwner: own && !own.isLastHop ? undefined : name };
+    this.copies.push({ queue, to: address.text, via, isFlooded: by === 'broadcast' && hops === 0, caught });
+    return true;
   }
 
   private report(address: string, { kind, name }: Destination, states: States, queue: Queue | undefined): void {

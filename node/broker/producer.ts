@@ -172,10 +172,16 @@ export class Producer {
     }
   }
 
-  private check({ key, recipients, onCredit }: Send, lookup: Lookup | undefined): void {
+  private check({ key, recipients, onCredit, label, draft }: Send, lookup: Lookup | undefined): void {
     if (key !== undefined && this.broker.store.duplicates.isRepeat(key, lookup)) return;
     this.broker.capacity.checkStorage();
-    for (const queue of this.plan(recipients).limiting) this.broker.capacity.check(queue, onCredit);
+    const { router, capacity } = this.broker;
+    let plan = this.plan(recipients);
+    if (router.interceptor) {
+      const copy = { label, counter: 0, to: recipients };
+      plan = router.plan(recipients, router.outlookFor(this.currentStanding().outlook, copy, draft.content));
+    }
+    for (const queue of plan.limiting) capacity.check(queue, onCredit);
   }
 
   private accept(send: Send, lookup: Lookup | undefined): void {

@@ -5,7 +5,7 @@ import { Consumer, type Delivery, type Outcome, type Reading, type Sink } from '
 import { Dispatcher } from './dispatcher.ts';
 import { QueueMeter } from './meters/meters.ts';
 
-export type QueueKind = 'subscriber' | 'queue' | 'subscription' | 'temporary' | 'link' | 'dead';
+export type QueueKind = 'subscriber' | 'queue' | 'subscription' | 'temporary' | 'link' | 'dead' | 'flow';
 
 /** With this many messages backing off, no new one is tried: the fault is then hardly in the messages. */
 const DELAYED_MAX = 10_000;
@@ -68,7 +68,7 @@ export class Queue {
 
   /** Message groups matter only where recipients compete. */
   get keepsGroups(): boolean {
-    return this.kind !== 'link' && this.kind !== 'dead';
+    return this.kind !== 'link' && this.kind !== 'dead' && this.kind !== 'flow';
   }
 
   backsOffUntil(entry: Entry): number | undefined {

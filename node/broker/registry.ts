@@ -19,6 +19,7 @@ import {
   withoutSecrets,
 } from '../directory/index.ts';
 import { addressKey, Refusal } from '../message/index.ts';
+import { abridged } from './abridged.ts';
 import type { Broker } from './broker.ts';
 import { compose } from './composition.ts';
 import type { Queue } from './queue.ts';
@@ -228,8 +229,8 @@ export class Registry {
       target: nameOf(collection, either),
       address: subjectOf(this.broker.directory, entry ? change : before) ?? key,
       details: {
-        before: before.entry && withoutSecrets(before.entry),
-        after: entry && withoutSecrets(entry),
+        before: before.entry && withoutSecrets(abridged(before.entry, entry)),
+        after: entry && withoutSecrets(abridged(entry, before.entry)),
         secretChanged: (entry && SECRET_KEYS.some((secret) => was?.[secret] !== is?.[secret])) || undefined,
       },
     });
@@ -251,7 +252,7 @@ export class Registry {
 /** Whether the entry may set the policy or the state of any queue but a subscriber's own. */
 function governsOthers({ collection, entry }: Change): boolean {
   if (collection === 'subscribers') return entry?.queue !== undefined;
-  return collection === 'states' || collection === 'queues' || collection === 'topics';
+  return collection === 'states' || collection === 'queues' || collection === 'topics' || collection === 'flows';
 }
 
 function markOf({ collection, key }: Pick<Change, 'collection' | 'key'>): string {
@@ -260,7 +261,8 @@ function markOf({ collection, key }: Pick<Change, 'collection' | 'key'>): string
 
 /** The key of the address that an entry is about, if that is not its own key. */
 function subjectOf({ node, entries }: Directory, { collection, key, entry }: Change): string | undefined {
-  if (collection === 'queues' || collection === 'topics') return addressKey(localAddress(key, node));
+  if (collection === 'queues' || collection === 'topics' || collection === 'tables')
+    return addressKey(localAddress(key, node));
   if (collection === 'archive') return addressKey(entry?.from ?? entry?.to ?? node.key);
   const subject = collection === 'tokens' && entry && keyOf('subscribers', entry.subject);
   if (subject && entries.subscribers.has(subject)) return subject;

@@ -105,7 +105,7 @@ export class Relay {
       const stated = this.isChild && fields.test ? '' : fields.test;
       const isInTest = [fields.from, sender].some((address) => directory.statesOf(addressKey(address)).test);
       const test = stated ?? (isInTest && !fields.move ? '' : undefined);
-      const label = new Label({ ...fields, path: [...fields.path, directory.node.text], test });
+      const label = new Label({ ...fields, path: [...fields.path, directory.node.text], test, passed: undefined });
       // The parent would refuse to take back a message whose sender is not in this branch.
       const barsReturn = !this.keepsPath || (!this.isChild && fromThere);
       const isNotice = fields.notice !== undefined;
@@ -139,7 +139,9 @@ export function readLabel(json: string): Label {
     ];
     const isText = (text: unknown): boolean => text === undefined || typeof text === 'string';
     const hasPath = Array.isArray(path) && path.length > 0;
-    if (hasPath && /^[\w.:-]{1,300}$/.test(origin ?? '') && texts.every(isText)) return label;
+    const { flows = [], fan = 1 } = label.fields;
+    const hasTrail = Array.isArray(flows) && flows.every(isText) && Number.isSafeInteger(fan);
+    if (hasPath && hasTrail && /^[\w.:-]{1,300}$/.test(origin ?? '') && texts.every(isText)) return label;
   } catch {
     // Reported below.
   }

@@ -8,6 +8,7 @@ const OWN_QUEUES: Partial<Record<Change['collection'], Queue['kind']>> = {
   subscribers: 'subscriber',
   queues: 'queue',
   children: 'link',
+  flows: 'flow',
 };
 
 type Named = Pick<Change, 'collection' | 'key'>;

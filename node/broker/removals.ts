@@ -64,7 +64,7 @@ export class Removals {
       if (isGone('subscribers', subject) || isGone('admins', subject)) this.entail({ collection: 'tokens', key });
     }
     for (const key of entries.states.keys()) {
-      const isOwn = isGone('subscribers', key) || isGone('children', key);
+      const isOwn = isGone('subscribers', key) || isGone('children', key) || isGone('flows', key);
       const isShared = (): boolean =>
         [...routes.below(key)].some(([other, { kind }]) => kind === 'subscriber' && !isGone('subscribers', other));
       if (isOwn && !isShared()) this.entail({ collection: 'states', key });

@@ -1,4 +1,12 @@
-import { addressKey, type Content, Label, PRIORITIES, parseRecipients, unlessRefused } from '../message/index.ts';
+import {
+  addressKey,
+  type Content,
+  type Copy,
+  Label,
+  PRIORITIES,
+  parseRecipients,
+  unlessRefused,
+} from '../message/index.ts';
 import { duplicateKey, type Entry, type Lookup, SCHEDULED_LANE } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import { type Circumstances, HOPS_MAX, type Plan, type PlannedCopy, Planner } from './planner.ts';
@@ -45,9 +53,15 @@ export interface Acceptance {
   accepted(label: Label, counter: number, to: string, content: Content, plan: Plan, isMoved: boolean): void;
 }
 
+/** Adds the flows that want a message to its outlook. Without the content, no selector is met. */
+export interface Interceptor {
+  outlookFor(outlook: Outlook, copy: Copy, content: Content | undefined): Outlook;
+}
+
 /** Puts every accepted message, wherever it comes from, into the queues of its recipients. */
 export class Router {
   acceptance: Acceptance | undefined;
+  interceptor: Interceptor | undefined;
   private readonly broker: Broker;
   private readonly plans = new Map<string, Map<string, Plan>>();
   private weight = 0;
@@ -78,6 +92,10 @@ export class Router {
     return planner.plan(sections);
   }
 
+  outlookFor(outlook: Outlook, copy: Copy, content: Content | undefined): Outlook {
+    return this.interceptor?.outlookFor(outlook, copy, content) ?? outlook;
+  }
+
   /** Of a message in the node's own name. */
   ownPassage(): Passage {
     const { origin, directory } = this.broker;
@@ -105,8 +123,11 @@ export class Router {
   }
 
   /** What cannot go on becomes a dead letter. Throws a refusal if the list holds a bad address. */
-  accept(sent: Label, counter: number, to: string, content: Content, entrance: Entrance): void {
+  accept(sent: Label, counter: number, to: string, content: Content, given: Entrance): void {
     const { letters, topics, store } = this.broker;
+    const entrance = this.interceptor
+      ? { ...given, outlook: this.outlookFor(given.outlook, { label: sent, counter, to }, content) }
+      : given;
     let plan = this.plan(to, entrance.outlook);
     const label = plan.splits && !sent.fields.split ? sent.variant({ split: true }) : sent;
     const id = label.fields.split && label.copyId(counter);
@@ -170,8 +191,9 @@ export class Router {
       return;
     }
     if (copy.isFlooded && moves.isServedBeyond(queue, outlook.arrivedBy, priorityOf(content))) return;
-    const checksKey = split && queue.isLastHop && !moves.awaitsKeys(queue);
-    if (checksKey && !this.isFirst(copyKey(queue.name, label.copyId(counter), to), lookup)) return;
+    const keyOwner = copy.caught ? copy.caught.keyOwner : queue.name;
+    const checksKey = split && keyOwner !== undefined && queue.isLastHop && !moves.awaitsKeys(queue);
+    if (checksKey && !this.isFirst(copyKey(keyOwner, label.copyId(counter), to), lookup)) return;
     this.enqueue(queue.standIn ?? queue, label, counter, to, content);
   }
 

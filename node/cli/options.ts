@@ -38,3 +38,9 @@ export function checked<Value>(
 export function addressText(text: string): string {
   return parseAddress(text).text;
 }
+
+export function addPair(text: string, previous: Record<string, string> | undefined): Record<string, string> {
+  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined || value === undefined) throw new Error('write name=value');
+  return { ...previous, [name]: value };
+}

@@ -7,7 +7,7 @@ import type { ReceiveOptions } from './commands/receive.ts';
 import type { SendOptions } from './commands/send.ts';
 import type { StatusOptions } from './commands/status.ts';
 import { addLoadCommand } from './load/command.ts';
-import { addressText, checked, withConfig, withLogin } from './options.ts';
+import { addPair, addressText, checked, withConfig, withLogin } from './options.ts';
 import { addPkiCommands } from './pki/command.ts';
 import { remark } from './terminal.ts';
 import { parseDuration, parseWhole } from './units.ts';
@@ -61,7 +61,7 @@ function addSend(program: Command): void {
     .argument('[files...]', 'one message each; "-" or none reads standard input')
     .requiredOption('-t, --to <addresses>', 'recipients, comma-separated', checked(recipientsText))
     .option('--text <text>', 'send this text')
-    .option('-p, --property <name=value>', 'an application property; may be repeated', checked(addProperty))
+    .option('-p, --property <name=value>', 'an application property; may be repeated', checked(addPair))
     .option('--type <type>', 'the message type')
     .option(
       '--priority <0-9>',
@@ -126,10 +126,4 @@ function recipientsText(text: string, previous: string | undefined): string {
   return parseRecipients(previous ? `${previous},${text}` : text)
     .map((address) => address.text)
     .join(',');
-}
-
-function addProperty(text: string, previous: Record<string, string> | undefined): Record<string, string> {
-  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (name === undefined || value === undefined) throw new Error('write name=value');
-  return { ...previous, [name]: value };
 }

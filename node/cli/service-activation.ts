@@ -7,6 +7,7 @@ import { Archive } from '../archive/index.ts';
 import { CoreServer } from '../artemis/index.ts';
 import { Broker, type Counters, type Meters, type Queue } from '../broker/index.ts';
 import type { Authenticator, Change } from '../directory/index.ts';
+import { Flows } from '../flows/index.ts';
 import { Links } from '../links/index.ts';
 import { RestServer } from '../rest/index.ts';
 import type { Certificates, Listener } from '../socket/index.ts';
@@ -35,6 +36,7 @@ export class Activation implements ActiveNode {
   readonly listeners: Readonly<Record<ListenerName, Listener>>;
   readonly broker: Broker;
   readonly archive: Archive;
+  readonly flows: Flows;
   readonly links: Links;
   private readonly certificates: Certificates;
   private readonly port: SharedPort;
@@ -58,6 +60,7 @@ export class Activation implements ActiveNode {
       objections: terminalConflicts,
     });
     this.archive = new Archive(this.broker);
+    this.flows = new Flows(this.broker, log);
     this.broker.registry.onChange = (changes, replaced) => {
       this.rest.forget(
         changes.flatMap(({ collection, key, entry }) => (collection === 'subscribers' && !entry ? key : [])),
@@ -108,6 +111,7 @@ export class Activation implements ActiveNode {
     this.rest.close(cause);
     this.stdp.close(cause);
     this.bridges.stop();
+    this.flows.stop();
     this.broker.stop();
   }
 
@@ -136,6 +140,7 @@ export class Activation implements ActiveNode {
     const { settings } = this;
     const { directory } = this.broker;
     const { children, subscribers } = directory.entries;
+    this.flows.configure();
     this.rest.configure(settings.pushTargets ?? []);
     const parent = settings.parent && { ...settings.parent, certificates: this.certificates };
     this.links.configure({ ...settings, parent, children: [...children.values()] });

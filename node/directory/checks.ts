@@ -7,6 +7,7 @@ import { EVERYTHING, isUnder } from './rights.ts';
 
 export const DEAD_LETTER_QUEUE = 'DLQ';
 const ARCHIVE_RULES_MAX = 1000;
+const FLOWS_MAX = 1000;
 
 /** A fault between an entry and the rest of the directory. */
 export interface EntryProblem {
@@ -61,6 +62,12 @@ export function nameProblems(
     const taker = typeof holder === 'string' ? holder : describe(holder);
     return [{ path: [field], text: `${text} is taken by ${taker}, in this or another spelling; rename or remove one` }];
   };
+  if ((collection === 'flows' || collection === 'tables') && directory.entries[collection].size >= FLOWS_MAX) {
+    return [{ path: [], text: `a node takes at most ${FLOWS_MAX} ${collection}` }];
+  }
+  if (collection === 'tables') {
+    return directory.entries.tables.has(key) ? [{ path: ['name'], text: `${name} stands twice; remove one` }] : [];
+  }
   if (collection === 'archive') {
     const rules = directory.entries.archive;
     if (rules.has(key)) return [{ path: [], text: `the rule ${name} stands twice; rename or remove one` }];
@@ -93,6 +100,9 @@ export function* referenceProblems(directory: Directory, { collection, key, entr
   }
   if (collection === 'children' && (key === node.key || !isUnder(key, node.key))) {
     yield { path: ['node'], text: `${entry.node} does not lie below ${node.text}; name it ${node.text}.NAME` };
+  } else if (collection === 'flows' && !isUnder(key, node.key)) {
+    // The parent takes a flow's outputs only from the branch that its address names.
+    yield { path: ['address'], text: `${entry.address} does not lie below ${node.text}; name it ${node.text}.NAME` };
   } else if (collection === 'routes' && !isNeighbour(directory, addressKey(entry.via))) {
     yield { path: ['via'], text: `${entry.via} is not a neighbour; name the parent or one of the children` };
   } else if (collection === 'queues' || collection === 'topics') {

@@ -12,6 +12,8 @@ export const COLLECTIONS = {
   aliases: { field: 'address', noun: 'alias' },
   queues: { field: 'name', noun: 'queue' },
   topics: { field: 'name', noun: 'topic' },
+  flows: { field: 'address', noun: 'flow' },
+  tables: { field: 'name', noun: 'table' },
   states: { field: 'address', noun: 'state' },
   archive: { field: 'name', noun: 'rule' },
   tokens: { field: 'id', noun: 'token' },
@@ -20,7 +22,7 @@ export const COLLECTIONS = {
 export const COLLECTION_NAMES = Object.keys(COLLECTIONS) as Collection[];
 
 /** Those whose entries take an address, of which each has one holder. */
-export const ADDRESSED = ['children', 'routes', 'subscribers', 'groups', 'aliases'] as const;
+export const ADDRESSED = ['children', 'routes', 'subscribers', 'groups', 'aliases', 'flows'] as const;
 
 /** Puts an entry under a key, or without one removes what is there. */
 export type Change = {
@@ -39,7 +41,7 @@ function ruleName({ name, from, to, type, selector, keep }: ArchiveRule): string
 
 /** Local names and ids compare exactly, and all others as addresses do. */
 export function keyOf(collection: Collection, name: string): string {
-  return ['queues', 'topics', 'tokens', 'archive'].includes(collection) ? name : addressKey(name);
+  return ['queues', 'topics', 'tokens', 'archive', 'tables'].includes(collection) ? name : addressKey(name);
 }
 
 export function putting<Name extends Collection>(collection: Name, entry: Entries[Name]): Change {

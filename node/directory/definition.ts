@@ -98,6 +98,37 @@ export interface ArchiveRule {
   readonly keep: number;
 }
 
+/** Which messages for others a flow takes. Every condition that is given must hold. */
+export interface InterceptRule {
+  /** Addresses or branches. `to` may also be a local name. */
+  readonly from?: string | undefined;
+  readonly to?: string | undefined;
+  readonly type?: string | undefined;
+  readonly selector?: string | undefined;
+}
+
+/** Its steps and limits are kept as they were written. */
+export interface FlowDefinition extends Owned {
+  readonly address: string;
+  readonly intercept?: readonly InterceptRule[] | undefined;
+  readonly steps: readonly (string | Readonly<Record<string, unknown>>)[];
+  readonly fault?: { readonly to?: string | undefined; readonly answer?: boolean | undefined } | undefined;
+  readonly namespaces?: Readonly<Record<string, string>> | undefined;
+  readonly limits?: { readonly [Name in 'time' | 'memory' | 'body']?: string | undefined } | undefined;
+  readonly include?: readonly string[] | undefined;
+  readonly files?: Readonly<Record<string, string | { readonly base64: string }>> | undefined;
+  readonly queue?: Partial<QueuePolicy> | undefined;
+}
+
+export interface TableDefinition extends Owned {
+  readonly name: string;
+  /** The columns that tell the rows apart. */
+  readonly key: readonly string[];
+  readonly rows: readonly Readonly<Record<string, string>>[];
+  /** Set only until the file has been read into `rows`. */
+  readonly file?: string | undefined;
+}
+
 export interface Entries {
   readonly children: ChildDefinition;
   readonly routes: RouteDefinition;
@@ -107,6 +138,8 @@ export interface Entries {
   readonly aliases: AliasDefinition;
   readonly queues: LocalDefinition;
   readonly topics: LocalDefinition;
+  readonly flows: FlowDefinition;
+  readonly tables: TableDefinition;
   readonly states: StateDefinition;
   readonly archive: ArchiveRule;
   readonly tokens: IdentityToken;

@@ -116,6 +116,7 @@ export class Directory {
     if (!entry) return;
     if (collection === 'routes') this.routes.add({ kind: 'link', name: addressKey(entry.via) }, key);
     else if (collection === 'groups') this.routes.add({ kind: 'group', name: key });
+    else if (collection === 'flows') this.routes.add({ kind: 'flow', name: key });
     else if (collection === 'aliases') this.routes.add({ kind: 'alias', name: key });
     else if (collection === 'admins') {
       this.addAccount(key, { kind: 'admin', name: entry.name, roles: entry.roles ?? ALL_ROLES }, entry);
@@ -136,7 +137,8 @@ export class Directory {
   }
 
   private unindex({ collection, key, entry }: Change): void {
-    if (collection === 'states' || collection === 'tokens' || collection === 'archive') return;
+    if (collection === 'states' || collection === 'tokens' || collection === 'archive' || collection === 'tables')
+      return;
     if (collection === 'queues' || collection === 'topics') {
       const local = this.localNames.get(key) as LocalName;
       const spellings = this.localSpellings.get(addressKey(key));

@@ -1,7 +1,7 @@
 import type { Address } from '../message/index.ts';
 
 export interface Destination {
-  readonly kind: 'subscriber' | 'temporary' | 'link' | 'queue' | 'topic' | 'group' | 'alias';
+  readonly kind: 'subscriber' | 'temporary' | 'link' | 'queue' | 'topic' | 'group' | 'alias' | 'flow';
   /** A local name, or the key of the address of what it leads to. */
   readonly name: string;
 }

@@ -54,7 +54,9 @@ export function copyOf(stay: Stay, recipients: readonly string[], result: Result
     detail,
     redeliveries,
     sequels:
-      sequels.length > 0 ? sequels.slice(0, LISTED_MAX).map(({ kind, by, id }) => ({ kind, by, id })) : undefined,
+      sequels.length > 0
+        ? sequels.slice(0, LISTED_MAX).map(({ kind, by, id, reason }) => ({ kind, by, id, reason }))
+        : undefined,
   };
 }
 
@@ -103,7 +105,11 @@ function endOf({ broker }: Tree, stay: Stay, { fate, deliveries }: NonNullable<S
   const { queueKind, queue = '' } = queueOf(stay);
   const redeliveries = deliveries || undefined;
   const [sequel] = fate === 'delivered' || fate === 'forwarded' ? stay.sequels : [];
-  if (sequel?.kind === 'transformed') return { outcome: 'transformed', state: 'delivered', redeliveries };
+  if (sequel && sequel.kind !== 'handed-over') {
+    const output = stay.sequels.find(({ kind }) => kind === 'transformed');
+    if (!output) return { outcome: 'dropped', state: 'dead', detail: sequel.reason, redeliveries };
+    return { outcome: 'transformed', state: 'delivered', detail: output.reason, redeliveries };
+  }
   if (!sequel && fate !== 'forwarded') return { ...RESULTS[fate], redeliveries };
   if (!sequel && (queueKind !== 'link' || queue.includes('/'))) return RESULTS.moved;
   const isLegacy = broker.queues.get(stay.queue as string)?.isLastHop;

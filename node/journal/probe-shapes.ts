@@ -5,7 +5,7 @@ const more = z.int().nonnegative().optional().describe('How many more there are'
 
 const step = z.object({
   address: z.string(),
-  rule: z.enum(['right', 'route', 'alias', 'group', 'broadcast', 'redirect', 'state']),
+  rule: z.enum(['right', 'route', 'alias', 'group', 'broadcast', 'redirect', 'state', 'flow']),
   text: z.string(),
 });
 export type ProbeStep = z.output<typeof step>;

@@ -87,7 +87,12 @@ class Visit {
     this.to = to;
     this.allowance = allowance;
     const watch = (step: PlanStep): void => void this.steps.push(describe(broker, step));
-    this.plan = broker.router.planAfresh(to, outlook, new Set(allowance.groups), watch);
+    this.plan = broker.router.planAfresh(
+      to,
+      broker.router.outlookFor(outlook, { label, counter: 0, to }, undefined),
+      new Set(allowance.groups),
+      watch,
+    );
   }
 
   stopped(state: 'refused' | 'dead', detail: string): ProbeHop {
@@ -182,6 +187,7 @@ function describe(broker: Broker, { address, rule, target }: PlanStep): ProbeSte
     redirect: () => `is redirected to ${target}`,
     group: () => `has ${broker.directory.entries.groups.get(target)?.members.length} members`,
     broadcast: () => `goes to every subscriber below ${target}`,
+    flow: () => `goes through the flow ${target}: ${stepsOf(broker, target)}`,
     state: () => `has the state ${target}`,
   };
   return {
@@ -189,6 +195,13 @@ function describe(broker: Broker, { address, rule, target }: PlanStep): ProbeSte
     rule: rule === 'link' || rule === 'queue' || rule === 'topic' ? 'route' : rule,
     text: texts[rule](),
   };
+}
+
+function stepsOf({ directory }: Broker, flow: string): string {
+  const steps = directory.entries.flows.get(flow)?.steps ?? [];
+  return steps
+    .map((step, index) => `${index + 1} (${typeof step === 'string' ? step : Object.keys(step)[0]})`)
+    .join(', ');
 }
 
 function fullnessOf({ broker }: Tree, queue: Queue): Pick<ProbeEnd, 'reason' | 'detail'> | undefined {

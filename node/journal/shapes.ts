@@ -68,7 +68,14 @@ export const copy = z
     detail: z.string().optional(),
     redeliveries: count.optional(),
     sequels: z
-      .array(z.object({ kind: z.enum(['handed-over', 'transformed']), by: z.string(), id: z.string().optional() }))
+      .array(
+        z.object({
+          kind: z.enum(['handed-over', 'transformed', 'dropped']),
+          by: z.string(),
+          id: z.string().optional(),
+          reason: z.string().optional(),
+        }),
+      )
       .optional()
       .describe('What it became: a message of another system, or the output of a flow'),
   })

@@ -33,6 +33,11 @@ export interface LabelFields {
   readonly split?: true | undefined;
   /** Set anew when an operator sends it elsewhere, as it is then no copy of what those recipients have had. */
   readonly round?: string | undefined;
+  /** On a flow's output: the keys of the flows that led to it, and of those at this node, which do not catch it. */
+  readonly flows?: readonly string[] | undefined;
+  readonly passed?: readonly string[] | undefined;
+  /** How many messages those flows have made of one, if more than one. */
+  readonly fan?: number | undefined;
   /** On a dead letter, the stored name of the queue that it left. */
   readonly queue?: string | undefined;
   /** Set while it belongs to the move of a subscriber between two nodes. */

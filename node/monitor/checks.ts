@@ -163,6 +163,7 @@ function concerning({ routes, entries }: Directory, address: string): Owned & { 
     link: entries.children,
     queue: entries.queues,
     topic: entries.topics,
+    flow: entries.flows,
   };
   const { owner, contacts }: Owned = owners[kind as keyof typeof owners]?.get(name) ?? {};
   return { address, owner, contacts };

@@ -16,11 +16,13 @@ export interface Note {
 
 /** What a copy has become outside the queues: a message of another system, or the output of a flow. */
 export interface Sequel {
-  readonly kind: 'handed-over' | 'transformed';
+  readonly kind: 'handed-over' | 'transformed' | 'dropped';
   /** The system that took it, or the flow. */
   readonly by: string;
   /** Its id in that system, if it has one, or the output's `stmq_id`. */
   readonly id?: string | undefined;
+  /** Why a flow has dropped it, or sent it to its fault address. */
+  readonly reason?: string | undefined;
 }
 
 /** For the journal alone: the sequel of the entry `seq`, or else a copy that no queue was to get. */

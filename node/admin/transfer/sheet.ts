@@ -108,7 +108,7 @@ export class Sheet {
   }
 }
 
-function decode(bytes: Uint8Array, encoding: string): string {
+export function decode(bytes: Uint8Array, encoding: string): string {
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch (error) {
@@ -141,7 +141,7 @@ async function findHeader(content: Buffer, delimiters: readonly string[]): Promi
 }
 
 /** Goes on while `visit` returns true. Gives the fault that ended the reading, in words that quote no cell. */
-async function eachRecord(
+export async function eachRecord(
   content: Buffer,
   delimiter: string,
   visit: (cells: string[], row: number) => boolean,

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { addArchiveCommands } from './archive-commands.ts';
 import { addContextCommands } from './context-commands.ts';
 import { addEntryCommands } from './entry-commands.ts';
+import { addFlowCommands } from './flow-commands.ts';
 import { addJournalCommands } from './journal-commands.ts';
 import { addMonitorCommands } from './monitor-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
@@ -22,6 +23,7 @@ export function addAdminCommands(program: Command): void {
   addJournalCommands(program);
   addArchiveCommands(program);
   addReplayCommands(program);
+  addFlowCommands(program);
   addNodeCommands(program);
   addMonitorCommands(program);
   addContextCommands(program);

@@ -2,11 +2,12 @@ import type { Command } from 'commander';
 import type { Listed, Probe, Trace } from '../../journal/index.ts';
 import { Failure } from '../failure.ts';
 import { addressText, checked } from '../options.ts';
-import { online, path } from './calls.ts';
+import { hasStatus, online, path } from './calls.ts';
 import { describeProbe, describeTrace, recipientsText } from './journeys.ts';
 import { apiCommand, withLimit, withTimes } from './options.ts';
 import type { Session } from './session.ts';
 
+const OUTPUTS_MAX = 40;
 const MESSAGES_USUALLY = 50;
 
 type SearchOptions = Partial<Record<'from' | 'to' | 'type' | 'since' | 'until', string>> & {
@@ -20,7 +21,10 @@ export function addJournalCommands(program: Command): void {
     .action(
       online(async (session, id: string) => {
         const trace = await session.call<Trace>('GET', path`messages/${id}`);
-        session.show(trace, () => describeTrace(trace));
+        const outputs = await outputsOf(session, trace);
+        session.show(outputs.length > 0 ? { ...trace, outputs } : trace, () =>
+          [trace, ...outputs].map(describeTrace).join('\n\n'),
+        );
       }),
     );
   const journal = apiCommand(program, 'journal', 'search the messages that have passed a node, the latest first');
@@ -34,6 +38,22 @@ export function addJournalCommands(program: Command): void {
     .argument('<address>', 'the recipients, as a sender would name them')
     .option('--from <address>', 'as this subscriber of the node (default: the node itself)', checked(addressText))
     .action(online(probe));
+}
+
+/** The traces of what flows have made of a message, and of those in turn. One that may not be seen is left out. */
+async function outputsOf(session: Session, first: Trace): Promise<Trace[]> {
+  const traces = [first];
+  for (const { hops } of traces) {
+    for (const { kind, id } of hops.flatMap(({ copies }) => copies.flatMap(({ sequels = [] }) => sequels))) {
+      if (kind !== 'transformed' || id === undefined || traces.length > OUTPUTS_MAX) continue;
+      try {
+        traces.push(await session.call<Trace>('GET', path`messages/${id}`));
+      } catch (error) {
+        if (!hasStatus(error, 404)) throw error;
+      }
+    }
+  }
+  return traces.slice(1);
 }
 
 function search(session: Session, { from, to, type, since, until, follow, limit }: SearchOptions): Promise<void> {

@@ -69,7 +69,10 @@ function outcomeText({
   const words = [
     outcome,
     sequels
-      .map(({ kind, by, id }) => `${kind === 'transformed' ? 'by' : 'to'} ${by}${id ? ` as ${id}` : ''}`)
+      .map(
+        ({ kind, by, id }) =>
+          `${kind === 'handed-over' ? 'to' : kind === 'dropped' && outcome !== kind ? 'in part dropped by' : 'by'} ${by}${id ? ` as ${id}` : ''}`,
+      )
       .join(', '),
     when,
     via && `(via ${via})`,

@@ -71,6 +71,7 @@ export async function importCsv(
 export async function apply(session: Session, file: string, { dryRun, prune, force }: ApplyOptions): Promise<void> {
   const { Source } = await import('../config/source.ts');
   const source = new Source(file, process.env, '"aos2 export" writes such a file');
+  await (await import('../config/flow-files.ts')).attachFiles(source, file);
   const explain: Explain = (problems, count) => source.failure(problems, count).message;
   const job = await session
     .call<Job>('POST', 'apply', { body: source.data, query: { dryRun, prune, force } })

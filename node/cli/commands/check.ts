@@ -1,9 +1,11 @@
 import { loadTls } from '../../socket/index.ts';
-import { loadConfig } from '../config/load.ts';
+import { loadWholeConfig } from '../config/load.ts';
 import { plural, print } from '../terminal.ts';
 
-export function check(file: string): void {
-  const { node, parent, children, subscribers, routes, admins, tls, tlsListeners } = loadConfig(file).settings;
+export async function check(file: string): Promise<void> {
+  const { node, parent, children, subscribers, routes, admins, tls, tlsListeners, flows } = (
+    await loadWholeConfig(file)
+  ).settings;
   const parts = [
     `node ${node}`,
     parent ? `parent ${parent.node}` : 'no parent',
@@ -11,6 +13,7 @@ export function check(file: string): void {
     plural(subscribers.length, 'subscriber'),
     plural(routes.length, 'route'),
     plural(admins.length, 'admin'),
+    ...(flows ? [plural(flows.length, 'flow')] : []),
   ];
   print(`${file} is valid: ${parts.join(', ')}`);
   const [own] = loadTls(tls ?? {}).chain;

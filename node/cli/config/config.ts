@@ -33,6 +33,8 @@ export function toConfig(file: ConfigFile, folder: string): Config {
       topics: file.topics,
       groups: file.groups,
       aliases: file.aliases,
+      flows: file.flows,
+      tables: file.tables,
       archive: file.archive,
       logins: toLoginSettings(file, folder),
       monitoring: file.monitoring,

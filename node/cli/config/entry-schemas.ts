@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { EVERYTHING, type QueuePolicy } from '../../directory/index.ts';
+import { checkRows, flowKeys, tableKeys } from '../../flows/definition.ts';
 import { parseAddress, parseRecipient } from '../../message/index.ts';
 import { formatDuration, formatSize, parseDuration, parseSize, parseWhole } from '../units.ts';
 import { archiveRuleSchema } from './archive-schema.ts';
@@ -33,6 +34,7 @@ const queueKeys = section({
   maxMessages: orUnlimited(parseWhole),
   ...delivery,
 }).partial();
+const { maxSize, maxMessages } = queueKeys.shape;
 export const queueSchema = queueKeys.transform(toPolicy);
 
 const owned = {
@@ -78,6 +80,8 @@ export const entrySchemas = {
   aliases: section({ address, to: address, ...owned }),
   queues: section({ ...localName, queue: queueSchema.optional() }),
   topics: section({ ...localName, queue: section(delivery).partial().transform(toPolicy).optional() }),
+  flows: section({ ...flowKeys, ...owned, queue: section({ maxSize, maxMessages }).transform(toPolicy).optional() }),
+  tables: section({ ...tableKeys, ...owned }).superRefine(checkRows),
   archive: archiveRuleSchema,
   states: section({ address, state: z.enum(['held', 'suspended', 'test']), reason: line.optional() }),
 };

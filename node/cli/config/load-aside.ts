@@ -17,9 +17,9 @@ export async function loadConfigAside(file: string): Promise<Config> {
 }
 
 if (!isMainThread) {
-  const { loadConfig } = await import('./load.ts');
+  const { loadWholeConfig } = await import('./load.ts');
   try {
-    parentPort?.postMessage(loadConfig(workerData));
+    parentPort?.postMessage(await loadWholeConfig(workerData));
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     parentPort?.postMessage(error.message);

@@ -1,6 +1,8 @@
 import { dirname } from 'node:path';
 import { type Config, toConfig } from './config.ts';
 import { crossCheck } from './cross-checks.ts';
+import { attachFiles } from './flow-files.ts';
+import type { Problem } from './problem.ts';
 import { configSchema } from './schema.ts';
 import { explain, toProblems } from './shapes.ts';
 import { Source } from './source.ts';
@@ -11,7 +13,24 @@ export function loadConfig(
   environment: NodeJS.ProcessEnv = process.env,
   { readsCertificates = true }: { readsCertificates?: boolean } = {},
 ): Config {
-  const source = new Source(file, environment);
+  return configOf(new Source(file, environment), file, readsCertificates);
+}
+
+/** As `loadConfig`, for running a node: the files of flows and tables are read in, and the flows compiled. */
+export async function loadWholeConfig(file: string): Promise<Config> {
+  const source = new Source(file, process.env);
+  await attachFiles(source, file);
+  const config = configOf(source, file, true);
+  const problems: Problem[] = [];
+  for (const [index, flow] of (config.settings.flows ?? []).entries()) {
+    const text = await (await import('../../flows/program.ts')).faultOf(flow);
+    if (text) problems.push({ path: ['flows', index], text });
+  }
+  if (problems.length > 0) throw source.failure(problems);
+  return config;
+}
+
+function configOf(source: Source, file: string, readsCertificates: boolean): Config {
   const parsed = configSchema.safeParse(source.data, { error: explain });
   if (!parsed.success) throw source.failure(parsed.error.issues.flatMap(toProblems));
   const config = toConfig(parsed.data, dirname(file));

@@ -61,6 +61,8 @@ export const configSchema = section({
   subscribers: z.array(entrySchemas.subscribers).default([]),
   groups: z.array(entrySchemas.groups).optional(),
   aliases: z.array(entrySchemas.aliases).optional(),
+  flows: z.array(entrySchemas.flows).optional(),
+  tables: z.array(entrySchemas.tables).optional(),
   archive: z.array(entrySchemas.archive).optional(),
   queues: z.array(entrySchemas.queues).default([]),
   topics: z.array(entrySchemas.topics).default([]),
