@@ -82,7 +82,7 @@ export class Checkpointer {
       await writeAudit(client, changes.audit);
       await journal.write(client);
       await duplicates.write(client, changes.keys, changes.at);
-      await keeper.write(client, changes.pins);
+      await keeper.write(client, changes.archived);
       await blobs.sweep(client, changes.blobs);
     });
   }

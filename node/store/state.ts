@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import type { Pin } from './archive/index.ts';
+import { Gathering, Order, type Pin } from './archive/index.ts';
 import type { DatedRecord } from './audit.ts';
 import type { ContentCache } from './cache.ts';
 import { checkKey } from './channel.ts';
@@ -30,7 +30,7 @@ export class Changes {
   readonly lanes = new Set<Lane>();
   readonly marks = new Map<string, string>();
   readonly keys: string[] = [];
-  readonly pins: Pin[] = [];
+  readonly archived = new Gathering();
   readonly notes: Note[] = [];
   readonly audit: DatedRecord[] = [];
   /** Blobs that may have lost their last reference. */
@@ -54,6 +54,7 @@ export class State {
   changes = new Changes();
   readonly laneRows = new LatestRows<LaneRow>('lanes', ({ queue, lane }) => `${lane} ${queue}`);
   readonly markRows = new LatestRows<{ name: string; value: string }>('marks', ({ name }) => name);
+  readonly archiveOrder = new Order();
   /** No cold page has an earlier timer. */
   coldTimer = 0;
   nextSeq: number;
@@ -120,9 +121,9 @@ export class State {
   }
 
   pin(pin: Pin, segment: number): void {
-    pin.at = this.changes.at;
+    this.archiveOrder.place(pin, this.changes.at);
     pin.segment = segment;
-    this.changes.pins.push(pin);
+    this.changes.archived.add(pin);
   }
 
   remark(remark: Remark): void {

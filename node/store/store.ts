@@ -154,7 +154,7 @@ export class Store {
     this.blobs = new Blobs(bulk, this.state);
     const { epoch, state, log, journal, duplicates, blobs } = this;
     const reclaimer = new Reclaimer(log, reader, epoch, tuning.sparsePatienceMs);
-    this.keeper = new Keeper(epoch, reclaimer);
+    this.keeper = new Keeper(epoch, reclaimer, state.archiveOrder);
     this.upkeep = upkeep;
     const checkpointer = new Checkpointer({
       epoch,
@@ -243,7 +243,7 @@ export class Store {
   /** Resolves when a reader of the archive will find every message that has been confirmed. */
   async archived(): Promise<void> {
     await this.guard(
-      Promise.resolve(this.state.changes.pins.length > 0 ? this.checkpoint() : this.checkpointer.running),
+      Promise.resolve(this.state.changes.archived.isEmpty ? this.checkpointer.running : this.checkpoint()),
     );
   }
 

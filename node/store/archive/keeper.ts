@@ -3,13 +3,14 @@ import { ByteWriter, type Content } from '../../message/index.ts';
 import { fenced } from '../channel.ts';
 import type { Reclaimer } from '../reclaimer.ts';
 import { readStored } from './contents.ts';
+import type { Gathering, Order } from './gathering.ts';
 import { compareMarks, type Pin } from './pin.ts';
 import { withoutRepeats } from './repeats.ts';
-import { type Archived, expiryOf, HEAD_COLUMNS, type Home, insertRun, Run, type RunRow } from './run.ts';
+import { type Archived, HEAD_COLUMNS, type Home, Run, type RunRow } from './run.ts';
+import { RUN_MESSAGES_MAX, RunBuilder } from './run-builder.ts';
 import { lookUp } from './scan.ts';
 import { Shelves } from './shelves.ts';
 
-const RUN_MESSAGES_MAX = 32_768;
 /** Contents pass through memory on their way to a shelf, one run's at a time. */
 const SHELVED_RUN_BYTES_MAX = 2 ** 23;
 /** A finished segment stays as it is if archived contents take this share of its table: 1.3 bytes for one of 500. */
@@ -31,17 +32,15 @@ export interface Restored {
 export class Keeper {
   private readonly epoch: string;
   private readonly reclaimer: Reclaimer;
+  private readonly order: Order;
   private readonly shelves = new Shelves();
   /** Segments whose density is still to be judged, with about how many runs each has. */
   private readonly unjudged = new Map<number, number>();
   /** No run expires earlier. */
   private expiresMs = 0;
-  /** For messages and runs alike. It starts from the clock, so that no row on a shelf belongs to an earlier run. */
-  private nextNumber = Date.now() * 1000;
-  /** Time does not go back in the archive, or a corrected clock would disorder a replay. */
-  private latestMs = 0;
 
-  constructor(epoch: string, reclaimer: Reclaimer) {
+  constructor(epoch: string, reclaimer: Reclaimer, order: Order) {
+    this.order = order;
     this.epoch = epoch;
     this.reclaimer = reclaimer;
   }
@@ -51,26 +50,20 @@ export class Keeper {
     const { rows } = await client.query('SELECT segment, count(*), max(id) FROM archive_runs GROUP BY 1 ORDER BY 1');
     for (const { segment, count, max } of rows) {
       if (segment !== null) this.unjudged.set(segment, count);
-      this.nextNumber = Math.max(this.nextNumber, max + 1);
+      this.order.nextNumber = Math.max(this.order.nextNumber, max + 1);
     }
   }
 
   /** Part of a checkpoint, before blobs are swept. The contents stay where their commits wrote them. */
-  async write(client: pg.Client, pins: readonly Pin[]): Promise<void> {
-    for (const pin of pins) {
-      pin.at = this.latestMs = Math.max(pin.at, this.latestMs);
-      pin.number = this.nextNumber++;
-    }
+  async write(client: pg.Client, { runs, pins }: Gathering): Promise<void> {
+    for (const { segment, run } of runs) await this.insertInLog(client, segment, run);
     const areAlike = (left: Pin, right: Pin): boolean =>
       left.keepMs === right.keepMs && left.segment === right.segment && !left.blob === !right.blob;
     for (const group of groupsOf(await withoutRepeats(client, pins), areAlike)) {
       for (const run of runsOf(group, Number.POSITIVE_INFINITY)) {
         const { segment, blob } = run[0] as Pin;
         if (blob) await this.shelveLarge(client, segment, run);
-        else {
-          await this.insert(client, { id: this.nextNumber++, segment, shelf: null }, run);
-          this.unjudged.set(segment, (this.unjudged.get(segment) ?? 0) + 1);
-        }
+        else await this.insertInLog(client, segment, RunBuilder.of(run));
       }
     }
   }
@@ -105,7 +98,7 @@ export class Keeper {
       for (const message of messages) {
         const { pin, content } = message;
         if (ids.size === ids.add(pin.id).size) continue;
-        pin.number = this.nextNumber++;
+        pin.number = this.order.nextNumber++;
         pin.size = content.sections.length;
         pin.describe(content);
         fresh.set(pin, message);
@@ -144,15 +137,24 @@ export class Keeper {
   }
 
   private async shelve(client: pg.Client, pins: readonly Pin[], stored: readonly Buffer[]): Promise<Home> {
-    const home = { id: this.nextNumber++, segment: null, shelf: await this.shelves.shelfFor(client, expiryOf(pins)) };
+    const home = {
+      id: this.order.nextNumber++,
+      segment: null,
+      shelf: await this.shelves.shelfFor(client, expiryOf(pins)),
+    };
     await this.shelves.putContents(client, home, pins, stored);
-    await this.insert(client, home, pins);
+    await this.insert(client, home, RunBuilder.of(pins));
     return home;
   }
 
-  private async insert(client: pg.Client, home: Home, pins: readonly Pin[]): Promise<void> {
-    const expiresMs = await insertRun(client, home, pins);
-    this.expiresMs = Math.min(this.expiresMs, expiresMs);
+  private async insertInLog(client: pg.Client, segment: number, run: RunBuilder): Promise<void> {
+    await this.insert(client, { id: this.order.nextNumber++, segment, shelf: null }, run);
+    this.unjudged.set(segment, (this.unjudged.get(segment) ?? 0) + 1);
+  }
+
+  private async insert(client: pg.Client, home: Home, run: RunBuilder): Promise<void> {
+    await run.insert(client, home);
+    this.expiresMs = Math.min(this.expiresMs, run.expiresMs);
   }
 
   /** The lower bound keeps the index scans off deleted rows, which another's open transaction makes stay. */
@@ -174,6 +176,10 @@ export class Keeper {
       this.expiresMs = next.rows[0].min ?? Number.POSITIVE_INFINITY;
     });
   }
+}
+
+function expiryOf(pins: readonly Pin[]): number {
+  return pins.reduce((latest, { at, keepMs }) => Math.max(latest, at + keepMs), 0);
 }
 
 function storedForm(content: Content): Buffer {

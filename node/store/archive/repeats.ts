@@ -5,7 +5,7 @@ import { lookUp } from './scan.ts';
 
 /**
  * Leaves one pin for each message. A repeat that brings a new recipient or a longer keep takes over from the earlier
- * record, at its place in the order. Part of a checkpoint.
+ * record, at its place in the order. Part of a checkpoint, after its other runs are written.
  */
 export async function withoutRepeats(client: pg.Client, pins: readonly Pin[]): Promise<readonly Pin[]> {
   const suspects = pins.filter((pin) => pin.mayRepeat);
