@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import pg from 'pg';
 import rhea from 'rhea';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { putting } from '../node/directory/index.ts';
 import { codePage } from '../node/message/index.ts';
 import { archiveOf, DAY_MS, EVERYTHING, named, startArchive, tables } from './kit/archive.ts';
@@ -70,6 +70,19 @@ test('has a message once at each node, with all its recipients, however often it
   expect(await child.database.count('archive_envelopes')).toBe(3);
   expect(await above.names({ to: 'R.B' })).toEqual(['soon back', 'back after a checkpoint']);
   expect(await above.names({ to: 'R.N.B' })).toEqual([]);
+});
+
+test("has the backlog that a subscriber's move brings, once", async () => {
+  const [parent, child] = await startTree(['R', 'R.N'], () => ({ archive: EVERYTHING }));
+  child.reload({ parent: { ...child.settings.parent, roles: [{ role: 'administrator' }] } });
+  await child.linked();
+  await (await parent.login('A')).send('R.N.B', named('passed above'));
+  await quiet(parent, child);
+  await (await child.login('A')).send('R.N.B', named('stayed below'));
+  const above = await archiveOf(parent);
+  await above.post('/api/moves', { address: 'R.N.B', to: 'R' });
+  await expect.poll(() => above.get('/api/moves/R.N.B')).toMatchObject({ node: 'R', state: 'settled' });
+  expect(await above.names()).toEqual(['passed above', 'stayed below']);
 });
 
 test('loses no confirmed message in a crash before any checkpoint, large or consumed', async () => {
@@ -190,11 +203,19 @@ async function session(node, statement) {
   return client;
 }
 
+/** For the node, which runs in this process. */
+function letDaysPass(days) {
+  const clock = vi
+    .spyOn(Date, 'now')
+    .mockImplementation(() => Math.round(performance.timeOrigin + performance.now()) + days * DAY_MS);
+  onTestFinished(() => clock.mockRestore());
+}
+
 test('keeps dense segments, copies sparse ones out, and gives all back in the end', async () => {
   const { node, archive, sender } = await startArchive({
     archive: [
-      { type: 'short', keep: 3000 },
-      { type: 'long', keep: 6000 },
+      { type: 'short', keep: DAY_MS },
+      { type: 'long', keep: 3 * DAY_MS },
     ],
   });
   const receiving = (await node.login('B')).receive('N.B', 164);
@@ -207,9 +228,12 @@ test('keeps dense segments, copies sparse ones out, and gives all back in the en
   const share = (where) => node.database.count(`archive_runs WHERE ${where} IS NOT NULL`);
   await expect.poll(() => share('shelf')).toBeGreaterThan(1);
   expect(await share('segment')).toBeGreaterThan(0);
-  await expect.poll(() => archive.search({ type: 'short' }), { interval: 250 }).toEqual([]);
+  expect(await archive.search({ type: 'short' })).toHaveLength(73);
+  letDaysPass(2);
+  expect(await archive.search({ type: 'short' })).toEqual([]);
   await expect.poll(() => tables(node, 'log')).toBeLessThanOrEqual(2);
   expect(await archive.names({ text: 'body of rare' })).toHaveLength(16);
+  letDaysPass(4);
   await expect.poll(() => tables(node, 'archive_shelf')).toBe(0);
   expect(await node.database.count('archive_runs')).toBe(0);
 });
@@ -225,7 +249,7 @@ test('joins the small runs of slow traffic, in their order', async () => {
 });
 
 test("delivers, and frees newer space, while a reader's open transaction holds the tables", async () => {
-  const { node, sender } = await startArchive({ archive: [{ keep: 2000 }] });
+  const { node, sender } = await startArchive();
   const recipient = await node.login('B');
   const pass = async (count) => {
     for (const _ of range(count)) await sender.send('N.B', ...filler(22));
@@ -237,6 +261,7 @@ test("delivers, and frees newer space, while a reader's open transaction holds t
   expect((await reader.query('SELECT body FROM aos2.archive_messages')).rowCount).toBe(22);
   const { epoch } = node.broker.store;
   await pass(6);
+  letDaysPass(2);
   await expect.poll(() => node.database.count('archive_runs')).toBe(0);
   await expect.poll(() => tables(node, 'log')).toBe(3);
   await reader.query('COMMIT');
