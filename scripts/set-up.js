@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { installPackages, run, succeeds } from './system.js';
+import { installPackages, placeOf, run, succeeds, unpackProgram } from './system.js';
 
 const INSTALLED_MARK = 'node_modules/.aos2-lockfile';
 
@@ -71,15 +71,18 @@ function clients() {
     installPackages('Qpid Proton for C++', { 'apt-get': ['libqpid-proton-cpp12-dev'], dnf: ['qpid-proton-cpp-devel'] });
   }
   if (!succeeds('curl', ['--version'])) installPackages('curl', { 'apt-get': ['curl'], dnf: ['curl'] });
+  if (!succeeds('xsltproc', ['--version'])) installPackages('xsltproc', { 'apt-get': ['xsltproc'], dnf: ['libxslt'] });
 }
 
 function ldap() {
-  if (!existsSync('/usr/sbin/slapd')) installPackages('The OpenLDAP server', { 'apt-get': ['slapd'] });
+  if (!existsSync(`${placeOf('slapd').root}/usr/sbin/slapd`)) unpackProgram('slapd', ['slapd']);
 }
 
 function promtool() {
-  if (succeeds('promtool', ['--version'])) return;
-  installPackages('promtool', { 'apt-get': ['prometheus'], brew: ['prometheus'] });
+  if (placeOf('promtool').root || succeeds('promtool', ['--version'])) return;
+  // Homebrew starts no service unless it is told to.
+  if (succeeds('brew', ['--version'])) installPackages('promtool', { brew: ['prometheus'] });
+  else unpackProgram('promtool', ['promtool', 'prometheus']);
 }
 
 function java() {

@@ -7,6 +7,7 @@ import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { isOpenScrape } from '../node/admin/metrics-access.ts';
 import { choose, top } from '../node/monitor/top.ts';
+import { placeOf } from '../scripts/system.js';
 import { apiAs } from './api-kit.ts';
 import { PASSWORD, range } from './kit/client.ts';
 import { TestPki } from './kit/pki.ts';
@@ -161,7 +162,7 @@ describe('the files in deploy/', () => {
   const queries = dashboard.panels.flatMap(({ targets = [] }) => targets.map(({ expr }) => expr));
 
   async function promtool(parameters, input = '') {
-    const { child, finished } = launch('promtool', parameters, { cwd: ROOT });
+    const { child, finished } = launch('promtool', parameters, { cwd: ROOT, env: placeOf('promtool').env });
     child.stdin.end(input);
     const { status, stdout, stderr } = await finished;
     expect(status, stdout + stderr).toBe(0);
