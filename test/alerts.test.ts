@@ -1,7 +1,7 @@
 import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { monitoringSchema } from '../node/cli/config/monitoring-schema.ts';
 import { Alerts } from '../node/monitor/alerts.ts';
 import { Webhook } from '../node/monitor/webhook.ts';
@@ -41,6 +41,19 @@ describe('the judging of alerts', () => {
         expect(open.size).toBe(0);
       }),
     );
+  });
+
+  it('announces the shared alert again when one of those behind it turns critical', () => {
+    const alerts = new Alerts('N');
+    const subjects = [...'ABCDEFGHIJKLMNOPQRST'];
+    alerts.judge(verdict(subjects), 0, 2000);
+    const describe = (address) => ({ address, severity: address === 'T' ? 'critical' : 'warning', text: 'slow' });
+    const changes = alerts.judge(
+      { ...verdict(subjects), weigh: (subject) => (subject === 'T' ? 2 : 1), describe },
+      1,
+      2000,
+    );
+    expect(changes).toMatchObject([{ subject: '*', severity: 'critical', text: expect.stringContaining('worst: T') }]);
   });
 
   it('makes one alert of a cause that keeps coming back', () => {
@@ -157,6 +170,27 @@ describe('an alert', () => {
       'alert-raised',
       'link-down',
     ]);
+  });
+
+  it('of a link does not turn critical by waiting for that link itself', async () => {
+    const parent = { node: 'R', urls: [], password: PASSWORD };
+    const node = await TestNode.start('R.K', { parent, monitoring: { ...QUICK, stuckLinkMs: 1, alertsTo: 'R.DUTY' } });
+    await expect.poll(() => node.depth('R')).toBeGreaterThan(0);
+    await checked(node);
+    expect(node.status().alerts).toMatchObject([{ kind: 'stuck-link', severity: 'warning' }]);
+    await (await node.login('A')).send('R.A', 'text');
+    await expect.poll(() => node.status().alerts).toMatchObject([{ severity: 'critical' }]);
+  });
+
+  it('is cleared although the clock has been set back', async () => {
+    const node = await TestNode.start('N', { monitoring: QUICK });
+    await expect((await node.login('A')).send(undefined, to('N.X'))).rejects.toThrow();
+    await expect.poll(() => alertsOf(node)).toEqual(['unknown-address N.A']);
+    const { now } = Date;
+    vi.spyOn(Date, 'now').mockImplementation(() => now() - 86_400_000);
+    onTestFinished(() => vi.restoreAllMocks());
+    node.reload({ monitoring: { ...QUICK, faultWindowMs: 100 } });
+    await expect.poll(() => alertsOf(node)).toEqual([]);
   });
 
   it('of slow delivery spares a held queue, and outlasts a restart without being raised again', async () => {

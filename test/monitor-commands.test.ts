@@ -1,11 +1,15 @@
-import { describe, expect, it } from 'vitest';
+import { readFileSync } from 'node:fs';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { Ledger } from '../node/cli/load/ledger.ts';
 import { Mix } from '../node/cli/load/mix.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
 import { Database } from './kit/database.ts';
+import { TestPki } from './kit/pki.ts';
 import { aos2, SpawnedNode } from './kit/processes.ts';
 import { startTree, TestNode } from './kit/tree.ts';
 import { startTarget } from './monitor-kit.ts';
+
+const [pki, foreignPki] = [new TestPki(), new TestPki('Foreign CA')];
 
 it('tells of a lost database by webhook and status, and logs it once the database is back', async () => {
   const [target, database, elsewhere] = await Promise.all([startTarget(), Database.create(), Database.create()]);
@@ -48,6 +52,36 @@ it('tells of a lost database by webhook and status, and logs it once the databas
   expect([traffic.stdout, JSON.parse(open.stdout)]).toEqual([expect.stringMatching(/^N +N +2 /m), []]);
   expect(received.stdout).toMatch(/"state":"raised".*"state":"cleared"/s);
   expect(node.log() + events.stdout + status.stdout).not.toContain('hidden');
+});
+
+it('posts over HTTPS, and only to a server that a trusted CA has certified for that host', async () => {
+  const serving = ({ cert, key }) => startTarget(undefined, { cert: readFileSync(cert), key: readFileSync(key) });
+  const certificates = [foreignPki.node('HOOK'), pki.node('OTHER', ['other.invalid']), pki.node('HOOK')];
+  const [foreign, misnamed, trusted] = await Promise.all(certificates.map(serving));
+  const monitoringWith = ({ url }) => ({
+    checkEvery: '100ms',
+    alerts: { webhook: { url, secret: 'Bearer hidden-secret' }, stuckLink: '1ms' },
+  });
+  vi.stubEnv('NODE_EXTRA_CA_CERTS', pki.ca);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const children = [{ node: 'N.K', password: PASSWORD }];
+  const node = await SpawnedNode.start('N', { children, monitoring: monitoringWith(foreign) });
+  const fault = async () => (await node.process.status()).webhook.fault;
+  const turnTo = (target) => {
+    node.configure({ monitoring: monitoringWith(target) });
+    return node.run('reload');
+  };
+  await expect.poll(fault).toMatch(/^https:.*(verify|trust|issuer)/);
+  await turnTo(misnamed);
+  await expect.poll(fault).toMatch(/^https:.*127\.0\.0\.1.*127\.0\.0\.1/);
+  await turnTo(trusted);
+  await expect.poll(trusted.told).toEqual(['raised stuck-link N.K']);
+  expect([trusted.posts[0].headers.authorization, foreign.posts, misnamed.posts]).toEqual([
+    'Bearer hidden-secret',
+    [],
+    [],
+  ]);
+  expect(node.log()).not.toContain('hidden');
 });
 
 describe('aos2 load', () => {

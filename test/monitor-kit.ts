@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished } from 'vitest';
 
@@ -7,16 +8,17 @@ import { expect, onTestFinished } from 'vitest';
 export const QUICK = { checkEveryMs: 20, clearAfterMs: 100, faultWindowMs: 60_000, historyStepMs: 200 };
 
 /** A target for webhooks. `answer` gets the number of the request, and gives a status or nothing for silence. */
-export async function startTarget(answer = (_number, _response) => 204) {
+export async function startTarget(answer = (_number, _response) => 204, tls = undefined) {
   const posts = [];
-  const server = createServer(async (request, response) => {
+  const serve = async (request, response) => {
     posts.push({ url: request.url, headers: request.headers, body: JSON.parse(await text(request)) });
     const status = answer(posts.length, response);
     if (status) response.writeHead(status).end();
-  });
+  };
+  const server = tls ? createTlsServer(tls, serve) : createServer(serve);
   onTestFinished(() => server.close().closeAllConnections());
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const url = `http://127.0.0.1:${server.address().port}/hook/hidden-path`;
+  const url = `${tls ? 'https' : 'http'}://127.0.0.1:${server.address().port}/hook/hidden-path`;
   const webhook = { url, secret: 'hidden-secret', secretHeader: 'X-Key', timeoutMs: 5000 };
   return { url, posts, webhook, told: () => posts.map(({ body }) => `${body.state} ${body.kind} ${body.subject}`) };
 }

@@ -118,6 +118,35 @@ describe("the monitor's tables", () => {
     expect(await node.database.query('SELECT kind FROM notes')).toEqual([{ kind: 'new' }]);
   });
 
+  it('go when nothing can be written, and past one that another user has open', async () => {
+    const node = await TestNode.start('N', { monitoring: QUICK });
+    await node.stop();
+    for (const period of [1, 2]) await node.database.query(`CREATE TABLE history_${period} (LIKE history_template)`);
+    const today = `history_${Math.floor(Date.now() / 86_400_000)}`;
+    await node.database.query(`ALTER TABLE ${today} ADD CHECK (false) NOT VALID`);
+    const reader = new pg.Client(node.database.config);
+    await reader.on('error', () => {}).connect();
+    onTestFinished(() => reader.end());
+    await reader.query('BEGIN; SELECT FROM aos2.history_1');
+    await node.start();
+    await expect.poll(() => node.database.count("pg_tables WHERE tablename = 'history_2'")).toBe(0);
+    expect(await node.database.count("pg_tables WHERE tablename = 'history_1'")).toBe(1);
+  });
+
+  it('are read over a bounded number of connections', async () => {
+    const node = await TestNode.start('N');
+    const { store } = node.broker;
+    const search = store.search.bind(store);
+    const open = { now: 0, most: 0 };
+    store.search = (work) => {
+      open.most = Math.max(open.most, ++open.now);
+      return search(work).finally(() => open.now--);
+    };
+    const reads = await Promise.allSettled(range(70).map(() => node.service.monitor.events.read(store, { limit: 1 })));
+    expect(open.most).toBeLessThan(5);
+    expect(reads.flatMap(({ reason }) => reason?.code ?? [])).toEqual(range(6).map(() => 'limit-exceeded'));
+  });
+
   it('may be locked without stopping messages, and get their rows afterwards', async () => {
     const node = await TestNode.start('N', { monitoring: QUICK });
     const api = await apiAs(node, 'admin');

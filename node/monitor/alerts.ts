@@ -44,7 +44,7 @@ export interface Verdict<Suspect = unknown> {
   readonly kind: AlertKind;
   /** By subject. */
   readonly suspects: ReadonlyMap<string, Suspect>;
-  /** Above zero; the worst weighs most. */
+  /** Above zero; the worst weighs most, and a critical one more than any other. */
   weigh(suspect: Suspect): number;
   describe(suspect: Suspect): Omit<Finding, 'kind' | 'subject'>;
 }
@@ -85,10 +85,10 @@ export class Alerts {
     for (const [key, { alert }] of this.open) if (alert.kind !== kind) this.open.delete(key);
   }
 
-  /** Returns the alerts that are raised, made critical or cleared by it. Those of other kinds stay as they are. */
+  /** Returns the alerts that are raised, made critical or cleared by it. `now` is by a clock that is never set. */
   judge(verdict: Verdict, now: number, clearAfterMs: number): Alert[] {
     const findings = new Map(this.findingsOf(verdict).map((finding) => [keyOf(finding), finding]));
-    const changes = [...findings.values()].flatMap((finding) => this.confirm(finding, now) ?? []);
+    const changes = [...findings.values()].flatMap((finding) => this.confirm(finding) ?? []);
     for (const [key, { at }] of this.cleared) if (now - at > RELAPSE_MS) this.cleared.delete(key);
     for (const [key, { alert, doublings, goneAt = now }] of this.open) {
       if (alert.kind !== verdict.kind || findings.has(key)) continue;
@@ -113,20 +113,22 @@ export class Alerts {
     const findings = [...named, ...newcomers]
       .filter((subject) => suspects.has(subject))
       .map((subject): Finding => ({ kind, subject, ...describe(suspects.get(subject)) }));
-    if (worst.length === 0) return findings;
+    const [first] = worst;
+    if (!first) return findings;
     const examples = worst.slice(0, NAMED_MAX).map(([subject]) => subject);
     const text = `${suspects.size - findings.length} more have the alert ${kind}; the worst: ${examples.join(', ')}`;
-    return [...findings, { kind, subject: OTHERS, address: this.node, severity: 'warning', text }];
+    const { severity } = describe(first[1]);
+    return [...findings, { kind, subject: OTHERS, address: this.node, severity, text }];
   }
 
   /** Returns the alert if it is news. */
-  private confirm(finding: Finding, now: number): Alert | undefined {
+  private confirm(finding: Finding): Alert | undefined {
     const key = keyOf(finding);
     const before = this.open.get(key);
     const doublings = before?.doublings ?? Math.min((this.cleared.get(key)?.doublings ?? -1) + 1, DOUBLINGS_MAX);
     // It never falls, or a value at the border would be announced again and again.
     const severity = before?.alert.severity === 'critical' ? 'critical' : finding.severity;
-    const raisedAt = before?.alert.raisedAt ?? new Date(now).toISOString();
+    const raisedAt = before?.alert.raisedAt ?? new Date().toISOString();
     const alert: Alert = { ...finding, severity, raisedAt, state: 'raised' };
     this.open.set(key, { alert, doublings });
     return severity === before?.alert.severity ? undefined : alert;

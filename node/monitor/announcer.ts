@@ -16,6 +16,8 @@ export class Announcer {
   private to: string | undefined;
   /** Until they have committed, each with the activation that was given it last. */
   private readonly unsent = new Map<string, string | undefined>();
+  /** When the latest were queued. */
+  private readonly sentAt: number[] = [];
 
   constructor(node: string, events: EventLog, log: Logger) {
     this.node = node;
@@ -50,6 +52,12 @@ export class Announcer {
       this.unsent.set(body, store.epoch);
       letters.alert(this.to as string, body);
       store.committer.afterCommit(() => this.unsent.delete(body));
+      if (this.sentAt.push(Date.now()) > UNSENT_MAX) this.sentAt.shift();
     }
+  }
+
+  /** How many messages it has queued from that time on. */
+  sentSince(time: number): number {
+    return this.sentAt.filter((at) => at >= time).length;
   }
 }

@@ -43,14 +43,22 @@ export function checkFaults({ directory }: Broker, recent: RecentFaults, setting
   ];
 }
 
-export function checkLinks({ broker, links, at }: Readings, { stuckLinkMs }: MonitorSettings): Verdict<LinkReading> {
+/** `alertsSince` counts the node's own alerts, which must not make a link that they wait for critical. */
+export function checkLinks(
+  { broker, links, at }: Readings,
+  { stuckLinkMs, alertsTo }: MonitorSettings,
+  alertsSince: (time: number) => number,
+): Verdict<LinkReading> {
+  const forAlerts = queuesOf(broker, alertsTo);
+  const delayed = ({ state, since, queue, waiting }: LinkReading): number =>
+    state === 'down' && forAlerts.includes(queue) ? Math.max(waiting - alertsSince(Date.parse(since)), 0) : waiting;
   const stuckMs = ({ state, since, oldestWaitingMs = 0 }: LinkReading): number =>
     state === 'down' ? at - Date.parse(since) : oldestWaitingMs;
   const stuck = links.filter((link) => stuckMs(link) >= stuckLinkMs && !(link.queue && isHeld(link.queue)));
   return {
     kind: 'stuck-link',
     suspects: new Map(stuck.map((link) => [link.node, link])),
-    weigh: ({ waiting }) => waiting + 1,
+    weigh: (link) => delayed(link) + 1,
     describe: (link) => {
       const since = new Date(at - stuckMs(link)).toISOString();
       const trouble =
@@ -59,7 +67,7 @@ export function checkLinks({ broker, links, at }: Readings, { stuckLinkMs }: Mon
           : `is up, but holds a message from ${since}`;
       return {
         ...concerning(broker.directory, link.address),
-        severity: link.waiting > 0 ? 'critical' : 'warning',
+        severity: delayed(link) > 0 ? 'critical' : 'warning',
         text: `The link to ${link.node} ${trouble}. Waiting: ${link.waiting}`,
       };
     },
@@ -68,9 +76,8 @@ export function checkLinks({ broker, links, at }: Readings, { stuckLinkMs }: Mon
 
 /** Alerts that nobody reads must not cause another. Links have their own check, and dead letters are meant to wait. */
 export function checkQueues({ broker, queues, links, at }: Readings, settings: MonitorSettings): Verdict<QueueReading> {
-  const { alertsTo = '', slowDeliveryMs } = settings;
-  const forAlerts = unlessRefused(() => broker.router.survey(alertsTo))?.copies ?? [];
-  const exempt = new Set([...forAlerts, ...links].map(({ queue }) => queue));
+  const { alertsTo, slowDeliveryMs } = settings;
+  const exempt = new Set([...queuesOf(broker, alertsTo), ...links.map(({ queue }) => queue)]);
   const slow = queues.filter(
     ({ queue, oldestMs }) =>
       oldestMs >= slowDeliveryMs && queue.kind !== 'dead' && !isHeld(queue) && !exempt.has(queue),
@@ -78,7 +85,7 @@ export function checkQueues({ broker, queues, links, at }: Readings, settings: M
   return {
     kind: 'slow-delivery',
     suspects: new Map(slow.map((reading) => [reading.queue.name, reading])),
-    weigh: ({ oldestMs }) => oldestMs,
+    weigh: ({ queue, oldestMs }) => oldestMs + (broker.capacity.isFull(queue) ? at : 0),
     describe: ({ queue, oldestMs }) => ({
       ...concerning(broker.directory, broker.addressOf(queue)),
       severity: broker.capacity.isFull(queue) ? 'critical' : 'warning',
@@ -149,6 +156,10 @@ function ofNode(kind: AlertKind, node: string, text: string | false, isCritical:
 
 function described(kind: AlertKind, suspects: ReadonlyMap<string, Description>): Verdict<Description> {
   return { kind, suspects, weigh: ({ severity }) => (severity === 'critical' ? 2 : 1), describe: (found) => found };
+}
+
+function queuesOf({ router }: Broker, address = ''): (Queue | undefined)[] {
+  return unlessRefused(() => router.survey(address))?.copies.map(({ queue }) => queue) ?? [];
 }
 
 /** An operator knows why it waits. */

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
 import { anyCase, escaped, type Store } from '../store/index.ts';
 import type { Alert } from './alerts.ts';
-import { aside, Records } from './records.ts';
+import { Records } from './records.ts';
 
 const HOUR_MS = 3_600_000;
 const WEEK_MS = 168 * HOUR_MS;
@@ -75,11 +75,12 @@ export class EventLog {
     { branches, kind, search, since, until, before, limit }: EventQuery,
   ): Promise<LoggedEvent[]> {
     const from = Math.max(since?.getTime() ?? 0, this.records.keptSince);
-    await this.records.flush(store);
-    const { rows } = await aside(store, async (client) =>
-      client.query<LoggedEvent>(
+    const rows = await this.records.read<LoggedEvent>(
+      store,
+      from,
+      (kept) =>
         `SELECT * FROM (
-           ${await this.records.union(client, from)}
+           ${kept}
            UNION ALL
            SELECT (round(extract(epoch FROM at) * 1000) || '-' || left(md5(kind || text), 16)) COLLATE "C",
                   at, kind, $1::text, text, NULL
@@ -90,17 +91,7 @@ export class EventLog {
            AND ($6::text IS NULL OR concat_ws(' ', kind, address, text) ~ $6)
            AND ($7::text IS NULL OR address ~ $7)
          ORDER BY id DESC LIMIT $8`,
-        [
-          this.node,
-          new Date(from),
-          until,
-          before,
-          kind,
-          search && anyCase(search),
-          branches && within(branches),
-          limit,
-        ],
-      ),
+      [this.node, new Date(from), until, before, kind, search && anyCase(search), branches && within(branches), limit],
     );
     return rows.map((row) => ({ ...row, alert: row.alert ?? undefined }));
   }

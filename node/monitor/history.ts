@@ -3,7 +3,7 @@ import { type Broker, OTHER_BRANCHES, type Queue } from '../broker/index.ts';
 import { type Store, storable } from '../store/index.ts';
 import { within } from './event-log.ts';
 import type { Readings } from './readings.ts';
-import { aside, Records } from './records.ts';
+import { Records } from './records.ts';
 import { activityOf, chooseQueues, ofPair, type Sample, Sampler, type SeriesKind, sample } from './sampler.ts';
 import { choose, top } from './top.ts';
 
@@ -89,12 +89,13 @@ export class History {
   }
 
   /** In the order of their series, the busiest first, and then of time. */
-  async points(store: Store, { kind, name, since, until, stepMs, limit, branches }: SeriesQuery): Promise<Point[]> {
-    await this.records.flush(store);
-    const { rows } = await aside(store, async (client) =>
-      client.query<Point>(
+  points(store: Store, { kind, name, since, until, stepMs, limit, branches }: SeriesQuery): Promise<Point[]> {
+    return this.records.read<Point>(
+      store,
+      since.getTime(),
+      (rows) =>
         `WITH found AS NOT MATERIALIZED (
-           SELECT * FROM (${await this.records.union(client, since.getTime())}) kept
+           SELECT * FROM (${rows}) kept
            WHERE kind = $1 AND at >= $2 AND at < $3
              AND ($4::text IS NULL OR upper(name) = upper($4)) AND ($5::text IS NULL OR address ~ $5)
          ), busiest AS (
@@ -108,39 +109,29 @@ export class History {
                 max(waiting) AS waiting, max(oldest_ms) AS "oldestMs"
          FROM found JOIN busiest USING (name, qualifier)
          GROUP BY activity, name, qualifier, 3 ORDER BY activity DESC, name, qualifier, 3`,
-        [kind, this.kept(since), until, name && storable(name), branches && within(branches), limit, stepMs],
-      ),
+      [kind, this.kept(since), until, name && storable(name), branches && within(branches), limit, stepMs],
     );
-    return rows;
   }
 
   /** The greatest first. It includes the step that is under way. */
-  async traffic(broker: Broker, { since, until, branches }: Range): Promise<Flow[]> {
+  traffic(broker: Broker, { since, until, branches }: Range): Promise<Flow[]> {
     const stepStart = new Date(this.sampler.since);
     const underWay = stepStart >= since && stepStart < until ? [...this.sampler.peekTraffic(broker).values()] : [];
-    await this.records.flush(broker.store);
-    const { rows } = await aside(broker.store, async (client) =>
-      client.query<Flow>(
+    return this.records.read<Flow>(
+      broker.store,
+      since.getTime(),
+      (rows) =>
         `SELECT name AS "from", qualifier AS "to", sum(sent)::bigint AS messages, sum(bytes)::bigint AS bytes
          FROM (
-           SELECT name, qualifier, sent, bytes FROM (${await this.records.union(client, since.getTime())}) kept
+           SELECT name, qualifier, sent, bytes FROM (${rows}) kept
            WHERE kind = 'traffic' AND at >= $1 AND at < $2 AND at <> $3
            UNION ALL
            SELECT * FROM json_to_recordset($4) AS under_way (name text, qualifier text, sent bigint, bytes bigint)
          ) flow
          WHERE $5::text IS NULL OR name ~ $5 OR qualifier ~ $5
          GROUP BY name, qualifier ORDER BY messages DESC, name, qualifier LIMIT $6`,
-        [
-          this.kept(since),
-          until,
-          stepStart,
-          JSON.stringify(underWay),
-          branches && within(branches),
-          REPORTED_PAIRS_MAX,
-        ],
-      ),
+      [this.kept(since), until, stepStart, JSON.stringify(underWay), branches && within(branches), REPORTED_PAIRS_MAX],
     );
-    return rows;
   }
 
   private kept(since: Date): Date {

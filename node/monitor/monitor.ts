@@ -179,15 +179,17 @@ export class Monitor {
   private check(): void {
     const { node, settings, active } = this;
     const now = Date.now();
+    // Spans go by a clock that is never set, or setting the other back would hold alerts and surveys for as long.
+    const steady = performance.now();
     const verdicts = [checks.checkDatabase(node, this.loss ?? this.silence(now), now, settings)];
     if (!this.isStandby) {
       const tls = this.certificates.status();
       this.happenings.seeCertificates(tls);
       verdicts.push(checks.checkCertificates(node, tls, now, settings), checks.checkDisk(node, this.disk, settings));
     }
-    const surveys = active !== undefined && now >= active.restsUntil;
+    const surveys = active !== undefined && steady >= active.restsUntil;
     if (surveys) this.safely(() => verdicts.push(...this.checkActive(active)));
-    const changes = verdicts.flatMap((verdict) => this.alerts.judge(verdict, now, settings.clearAfterMs));
+    const changes = verdicts.flatMap((verdict) => this.alerts.judge(verdict, steady, settings.clearAfterMs));
     for (const alert of changes) this.announcer.announce(alert);
     this.readDisk();
     if (!active) return;
@@ -197,7 +199,7 @@ export class Monitor {
     void this.flush(broker.store);
     active.ages.refresh(broker.store).catch((error: unknown) => this.fail(error));
     if (!surveys || (this.latest?.readings.queues.length ?? 0) <= MANY_QUEUES) return;
-    active.restsUntil = now + Math.min(REST_FACTOR * (Date.now() - now), REST_MS_MAX);
+    active.restsUntil = steady + Math.min(REST_FACTOR * (performance.now() - steady), REST_MS_MAX);
   }
 
   private checkActive({ watched, ages }: Active): Verdict[] {
@@ -206,10 +208,10 @@ export class Monitor {
     this.latest = this.sampler.take(readings);
     if (this.history.isDue(readings.at, settings.historyStepMs)) this.history.endStep(readings);
     this.happenings.seeLinks(readings.links);
-    this.faults.advance(this.meters.faults.take(), readings.at, settings.faultWindowMs);
+    this.faults.advance(this.meters.faults.take(), performance.now(), settings.faultWindowMs);
     return [
       ...checks.checkFaults(watched.broker, this.faults, settings),
-      checks.checkLinks(readings, settings),
+      checks.checkLinks(readings, settings, (time) => this.announcer.sentSince(time)),
       checks.checkQueues(readings, settings),
       checks.checkStorage(watched.broker, this.storageBytesMax, settings),
     ];

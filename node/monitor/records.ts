@@ -1,10 +1,12 @@
 import type pg from 'pg';
 import type { Logger } from 'pino';
+import { Refusal } from '../message/index.ts';
 import { PeriodTables, type Store, storable } from '../store/index.ts';
 
 const PENDING_MAX = 20_000;
 const ROWS_PER_INSERT = 2000;
 const PRUNE_EVERY_MS = 3_600_000;
+const READINGS_MAX = 64;
 
 /** Runs the monitor's SQL on a connection of its own, where a failure or a wait touches nothing else. */
 export function aside<Result>(store: Store, work: (client: pg.Client) => Promise<Result>): Promise<Result> {
@@ -33,7 +35,9 @@ export class Records<Row extends { readonly at: Date }> {
   private pending: Row[] = [];
   private writing: Promise<void> = Promise.resolve();
   private next: Promise<void> | undefined;
-  private prunedAt = 0;
+  private reading: Promise<unknown> = Promise.resolve();
+  private readings = 0;
+  private prunedAt = Number.NEGATIVE_INFINITY;
   private fault: string | undefined;
 
   constructor(options: RecordsOptions) {
@@ -60,8 +64,29 @@ export class Records<Row extends { readonly at: Date }> {
     return this.next;
   }
 
-  /** A query for all rows of the tables that hold any from `since` on. */
-  async union(client: pg.Client, since: number): Promise<string> {
+  /**
+   * Runs the query that `textOver` makes of one for all rows from `since` on, and some older. Readings take turns, as
+   * each has a connection, and the node must still get its own.
+   */
+  async read<Result extends object>(
+    store: Store,
+    since: number,
+    textOver: (rows: string) => string,
+    values: unknown[],
+  ): Promise<Result[]> {
+    if (this.readings >= READINGS_MAX) {
+      const { prefix } = this.options;
+      throw new Refusal('limit-exceeded', `${READINGS_MAX} readings of the ${prefix} are waiting; try again later`);
+    }
+    this.readings++;
+    const found = Promise.all([this.reading, this.flush(store)]).then(() =>
+      aside(store, async (client) => client.query<Result>(textOver(await this.union(client, since)), values)),
+    );
+    this.reading = Promise.allSettled([found]).then(() => this.readings--);
+    return (await found).rows;
+  }
+
+  private async union(client: pg.Client, since: number): Promise<string> {
     const tables = await this.load(client);
     const first = tables.periodOf(Math.max(since, this.keptSince));
     const names = [...tables.periods].filter((period) => period >= first).map((period) => tables.table(period));
@@ -70,12 +95,14 @@ export class Records<Row extends { readonly at: Date }> {
 
   private async write(store: Store): Promise<void> {
     const { prefix, log } = this.options;
-    if (this.pending.length === 0) return;
+    const prunes = performance.now() - this.prunedAt >= PRUNE_EVERY_MS;
+    if (this.pending.length === 0 && !prunes) return;
     try {
       await aside(store, async (client) => {
+        // First, as the rows may find no room until it is done.
+        if (prunes) await this.prune(client, await this.load(client));
         const tables = await this.load(client);
         while (this.pending.length > 0) await this.insertSome(client, tables);
-        if (Date.now() - this.prunedAt >= PRUNE_EVERY_MS) await this.prune(client, tables);
       });
       this.fault = undefined;
     } catch (error) {
@@ -98,13 +125,16 @@ export class Records<Row extends { readonly at: Date }> {
     this.pending = this.pending.filter((row) => !rows.has(row));
   }
 
-  /** Unlike the store's own drops, these take no lock that a checkpoint needs. A backup only delays them. */
+  /** Unlike the store's own drops, these take no lock that a checkpoint needs. A backup only delays its own. */
   private async prune(client: pg.Client, tables: PeriodTables): Promise<void> {
     const { keptSince } = this;
-    this.prunedAt = Date.now();
+    this.prunedAt = performance.now();
     await this.options.alsoPrune?.(client, new Date(keptSince));
     for (const period of tables.periods) {
-      if (period < tables.periodOf(keptSince)) await client.query(`DROP TABLE ${tables.table(period)}`);
+      if (period >= tables.periodOf(keptSince)) continue;
+      await client.query(
+        `DO $$ BEGIN DROP TABLE ${tables.table(period)}; EXCEPTION WHEN lock_not_available THEN END $$`,
+      );
     }
   }
 

@@ -55,7 +55,8 @@ export class Webhook {
   post(body: string): void {
     if (!this.settings) return;
     // The oldest but one goes, as the oldest may be on its way.
-    if (this.waiting.push({ body, at: Date.now() }) > WAITING_MAX) this.dropped += this.waiting.splice(1, 1).length;
+    if (this.waiting.push({ body, at: performance.now() }) > WAITING_MAX)
+      this.dropped += this.waiting.splice(1, 1).length;
     this.posting ??= this.postAll();
   }
 
@@ -77,7 +78,7 @@ export class Webhook {
       if (signal.aborted) continue;
       if (miss && miss.cause !== this.fault) this.onFault(miss.cause);
       this.fault = miss?.cause;
-      if (miss && !miss.isFinal && Date.now() - at < PATIENCE_MS) {
+      if (miss && !miss.isFinal && performance.now() - at < PATIENCE_MS) {
         await sleep(backOffMs(failures++, RETRY_MS_MIN, RETRY_MS_MAX), undefined, { signal }).catch(() => {});
         continue;
       }
