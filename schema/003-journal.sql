@@ -29,3 +29,8 @@ ALTER TABLE journal_template
   ALTER id_filter SET STORAGE EXTERNAL, ALTER envelope_filter SET STORAGE EXTERNAL, ALTER records SET STORAGE EXTERNAL;
 CREATE INDEX ON journal_template (ended_ms);
 CREATE INDEX ON journal_template USING gin (ids) WITH (gin_pending_list_limit = 64);
+
+-- A page whose messages may outlast their records gets a block's filters, and is then searched as one.
+ALTER TABLE pages ADD ids integer[], ADD id_filter bytea, ADD envelope_filter bytea;
+CREATE INDEX ON pages (queued_ms) WHERE ids IS NOT NULL;
+CREATE INDEX ON pages USING gin (ids) WITH (gin_pending_list_limit = 64) WHERE ids IS NOT NULL;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import pg from 'pg';
 import rhea from 'rhea';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Draft, Label } from '../node/message/index.ts';
 import { parseMessageId } from '../node/store/index.ts';
 import { range } from './kit/client.ts';
@@ -103,6 +103,58 @@ test("another user's open transaction delays only the dropping of the table that
   await expect.poll(dropped).toBeGreaterThan(0);
   await reader.query('COMMIT');
   await expect.poll(() => tablesOf(node)).toEqual([]);
+});
+
+test('finds what still waits after its records have gone, once, and nothing of it after it has left', async () => {
+  const node = await TestNode.start('N', { journalKeepMs: 100, journalRules: [{ type: 'kept', keepMs: DAY_MS }] });
+  const ids = [];
+  for (const round of range(3)) {
+    ids.push(...range(700).map((number) => put(node, { type: number % 7 ? `t${round}` : 'kept' })));
+    await node.broker.store.committer.flushed();
+    ids.push(put(node, { type: 'kept' }));
+    await node.broker.store.checkpoint();
+  }
+  const [before] = await lookUp(node, ids[700]);
+  await expect.poll(() => tablesOf(node)).toHaveLength(1);
+  await node.crash();
+  const found = async (condition) =>
+    (await searchAll(node, { conditions: [condition], limit: 333 })).map(([{ id }]) => id).sort();
+  expect(await found({ from: 'N.A', to: 'X' })).toEqual(ids.toSorted());
+  expect(await found({ type: 't1' })).toHaveLength(600);
+  expect(await lookUp(node, ids[700])).toEqual([before]);
+  expect(await lookUp(node, ids[1])).toMatchObject([{ to: 'X.B', queue: 'link X', hasLapsed: true, end: undefined }]);
+
+  await forward(node, 2);
+  await expect.poll(() => lookUp(node, ids[1])).toEqual([]);
+  expect(await lookUp(node, ids[2])).toHaveLength(1);
+});
+
+test('a wrong clock neither costs the older records nor keeps the later ones', async () => {
+  const node = await TestNode.start('N', { journalKeepMs: DAY_MS });
+  const { now } = Date;
+  const shift = (days) => vi.spyOn(Date, 'now').mockImplementation(() => now() + days * DAY_MS);
+  onTestFinished(() => vi.restoreAllMocks());
+  const pass = async () => {
+    const id = put(node);
+    await node.broker.store.checkpoint();
+    await forward(node, 1);
+    await node.broker.store.checkpoint();
+    return id;
+  };
+  const first = await pass();
+  shift(-300);
+  await node.restart();
+  shift(0);
+  await node.broker.store.checkpoint();
+  expect(await lookUp(node, first)).toMatchObject([{ end: { fate: 'forwarded' } }]);
+
+  shift(300);
+  await pass();
+  shift(0);
+  const later = await pass();
+  shift(2);
+  await node.broker.store.checkpoint();
+  expect(await lookUp(node, later)).toEqual([]);
 });
 
 test('the small blocks of a quiet node are joined into one', async () => {

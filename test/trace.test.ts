@@ -1,13 +1,16 @@
+import fc from 'fast-check';
 import rhea from 'rhea';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { unwrapXqh } from '../legacy-aos/index.ts';
 import { putting } from '../node/directory/index.ts';
+import { isInside } from '../node/journal/sight.ts';
 import { Draft, Label } from '../node/message/index.ts';
-import { parseMessageId } from '../node/store/index.ts';
+import { covers, parseMessageId } from '../node/store/index.ts';
 import { close, PASSWORD, range } from './kit/client.ts';
 import { group, quiet, state, subscriber } from './kit/directory.ts';
 import { MovingTree } from './kit/moves.ts';
 import { INBOX, TestManager, TO, useMq } from './kit/mq.ts';
+import { seed } from './kit/property-seed.ts';
 import { get, post, story, trace, traced } from './kit/tracing.ts';
 import { startTree, TestNode } from './kit/tree.ts';
 
@@ -64,6 +67,26 @@ describe('a trace', () => {
     await y.start();
     await traced(x, stuck, { complete: false, gaps: [{ node: 'R.Y', kind: 'no record' }] });
     await traced(y, stuck, { state: 'waiting', counts: { unknown: 1 }, gaps: [{ node: 'R.Y', kind: 'no record' }] });
+  });
+
+  test('finds a copy that has outwaited the journal, and no longer claims to be whole', async () => {
+    const node = await TestNode.start('N', { journalKeepMs: 1000 });
+    await (await node.login('A')).send('N.B,N.C', 'x');
+    const [{ properties }] = await (await node.login('C')).receive('N.C');
+    const id = properties.stmq_id;
+    await expect.poll(() => node.database.count('journal_tables')).toBe(1);
+    await expect.poll(() => node.database.count('journal_tables')).toBe(0);
+    const lapsed = { complete: false, gaps: [{ node: 'N', kind: 'no record' }] };
+    const status = vi.spyOn(node.service, 'status');
+    for (const user of ['admin', 'N.A', 'N.B']) {
+      expect(await trace(node, id, user)).toMatchObject({ ...waitsFor('no consumer', { queue: 'N.B' }), ...lapsed });
+      expect((await get(node, 'messages', user)).items).toMatchObject([{ id, state: 'waiting' }]);
+    }
+    // That would describe every queue of the node.
+    expect(status).not.toHaveBeenCalledWith();
+    expect([(await trace(node, id, 'N.C')).status, (await get(node, 'messages', 'N.C')).items]).toEqual([404, []]);
+    await (await node.login('B')).receive('N.B');
+    await traced(node, id, { state: 'delivered', ...lapsed });
   });
 
   test('gives each reason to wait', async () => {
@@ -200,6 +223,24 @@ describe('a trace', () => {
 });
 
 describe('who may trace and search', () => {
+  test('is told by the branches that cover an address, which are not gone through for each', () => {
+    const address = fc
+      .array(fc.constantFrom('A', 'B', 'AB'), { minLength: 1, maxLength: 4 })
+      .map((all) => all.join('.'));
+    const property = fc.property(fc.array(address), address, (branches, key) => {
+      const spelled = key.toLowerCase().replace('.', ':');
+      expect(isInside(branches, spelled)).toBe(branches.some((branch) => covers(branch, key)));
+    });
+    fc.assert(property, { seed });
+    const get = vi.fn(Reflect.get);
+    const many = new Proxy(
+      range(100).map((number) => `R.X${number}`),
+      { get },
+    );
+    for (const number of range(100)) expect(isInside(many, `R.Y${number}`)).toBe(false);
+    expect(get.mock.calls.length).toBeLessThan(1000);
+  });
+
   test('a subscriber: what it sent, and its own copy', async () => {
     const [top, x, y] = await startTree(TREE);
     await top.change(group('R.TEAM', 'R.Y.B', 'R.Y.B.SUB', 'R.Y.C', 'R.C'));

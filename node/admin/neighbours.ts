@@ -17,7 +17,7 @@ export function treeOf(node: AdministeredNode, { broker, links }: ActiveNode): T
     broker,
     openToParent: new Authority({ kind: 'admin', name: 'the parent', roles }, directory).branches('auditor'),
     link(key) {
-      states ??= new Map(node.status().links.map((link) => [addressKey(link.node), link]));
+      states ??= new Map(node.status(false).links.map((link) => [addressKey(link.node), link]));
       return states.get(key);
     },
     async ask(neighbour, topic, question, timeoutMs) {

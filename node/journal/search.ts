@@ -81,8 +81,9 @@ async function followAll(tree: Tree, items: readonly Listed[], sight: Sight): Pr
   const endsAt = performance.now() + ANSWER_MS_MAX;
   const work = async (): Promise<void> => {
     for (const item of forwarded) {
-      if (performance.now() > endsAt) return;
-      const found = await trace(tree, item.id, sight);
+      const leftMs = endsAt - performance.now();
+      if (leftMs <= 0) return;
+      const found = await trace(tree, item.id, sight, leftMs);
       if ('state' in found && !found.counts.unknown) item.state = found.state;
     }
   };

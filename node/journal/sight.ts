@@ -18,6 +18,14 @@ export interface Sight {
   readonly reads?: ((queue: Pick<Copy, 'queue' | 'queueKind'>) => boolean) | undefined;
 }
 
+interface BranchIndex {
+  readonly keys: ReadonlySet<string>;
+  readonly broadcasts: Map<string, boolean>;
+}
+
+/** A neighbour may ask with thousands of branches about a broadcast with tens of thousands of copies. */
+const indexes = new WeakMap<readonly string[], BranchIndex>();
+
 /** Its own addresses are those that route to it, which leaves out its sub-subscribers. */
 export function subscriberSight(broker: Broker, address: string): Sight {
   const { directory, queues } = broker;
@@ -44,7 +52,22 @@ export function isBeyond({ directory }: Broker, neighbour: string, address: stri
 }
 
 export function isInside(branches: Sight['branches'], address: string | undefined): boolean {
-  return !branches || (address !== undefined && branches.some((branch) => covers(branch, address)));
+  if (!branches || address === undefined) return !branches;
+  const { keys } = indexOf(branches);
+  return lineageOf(addressKey(address)).some((key) => keys.has(key));
+}
+
+/** Whether the recipient is a broadcast to one of the branches, or to a branch above one. */
+export function isBroadcastInto(branches: readonly string[], recipient: string): boolean {
+  if (!recipient.endsWith('*')) return false;
+  const index = indexOf(branches);
+  const key = addressKey(recipient).slice(0, -2);
+  if (!index.broadcasts.has(key))
+    index.broadcasts.set(
+      key,
+      branches.some((branch) => covers(key, branch)),
+    );
+  return index.broadcasts.get(key) as boolean;
 }
 
 export function common(left: Sight['branches'], right: Sight['branches']): Sight['branches'] {
@@ -92,4 +115,17 @@ function ownPartOf(hop: Hop, owns: (address: string) => boolean, reads: Sight['r
   });
   if (copies.length === hop.copies.length) return { ...hop, copies };
   return { ...hop, copies, moreCopies: undefined, counts: tally(copies.map(({ state }) => state)) };
+}
+
+function indexOf(branches: readonly string[]): BranchIndex {
+  const index = indexes.get(branches) ?? { keys: new Set(branches), broadcasts: new Map() };
+  indexes.set(branches, index);
+  return index;
+}
+
+/** The key, and each branch that it lies in. */
+function lineageOf(key: string): string[] {
+  const keys = [key];
+  for (let dot = key.indexOf('.'); dot >= 0; dot = key.indexOf('.', dot + 1)) keys.push(key.slice(0, dot));
+  return keys;
 }

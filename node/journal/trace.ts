@@ -1,8 +1,8 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { z } from 'zod';
-import { addressKey, unlessRefused } from '../message/index.ts';
+import { ADDRESS_LENGTH_MAX, addressKey, unlessRefused } from '../message/index.ts';
 import { parseMessageId, type Stay } from '../store/index.ts';
-import { copyOf, envelopeOf, listOf, queueOf, type Result, reaches, recipientsOf, resultsOf } from './copies.ts';
+import { copyOf, envelopeOf, listOf, queueOf, type Result, recipientsOf, resultsOf } from './copies.ts';
 import {
   type Copy,
   envelopeIn,
@@ -19,16 +19,32 @@ import {
   tally,
   timeoutMs,
 } from './shapes.ts';
-import { childSight, common, isBare, isBeyond, isInside, narrowed, nothingOf, restrict, type Sight } from './sight.ts';
+import {
+  childSight,
+  common,
+  isBare,
+  isBeyond,
+  isBroadcastInto,
+  isInside,
+  narrowed,
+  nothingOf,
+  restrict,
+  type Sight,
+} from './sight.ts';
 import { ANSWER_MS_MAX, type Asker, nodeName, type Tree } from './tree.ts';
 import { timeOf } from './waiting.ts';
 
 /** Of the time that is left, for the way to the sender and for the ways on. The rest is for the answer to get back. */
 const TIME_SHARES = { before: 0.6, after: 0.9 } as const;
 const COPIES_PER_SLICE = 2000;
+const LAPSED = 'the journal no longer has its arrival, nor any copy that left as long ago';
 const NOTHING: Findings = { hops: [], gaps: [] };
 
-const question = z.object({ id: z.string(), branches: z.array(z.string()).max(10_000).optional(), timeoutMs });
+const question = z.object({
+  id: z.string(),
+  branches: z.array(z.string().max(ADDRESS_LENGTH_MAX)).max(10_000).optional(),
+  timeoutMs,
+});
 const answer = z.union([findings, z.literal('closed')]);
 
 interface Seen {
@@ -39,8 +55,13 @@ interface Seen {
 }
 
 /** Only gaps, if no node that answers has a record that the asker may see. */
-export async function trace(tree: Tree, id: string, sight: Sight): Promise<Trace | Pick<Trace, 'gaps'>> {
-  const found = await new Inquiry(tree, id, sight, ANSWER_MS_MAX).run();
+export async function trace(
+  tree: Tree,
+  id: string,
+  sight: Sight,
+  timeMs = ANSWER_MS_MAX,
+): Promise<Trace | Pick<Trace, 'gaps'>> {
+  const found = await new Inquiry(tree, id, sight, timeMs).run();
   const { hops, gaps } = found;
   const [first] = hops;
   if (!first || hops.every(isBare)) return { gaps: nothingOf(found).gaps };
@@ -99,6 +120,7 @@ class Inquiry {
 
   async run(): Promise<Findings> {
     const { tree, asker } = this;
+    const { node: here } = tree.broker.directory;
     const id = parseMessageId(this.id);
     if (!id) return NOTHING;
     const above = wayToOrigin(tree, this.id);
@@ -122,6 +144,7 @@ class Inquiry {
       if (copy) seen.push({ stay, copy, way });
     }
     const gaps = [...before.gaps, ...this.lapsesBefore(before, above, stays, seen.length > 0)];
+    if (seen.some(({ stay }) => stay.hasLapsed)) gaps.push({ ...this.lapse(here.key, 'before'), detail: LAPSED });
     for (const [way, { hops, gaps: theirs }] of after) {
       const sent = seen.filter((each) => each.way === way);
       if (sent.length === 0) continue;
@@ -133,7 +156,7 @@ class Inquiry {
     }
     const own = this.hopOf(seen);
     const all = [before.hops, own ?? [], ...[...after.values()].map((each) => each.hops)].flat();
-    const found = restrict({ hops: all, gaps }, this.sight, tree.broker.directory.node.text);
+    const found = restrict({ hops: all, gaps }, this.sight, here.text);
     const hasSent = asker !== undefined && seen.some(({ way }) => way === asker);
     return { hops: anchored(found.hops, hasSent ? own : undefined), gaps: found.gaps };
   }
@@ -146,7 +169,7 @@ class Inquiry {
     const isOpen =
       !branches || [from, via, this.tree.broker.directory.node.key].some((name) => isInside(branches, name));
     if (isOpen || reads?.(queueOf(stay))) return copyOf(stay, all, result);
-    const own = all.filter((name) => branches.some((branch) => reaches(name, branch)));
+    const own = all.filter((name) => isInside(branches, name) || isBroadcastInto(branches, name));
     if (own.length === 0 && !leadsOn) return undefined;
     const copy = copyOf(stay, own, result);
     return own.length === all.length ? copy : narrowed(copy, listOf(own));

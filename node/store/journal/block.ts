@@ -29,8 +29,11 @@ export const Column = {
 } as const;
 const COLUMNS = 18;
 
-/** A `put` has its fate too if that came before the next checkpoint. A later one is an `end`, with the same envelope. */
-export const Kind = { put: 0, end: 1, remark: 2, drop: 3 } as const;
+/**
+ * A `put` has its fate too if that came before the next checkpoint. A later one is an `end`, with the same envelope.
+ * `waiting` is never stored: it is read from a page of a queue, and has the time of that page's first entry.
+ */
+export const Kind = { put: 0, end: 1, remark: 2, drop: 3, waiting: 4 } as const;
 
 /** Journal records, as numbers in rows and columns. */
 export interface Block {

@@ -1,5 +1,5 @@
 import { addressKey } from '../../message/index.ts';
-import { type Block, Column, Kind } from './block.ts';
+import { type Block, Column, Kind, type OpenBlock } from './block.ts';
 import { type Condition, namesIn } from './conditions.ts';
 
 /** The index of ids knows runs of this many counters. */
@@ -8,6 +8,8 @@ const RUN_COUNTERS = 2 ** 14;
 const NAMES_MAX = 6;
 /** A list with more branches and addresses than this is not combined with senders and types. */
 const COMBINED_MAX = 16;
+/** Each sender's branch with each of the recipient's and the group's, with the type and without. */
+const KEYS_PER_ROW_MAX = 2 * (NAMES_MAX + 1) * (COMBINED_MAX + NAMES_MAX + 2);
 const CELLS_MAX = 2 ** 14;
 const DENSITY_MAX = 0.3;
 /** In place of a hash: any value, and a long list of recipients. */
@@ -18,7 +20,7 @@ const LONG_LIST = 2;
 class Filter {
   private readonly halves: Int32Array;
 
-  constructor(keysMax = Number.POSITIVE_INFINITY) {
+  constructor(keysMax: number) {
     this.halves = new Int32Array(2 * Math.min(2 ** Math.ceil(Math.log2(keysMax / 4 + 1)), CELLS_MAX));
   }
 
@@ -69,8 +71,8 @@ export function indexIds(block: Block): [runs: number[], filter: Buffer] {
 }
 
 /** Holds every combination of a row's sender, recipient and type, and of their branches, that a search can ask for. */
-export function indexEnvelopes(block: Block): Buffer {
-  const filter = new Filter();
+export function indexEnvelopes(block: OpenBlock): Buffer {
+  const filter = new Filter(KEYS_PER_ROW_MAX * block.rows + block.textLength);
   const branches: (readonly number[] | undefined)[] = new Array(block.texts.length);
   const types: (number | undefined)[] = new Array(block.texts.length);
   const branchesAt = (place: number): readonly number[] => {
@@ -106,7 +108,7 @@ export function indexEnvelopes(block: Block): Buffer {
 /** Whether the row is one that a search finds a message by. */
 export function isArrival(block: Block, row: number): boolean {
   const kind = block.get(row, Column.kind);
-  return kind === Kind.put || kind === Kind.drop;
+  return kind !== Kind.end && kind !== Kind.remark;
 }
 
 /** An SQL condition that every block with one of these ids meets. Like the next, it holds nothing but numbers. */

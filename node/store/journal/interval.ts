@@ -44,10 +44,9 @@ export class Interval {
     block.setText(row, Column.remark, JSON.stringify(remark.sequel));
   }
 
-  /** None for what is not kept, and for the steps of a subscriber's move, which are nobody's messages. */
-  private blockFor({ label: { fields }, to }: Copy): OpenBlock | undefined {
-    const rule = this.retention.ruleFor(fields, to);
-    if (rule.keepMs === 0 || (fields.move && fields.move.subscriber === undefined)) return undefined;
+  private blockFor(copy: Copy): OpenBlock | undefined {
+    const rule = this.retention.ruleOf(copy);
+    if (!rule) return undefined;
     const blocks = this.blocks.get(rule) ?? [];
     const last = blocks[blocks.length - 1];
     if (last && !last.isFull) return last;
@@ -65,7 +64,7 @@ function addCopy(block: OpenBlock, kind: number, at: number, { label, counter, t
   return row;
 }
 
-function addEntry(block: OpenBlock, kind: number, at: number, entry: Entry): number {
+export function addEntry(block: OpenBlock, kind: number, at: number, entry: Entry): number {
   const row = addCopy(block, kind, at, entry);
   block.set(row, Column.seq, entry.seq);
   block.set(row, Column.lane, entry.lane.number);

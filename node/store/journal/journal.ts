@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { Backlog } from './backlog.ts';
 import type { OpenBlock } from './block.ts';
 import { Interval } from './interval.ts';
 import { Readers } from './readers.ts';
@@ -15,6 +16,7 @@ export class Journal {
   /** The current interval, or the one before it while a checkpoint writes that. */
   private unwritten: Interval;
   private readonly retention: Retention;
+  private readonly backlog: Backlog;
   private readonly tables: Tables;
   /** Apart, so that slow searches do not hold up a trace. */
   private readonly lookups: Readers;
@@ -22,7 +24,8 @@ export class Journal {
 
   constructor(database: pg.ClientConfig, keepMs: number, rules: readonly JournalRule[] = []) {
     this.retention = new Retention(keepMs, rules);
-    this.tables = new Tables(this.retention);
+    this.backlog = new Backlog(this.retention);
+    this.tables = new Tables(this.retention, this.backlog);
     this.lookups = new Readers(database);
     this.searches = new Readers(database);
     this.current = new Interval(this.retention);
@@ -57,7 +60,7 @@ export class Journal {
     const stays = new Stays([id]);
     const first = await this.lookups.read(async (client) => {
       const { unwritten } = this;
-      for await (const block of (await Shelf.open(client)).withIds([id])) stays.take(block);
+      for await (const block of (await Shelf.open(client, this.backlog)).withIds([id])) stays.take(block);
       return unwritten;
     });
     for (const block of blocksFrom(first)) stays.take(block);
@@ -67,7 +70,7 @@ export class Journal {
   search(query: JournalQuery): Promise<JournalPage> {
     return this.searches.read(async (client) => {
       const { unwritten } = this;
-      return new Search(await Shelf.open(client), () => blocksFrom(unwritten), query).page();
+      return new Search(await Shelf.open(client, this.backlog), () => blocksFrom(unwritten), query).page();
     });
   }
 

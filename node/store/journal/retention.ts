@@ -1,4 +1,4 @@
-import { addressKey, type LabelFields } from '../../message/index.ts';
+import { addressKey, type Copy, type LabelFields } from '../../message/index.ts';
 import { covers, namesIn } from './conditions.ts';
 
 /** A set of rules is the bits of one number, and the default takes a further bit. */
@@ -36,8 +36,14 @@ export class Retention {
     return this.rules.find((rule) => rule.name === name) ?? (this.rules.at(-1) as Rule);
   }
 
+  /** None for what is not kept, and for the steps of a subscriber's move, which are nobody's messages. */
+  ruleOf({ label: { fields }, to }: Copy): Rule | undefined {
+    const rule = this.holding(fields, to);
+    return rule.keepMs === 0 || (fields.move && fields.move.subscriber === undefined) ? undefined : rule;
+  }
+
   /** The first rule that holds. Of a copy for many recipients, the longest of theirs. */
-  ruleFor({ from, type }: LabelFields, to: string): Rule {
+  private holding({ from, type }: LabelFields, to: string): Rule {
     const { rules } = this;
     if (rules.length === 1) return rules[0] as Rule;
     let typed = 0;

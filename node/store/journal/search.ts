@@ -70,9 +70,10 @@ export class Search {
     this.unread = [...spots, ...this.unwritten()].sort((left, right) => left.ended - right.ended);
     const messages: Stay[][] = [];
     while (messages.length < limit && this.copies < COPIES_PER_PAGE_MAX) {
+      const start = this.reached;
       const ids = await this.gather(limit - messages.length);
       if (ids.length === 0) break;
-      messages.push(...(await this.complete(ids)));
+      messages.push(...(await this.complete(ids, start)));
     }
     if (await this.peek()) return { messages, next: this.reached };
     return { messages, next: this.horizon < 0 ? undefined : [this.horizon + 1, 0, 0] };
@@ -93,8 +94,11 @@ export class Search {
     return [...ids.values()];
   }
 
-  /** Leaves out the messages that arrived earlier than the hits so far. Their turn comes later. */
-  private async complete(ids: readonly MessageId[]): Promise<Stay[][]> {
+  /**
+   * Leaves out the messages that arrived earlier than the hits so far, whose turn comes later, and those from `start` on,
+   * which the earlier time of a backlog's page has found again.
+   */
+  private async complete(ids: readonly MessageId[], start: JournalPlace): Promise<Stay[][]> {
     const { conditions, accepts = () => true } = this.query;
     const stays = new Stays(ids);
     for await (const block of this.shelf.withIds(ids)) stays.take(block, matcher(block, conditions));
@@ -108,7 +112,7 @@ export class Search {
       messages.set(stay.id, message);
     }
     return [...messages.values()]
-      .filter(({ place }) => compare(place, this.reached) >= 0)
+      .filter(({ place }) => compare(place, this.reached) >= 0 && compare(place, start) < 0)
       .sort((left, right) => compare(right.place, left.place))
       .map((message) => message.stays);
   }

@@ -16,6 +16,8 @@ export interface Stay {
   readonly timer: number;
   /** Missing if only its end is still in the journal. */
   queuedAt: number | undefined;
+  /** Whether the record of its arrival has gone. Those of the message's other copies may then have gone too. */
+  hasLapsed: boolean;
   end: { readonly fate: Fate; readonly at: number; readonly deliveries: number } | undefined;
   sequels: readonly (Sequel & { readonly to: string })[];
 }
@@ -79,6 +81,7 @@ export class Stays {
   stayAt(block: Block, row: number): Stay {
     const fate = FATES[block.get(row, Column.fate) - 1];
     const at = block.get(row, Column.at);
+    const kind = block.get(row, Column.kind);
     return {
       id: idAt(block, row),
       counter: block.get(row, Column.counter),
@@ -89,7 +92,8 @@ export class Stays {
       seq: block.get(row, Column.seq),
       bytes: block.get(row, Column.bytes),
       timer: block.get(row, Column.timer),
-      queuedAt: block.get(row, Column.kind) === Kind.end ? undefined : at,
+      queuedAt: kind === Kind.end ? undefined : at,
+      hasLapsed: kind === Kind.end || kind === Kind.waiting,
       end: fate && { fate, at: at + block.get(row, Column.tookMs), deliveries: block.get(row, Column.deliveries) },
       sequels: NONE,
     };
@@ -109,7 +113,10 @@ export class Stays {
     const stay = this.stayAt(block, row);
     const key = stay.seq || `${stay.id} ${stay.queuedAt} ${stay.to}`;
     const other = this.stays.get(key);
-    stay.queuedAt ??= other?.queuedAt;
+    if (other?.queuedAt !== undefined && stay.hasLapsed) {
+      stay.queuedAt = other.queuedAt;
+      stay.hasLapsed = other.hasLapsed;
+    }
     stay.end ??= other?.end;
     this.stays.set(key, stay);
   }

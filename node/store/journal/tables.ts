@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type pg from 'pg';
 import { fencedUnlessBusy } from '../channel.ts';
+import type { Backlog } from './backlog.ts';
 import { OpenBlock, ROWS_MAX } from './block.ts';
 import { indexEnvelopes, indexIds } from './filters.ts';
 import type { Retention, Rule } from './retention.ts';
@@ -19,27 +20,39 @@ interface Table {
   /** The latest small blocks once more, joined, to take their place when they have grown to a whole one. */
   pieces?: { readonly name: string; readonly joined: OpenBlock; count: number } | undefined;
   busyUntil?: number;
+  /** How far the backlog has been indexed for its dropping. */
+  indexedSeq?: number;
 }
 
 /** Writes blocks into the table that is open for their rule, and drops the tables whose time is up. */
 export class Tables {
   private readonly retention: Retention;
+  private readonly backlog: Backlog;
   private tables: Table[] = [];
 
-  constructor(retention: Retention) {
+  constructor(retention: Retention, backlog: Backlog) {
+    this.backlog = backlog;
     this.retention = retention;
   }
 
-  /** A table that was opened under a longer time, or under a rule that has gone, closes sooner. */
+  /**
+   * A table that was opened under a longer time, or under a rule that has gone, closes now. Should it be the clock that is
+   * behind, the table closes no sooner than its last record.
+   */
   async load(client: pg.Client): Promise<void> {
-    const { rules } = this.retention;
-    await client.query(
-      `UPDATE journal_tables SET closes_ms = $1 WHERE closes_ms > $1::bigint + coalesce(
-         (SELECT max(open_ms) FROM unnest($2::text[], $3::bigint[]) AS rules (name, open_ms) WHERE name = rule), 0)`,
-      [Date.now(), rules.map(({ name }) => name), rules.map(openMsOf)],
-    );
+    const now = Date.now();
     const { rows } = await client.query<Table>('SELECT id, rule, closes_ms AS "closesAt" FROM journal_tables');
     this.tables = rows;
+    for (const table of rows) {
+      const rule = this.retention.rules.find(({ name }) => name === table.rule);
+      if (table.closesAt <= now + (rule ? openMsOf(rule) : 0)) continue;
+      const closed = await client.query<Table>(
+        `UPDATE journal_tables SET closes_ms = greatest($1, (SELECT max(ended_ms) FROM ${tableName(table)}))
+         WHERE id = $2 RETURNING closes_ms AS "closesAt"`,
+        [now, table.id],
+      );
+      Object.assign(table, closed.rows[0]);
+    }
   }
 
   /** A quiet node writes a few records at each checkpoint. Left so, they would make a search read very many rows. */
@@ -60,12 +73,15 @@ export class Tables {
     return insert(client, table, joined);
   }
 
-  /** One that another user of the database holds is left for later. */
+  /** One that another user of the database holds is left for later. So is one whose backlog takes more turns. */
   async dropOld(client: pg.Client, epoch: string): Promise<void> {
     const now = Date.now();
     for (const table of this.tables) {
       if (table.closesAt <= now) table.pieces = undefined;
       if (now < Math.max(table.closesAt + this.retention.named(table.rule).keepMs, table.busyUntil ?? 0)) continue;
+      const indexedSeq = await this.backlog.index(client, epoch, table.closesAt, table.indexedSeq ?? 0);
+      table.indexedSeq = indexedSeq ?? Number.MAX_SAFE_INTEGER;
+      if (indexedSeq !== undefined) return;
       const name = tableName(table);
       const isDropped = await fencedUnlessBusy(client, epoch, () =>
         client.query(`LOCK ${name} NOWAIT; DROP TABLE ${name}; DELETE FROM journal_tables WHERE id = ${table.id}`),
@@ -77,7 +93,10 @@ export class Tables {
 
   private async openFor(client: pg.Client, rule: Rule): Promise<Table> {
     const now = Date.now();
-    const open = this.tables.find((table) => table.rule === rule.name && table.closesAt > now);
+    // One that was opened while the clock was ahead would take records, and keep them, until that time came.
+    const open = this.tables.find(
+      ({ rule: name, closesAt }) => name === rule.name && closesAt > now && closesAt <= now + openMsOf(rule),
+    );
     if (open) return open;
     const { rows } = await client.query<Table>(
       'INSERT INTO journal_tables (rule, closes_ms) VALUES ($1, $2) RETURNING id, rule, closes_ms AS "closesAt"',
