@@ -138,10 +138,10 @@ function addRows(tables: Command): void {
   }
   one('import', "replace a table's rows with those of a CSV file")
     .argument('<file>')
-    .option('--key <columns>', 'the key columns, comma-separated; a new table needs them')
+    .option('--key-columns <names>', 'the key columns, comma-separated; a new table needs them')
     .option('--encoding <name>', 'such as windows-1251 (default: UTF-8)')
     .action(
-      online(async (session, name: string, file: string, { key, encoding }: Partial<Row>) => {
+      online(async (session, name: string, file: string, { keyColumns: key, encoding }: Partial<Row>) => {
         const body = await readFile(file).catch((error: unknown) => {
           throw new Failure('badInput', `Cannot read ${file} (${causeOf(error)})`);
         });
