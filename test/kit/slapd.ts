@@ -3,8 +3,11 @@ import { join } from 'node:path';
 import { Attribute, Change, Client } from 'ldapts';
 import { expect, onTestFinished } from 'vitest';
 import { freePort } from '../../node/cli/demo/ports.ts';
+import { placeOf } from '../../scripts/system.js';
 import { launch } from './processes.ts';
 import { scratchDirectory } from './scratch.ts';
+
+const { root, env } = placeOf('slapd');
 
 export const BASE = 'dc=example,dc=org';
 export const SERVICE = { dn: `cn=service,${BASE}`, password: 'the service password' };
@@ -26,9 +29,9 @@ export class Slapd {
     server.secureUrl = tls && `ldaps://127.0.0.1:${await freePort()}`;
     mkdirSync(join(server.folder, 'data'));
     const lines = [
-      ...['core', 'cosine', 'inetorgperson'].map((name) => `include /etc/ldap/schema/${name}.schema`),
+      ...['core', 'cosine', 'inetorgperson'].map((name) => `include ${root}/etc/ldap/schema/${name}.schema`),
       ...(tls ? [`TLSCertificateFile ${tls.cert}`, `TLSCertificateKeyFile ${tls.key}`] : []),
-      ...['modulepath /usr/lib/ldap', 'moduleload back_mdb', 'moduleload ppolicy', 'allow bind_anon_dn'],
+      ...[`modulepath ${root}/usr/lib/ldap`, 'moduleload back_mdb', 'moduleload ppolicy', 'allow bind_anon_dn'],
       ...['database mdb', 'dbnosync'],
       ...[`suffix "${BASE}"`, `directory ${join(server.folder, 'data')}`],
       ...[`rootdn "${SERVICE.dn}"`, `rootpw "${SERVICE.password}"`, 'access to * by anonymous auth by * none'],
@@ -42,7 +45,8 @@ export class Slapd {
 
   async run() {
     const urls = [this.url, this.secureUrl ?? []].flat().join(' ');
-    const process = launch('/usr/sbin/slapd', ['-d', 'stats', '-f', join(this.folder, 'slapd.conf'), '-h', urls]);
+    const parameters = ['-d', 'stats', '-f', join(this.folder, 'slapd.conf'), '-h', urls];
+    const process = launch(`${root}/usr/sbin/slapd`, parameters, { env });
     this.process = process;
     onTestFinished(async () => void (await process.signal('SIGKILL')));
     await expect.poll(() => this.edit(async () => true)).toBe(true);
