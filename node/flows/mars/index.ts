@@ -1,0 +1,26 @@
+import { section } from '../shapes.ts';
+import type { StepKind } from '../step.ts';
+import { finish, processGuard, processHop } from './process.ts';
+import { processThrottle } from './throttle.ts';
+
+export type { Row } from '../step.ts';
+export { MARS_TABLES, type MarsColumn, type MarsTableName, parseStrategy, ROW, STAMP, storedName } from './columns.ts';
+export { STOCK_QUEUE } from './process.ts';
+export { findRow, headersAfter, type Method, missingHeader } from './processes.ts';
+export { bound, propertiesBySystem, systemAmong, systemsOf, type Tables } from './tables.ts';
+
+const stockFilter: StepKind = {
+  name: 'stockFilter',
+  schema: section({}),
+  place: () => 'main',
+  async compile(_, context) {
+    const { filterStock } = await import('./stock-filter.ts');
+    return (message) => filterStock(message, context);
+  },
+};
+
+export const MARS_STEPS: readonly StepKind[] = [processHop, finish, processGuard, processThrottle, stockFilter];
+
+export async function loadRuleParser(): Promise<(rule: string) => unknown> {
+  return (await import('./rule.ts')).parseRule;
+}
