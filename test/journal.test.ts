@@ -18,11 +18,11 @@ const tablesOf = async (node) =>
   (await node.database.query('SELECT id FROM journal_tables ORDER BY id')).map(({ id }) => `journal_${id}`);
 
 /** Puts one message into the queue of a link that nobody serves, under any envelope. */
-function put(node, { from = 'N.A', to = 'X.B', ...fields } = {}) {
+function put(node, { from = 'N.A', to = 'X.B', queue = 'X', ...fields } = {}) {
   const { broker } = node;
   const label = new Label({ origin: broker.origin, from, path: ['N'], ...fields });
   const counter = broker.nextCounter();
-  broker.router.enqueue(broker.queue('link', 'X'), label, counter, to, content);
+  broker.router.enqueue(broker.queue('link', queue), label, counter, to, content);
   return label.id(counter);
 }
 
@@ -38,6 +38,7 @@ async function searchAll(node, query) {
     const page = await journalOf(node).search({ ...query, before });
     expect(page.messages.length).toBeLessThanOrEqual(query.limit);
     found.push(...page.messages);
+    expect(page.next ?? 'the end').not.toEqual(before);
     before = page.next;
   } while (before);
   return found;
@@ -127,6 +128,21 @@ test('finds what still waits after its records have gone, once, and nothing of i
   await forward(node, 2);
   await expect.poll(() => lookUp(node, ids[1])).toEqual([]);
   expect(await lookUp(node, ids[2])).toHaveLength(1);
+});
+
+test('a search gets past more old queues of one moment than a page may read', async () => {
+  const node = await TestNode.start('N', { journalKeepMs: 100 });
+  const ids = [];
+  for (const round of range(2)) {
+    ids.unshift(
+      ...range(650)
+        .map((number) => put(node, { queue: `X${round}.${number}` }))
+        .reverse(),
+    );
+    await node.broker.store.checkpoint();
+  }
+  await expect.poll(() => tablesOf(node)).toEqual([]);
+  expect((await searchAll(node, { conditions: [{}], limit: 400 })).map(([{ id }]) => id)).toEqual(ids);
 });
 
 test('a wrong clock neither costs the older records nor keeps the later ones', async () => {

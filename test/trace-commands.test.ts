@@ -15,7 +15,7 @@ test('aos2 journal, trace and probe tell of a message and its way', async () => 
   const [listed, traced, json, foreign, probed, lost] = await Promise.all([
     run('R.X.A', 'journal', '--from', 'R.X.A', '--since', '1h', '--follow'),
     run('R.X.A', 'trace', id),
-    run('admin', 'trace', id, '--json'),
+    run('admin', 'trace', id, '--json', '--to', 'R.DUTY'),
     run('R.X.B', 'trace', id),
     run('admin', 'probe', 'R.DESK', '--from', 'R.X.A'),
     run('admin', 'probe', 'R.NOBODY'),

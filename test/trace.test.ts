@@ -89,6 +89,29 @@ describe('a trace', () => {
     await traced(node, id, { state: 'delivered', ...lapsed });
   });
 
+  test('is led by a recipient past the nodes that have forgotten the message', async () => {
+    const [top, x, y] = await startTree(TREE, (name) => (name === 'R.Y' ? {} : { journalKeepMs: 0 }));
+    const [sender, reader] = [await x.login('A'), await y.login('C')];
+    await sender.send('R.Y.B,R.Y.C', 'x');
+    const { stmq_id: id } = (await reader.receive('R.Y.C'))[0].properties;
+    expect(await trace(x, id, 'R.X.A')).toMatchObject({ status: 404, error: expect.stringContaining('"to"') });
+    const gaps = ['R', 'R.X'].map((node) => ({ node, kind: 'no record' }));
+    const found = { ...waitsFor('no consumer', { node: 'R.Y', queue: 'R.Y.B' }), complete: false, gaps };
+    await traced(x, `${id}?to=R.Y.B`, found, 'R.X.A');
+    expect(await trace(top, `${id}?to=r.y`)).toMatchObject({ ...found, gaps: gaps.slice(0, 1) });
+    expect((await trace(x, `${id}?to=R.Y.B`, 'R.X.B')).status).toBe(404);
+
+    const within = await post(y, 'A', 'R.Y.B');
+    await (await top.login('A')).send('R.Y.B', 'x').then(() => quiet(top));
+    const [{ id: down }] = (await get(y, 'messages?from=R.A')).items;
+    for (const other of [within, down]) expect((await trace(x, `${other}?to=R.Y.B`)).status).toBe(404);
+    await y.stop();
+    expect(await trace(x, `${id}?to=R.Y.B`, 'R.X.A')).toMatchObject({
+      status: 502,
+      error: expect.stringContaining('R.Y'),
+    });
+  });
+
   test('gives each reason to wait', async () => {
     const node = await TestNode.start('N', { queueDefaults: { retryDelayMs: 600_000, retryDelayMaxMs: 600_000 } });
     const id = await post(node, 'A', 'N.B');

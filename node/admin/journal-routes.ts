@@ -66,8 +66,13 @@ export const journalRoutes: readonly Route[] = [
     summary: 'Follow a message through the tree. A subscriber can follow its own',
     access: ['auditor', 'subscriber'],
     params: section({ id: messageId }),
+    query: section({
+      to: address
+        .optional()
+        .describe('A recipient or its node, to find a message that the nodes before have forgotten'),
+    }),
     answer: traceSchema,
-    handle: (request) => follow(request, request.params.id),
+    handle: (request) => follow(request, request.params.id, request.query.to),
   }),
   route({
     method: 'GET',
@@ -93,14 +98,15 @@ function sightOf(request: ApiRequest): Sight {
   return { branches: Authority.of(request).branches('auditor') };
 }
 
-async function follow(request: ApiRequest, id: string): Promise<Trace> {
-  const found = await trace(treeOf(request.node, request.active), id, sightOf(request));
+async function follow(request: ApiRequest, id: string, to: string | undefined): Promise<Trace> {
+  const found = await trace(treeOf(request.node, request.active), { id, to }, sightOf(request));
   if ('state' in found) return found;
   const [gap] = found.gaps;
   if (gap) throw new ApiError(502, `No node that answers knows of ${id}, and ${gap.node} does not: ${gap.detail}`);
   const below = await followBelow(request, id);
   if (below) return below;
-  throw new ApiError(404, `No journal has a message ${id} that ${request.actor.name} may see`);
+  const remedy = to ? '' : '. If it is old and may still wait, name its recipient with "to"';
+  throw new ApiError(404, `No journal has a message ${id} that ${request.actor.name} may see${remedy}`);
 }
 
 /** A child tells its parent nothing of a message that stayed within its branch. An admin may ask there by its own right. */

@@ -83,7 +83,7 @@ async function followAll(tree: Tree, items: readonly Listed[], sight: Sight): Pr
     for (const item of forwarded) {
       const leftMs = endsAt - performance.now();
       if (leftMs <= 0) return;
-      const found = await trace(tree, item.id, sight, leftMs);
+      const found = await trace(tree, { id: item.id }, sight, leftMs);
       if ('state' in found && !found.counts.unknown) item.state = found.state;
     }
   };

@@ -40,12 +40,17 @@ const COPIES_PER_SLICE = 2000;
 const LAPSED = 'the journal no longer has its arrival, nor any copy that left as long ago';
 const NOTHING: Findings = { hops: [], gaps: [] };
 
+const address = z.string().max(ADDRESS_LENGTH_MAX);
 const question = z.object({
   id: z.string(),
-  branches: z.array(z.string().max(ADDRESS_LENGTH_MAX)).max(10_000).optional(),
+  to: address.optional(),
+  branches: z.array(address).max(10_000).optional(),
   timeoutMs,
 });
 const answer = z.union([findings, z.literal('closed')]);
+
+/** `to` leads the way towards a recipient, past the nodes that have no record of having forwarded it. */
+export type Sought = Pick<z.output<typeof question>, 'id' | 'to'>;
 
 interface Seen {
   readonly stay: Stay;
@@ -57,11 +62,11 @@ interface Seen {
 /** Only gaps, if no node that answers has a record that the asker may see. */
 export async function trace(
   tree: Tree,
-  id: string,
+  sought: Sought,
   sight: Sight,
   timeMs = ANSWER_MS_MAX,
 ): Promise<Trace | Pick<Trace, 'gaps'>> {
-  const found = await new Inquiry(tree, id, sight, timeMs).run();
+  const found = await new Inquiry(tree, sought, sight, timeMs).run();
   const { hops, gaps } = found;
   const [first] = hops;
   if (!first || hops.every(isBare)) return { gaps: nothingOf(found).gaps };
@@ -73,7 +78,7 @@ export async function trace(
   });
   const complete = gaps.length === 0 && !counts.unknown;
   const state = gaps.length > 0 && Object.keys(counts).length === 0 ? 'waiting' : stateOf(counts);
-  return { id, state, complete, ...envelopeIn(first), counts, hops: told, gaps };
+  return { id: sought.id, state, complete, ...envelopeIn(first), counts, hops: told, gaps };
 }
 
 /** A neighbour learns only of messages that concern its side. A child learns of others' copies only if it sent them. */
@@ -85,7 +90,7 @@ export async function answerTrace(tree: Tree, json: unknown, asker: Asker): Prom
   let sight: Sight = { branches: asked.branches };
   if (asker.role === 'parent') sight = { branches: common(asked.branches, openToParent) };
   else if (!isSenders) sight = childSight(broker, asker.key, asked.branches);
-  const found = await new Inquiry(tree, asked.id, sight, asked.timeoutMs, asker.key).run();
+  const found = await new Inquiry(tree, asked, sight, asked.timeoutMs, asker.key).run();
   const isThere = (address: string): boolean => isBeyond(broker, asker.key, address);
   const leadsThere = ({ queueKind, queue, to }: Copy): boolean =>
     (queueKind === 'link' && queue === asker.key) ||
@@ -94,9 +99,12 @@ export async function answerTrace(tree: Tree, json: unknown, asker: Asker): Prom
   return concerns ? { hops: trimmed(found.hops), gaps: found.gaps } : nothingOf(found);
 }
 
-function wayToOrigin({ broker }: Tree, id: string): string | undefined {
-  const node = parseMessageId(id)?.node;
-  return node && unlessRefused(() => broker.moves.toward(node));
+function wayToOrigin(tree: Tree, id: string): string | undefined {
+  return wayTo(tree, parseMessageId(id)?.node);
+}
+
+function wayTo({ broker }: Tree, address: string | undefined): string | undefined {
+  return address ? unlessRefused(() => broker.moves.toward(address)) : undefined;
 }
 
 /**
@@ -106,13 +114,15 @@ function wayToOrigin({ broker }: Tree, id: string): string | undefined {
 class Inquiry {
   private readonly tree: Tree;
   private readonly id: string;
+  private readonly to: string | undefined;
   private readonly sight: Sight;
   private readonly endsAt: number;
   private readonly asker: string | undefined;
 
-  constructor(tree: Tree, id: string, sight: Sight, timeMs: number, asker?: string) {
+  constructor(tree: Tree, { id, to }: Sought, sight: Sight, timeMs: number, asker?: string) {
     this.tree = tree;
     this.id = id;
+    this.to = to;
     this.sight = sight;
     this.endsAt = performance.now() + timeMs;
     this.asker = asker;
@@ -130,7 +140,8 @@ class Inquiry {
     const ways = stays.map((stay, place) =>
       results[place]?.outcome === 'forwarded' ? queueOf(stay).queue : undefined,
     );
-    const onward = [...new Set(ways)].filter(
+    const led = wayTo(tree, this.to);
+    const onward = [...new Set([...ways, led])].filter(
       (way): way is string => way !== undefined && way !== asker && way !== above,
     );
     const after = new Map(await Promise.all(onward.map(async (way) => [way, await this.ask(way, 'after')] as const)));
@@ -147,6 +158,7 @@ class Inquiry {
     if (seen.some(({ stay }) => stay.hasLapsed)) gaps.push({ ...this.lapse(here.key, 'before'), detail: LAPSED });
     for (const [way, { hops, gaps: theirs }] of after) {
       const sent = seen.filter((each) => each.way === way);
+      if (way === led && sent.length === 0) gaps.push(...this.gapsOfLead(hops.length > 0, theirs));
       if (sent.length === 0) continue;
       gaps.push(...theirs);
       // Of another's broadcast, a node may rightly have nothing to show.
@@ -205,6 +217,12 @@ class Inquiry {
     return [this.lapse(key, 'after')];
   }
 
+  /** For a way that only the question has named. Its gaps count as `before`, which are told with nothing found too. */
+  private gapsOfLead(isFound: boolean, theirs: readonly Gap[]): Gap[] {
+    if (isFound) return [...theirs, this.lapse(this.tree.broker.directory.node.key, 'before')];
+    return theirs.map((gap) => ({ ...gap, side: 'before' }));
+  }
+
   private lapse(key: string, side: Gap['side']): Gap {
     const { broker } = this.tree;
     const node = key === broker.directory.node.key ? broker.directory.node.text : nodeName(broker, key);
@@ -212,14 +230,14 @@ class Inquiry {
   }
 
   private async ask(neighbour: string, side: Gap['side']): Promise<Findings> {
-    const { tree, id, sight } = this;
+    const { tree, id, to, sight } = this;
     const node = nodeName(tree.broker, neighbour);
     const gapOf = (kind: Gap['kind'], detail: string): Findings => ({ hops: [], gaps: [{ node, side, kind, detail }] });
     const timeoutMs = Math.floor((this.endsAt - performance.now()) * TIME_SHARES[side]);
     if (timeoutMs <= 0) return gapOf('unreachable', 'no time was left to ask it');
     try {
       const { data } = answer.safeParse(
-        await tree.ask(neighbour, 'trace', { id, branches: sight.branches, timeoutMs }, timeoutMs),
+        await tree.ask(neighbour, 'trace', { id, to, branches: sight.branches, timeoutMs }, timeoutMs),
       );
       if (data === 'closed') return gapOf('closed', 'parent.roles in its config lets the nodes above see nothing');
       return data ?? gapOf('unreachable', 'its answer cannot be read');

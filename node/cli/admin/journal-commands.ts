@@ -18,9 +18,14 @@ type SearchOptions = Partial<Record<'from' | 'to' | 'type' | 'since' | 'until', 
 export function addJournalCommands(program: Command): void {
   apiCommand(program, 'trace', 'follow a message through the tree: where it is, and why it waits')
     .argument('<id>', 'its stmq_id')
+    .option(
+      '--to <address>',
+      'also look towards this recipient, for a message older than the journal',
+      checked(addressText),
+    )
     .action(
-      online(async (session, id: string) => {
-        const trace = await session.call<Trace>('GET', path`messages/${id}`);
+      online(async (session, id: string, { to }: { readonly to?: string }) => {
+        const trace = await session.call<Trace>('GET', path`messages/${id}`, { query: { to } });
         const outputs = await outputsOf(session, trace);
         session.show(outputs.length > 0 ? { ...trace, outputs } : trace, () =>
           [trace, ...outputs].map(describeTrace).join('\n\n'),

@@ -44,10 +44,9 @@ export class Backlog {
     if (!last) return undefined;
     const indexes: unknown[][] = [];
     for (const row of rows) {
-      const block = this.blockOf(row);
+      const block = await this.blockOf(row);
       const [runs, idFilter] = indexIds(block);
       indexes.push([row.first_seq, `{${runs}}`, idFilter, indexEnvelopes(block)]);
-      await breathe();
     }
     const isWritten = await fencedUnlessBusy(client, epoch, () =>
       client.query(
@@ -67,10 +66,13 @@ export class Backlog {
     const { rows } = await client.query<PageRow>(`SELECT ${PAGE_COLUMNS} FROM pages WHERE ctid = ANY ($1::tid[])`, [
       ctids,
     ]);
-    return rows.map((row) => this.blockOf(row));
+    const blocks: OpenBlock[] = [];
+    for (const row of rows) blocks.push(await this.blockOf(row));
+    return blocks;
   }
 
-  private blockOf(row: PageRow): OpenBlock {
+  private async blockOf(row: PageRow): Promise<OpenBlock> {
+    await breathe();
     const { entries, queuedAt } = Page.decode(new StoredQueue(row.queue).lane(row.lane), row);
     const block = new OpenBlock(entries.length);
     for (const entry of entries) if (this.retention.ruleOf(entry)) addEntry(block, Kind.waiting, queuedAt, entry);

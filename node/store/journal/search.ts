@@ -2,10 +2,10 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { type Block, Column, type OpenBlock } from './block.ts';
 import { type Condition, matcher } from './conditions.ts';
 import { isArrival, mayMeet } from './filters.ts';
-import { BLOCKS_PER_READ, type Shelf, type Spot } from './shelf.ts';
+import { BLOCKS_PER_READ, isPage, PAGES_PER_READ, type Shelf, type Spot } from './shelf.ts';
 import { idAt, type MessageId, type Stay, Stays } from './stays.ts';
 
-/** A page ends early at either bound. */
+/** A page ends early at either bound. Blocks that end in one millisecond are taken together, or no cursor would pass them. */
 const BLOCKS_PER_PAGE_MAX = 600;
 const COPIES_PER_PAGE_MAX = 20_000;
 
@@ -63,10 +63,11 @@ export class Search {
 
   async page(): Promise<JournalPage> {
     const { conditions, limit } = this.query;
-    const range = `ended_ms >= ${this.since} AND started_ms <= ${this.reached[0]}`;
+    const [at, seq, counter] = this.reached;
+    const range = `ended_ms >= ${this.since} AND started_ms <= ${seq + counter > 0 ? at : at - 1}`;
     const condition = `${range} AND (${conditions.map(mayMeet).join(' OR ') || 'false'})`;
     const spots = await this.shelf.latest(condition, BLOCKS_PER_PAGE_MAX);
-    if (spots.length === BLOCKS_PER_PAGE_MAX) this.horizon = (spots.at(-1) as Spot).ended;
+    if (spots.length >= BLOCKS_PER_PAGE_MAX) this.horizon = (spots.at(-1) as Spot).ended - 1;
     this.unread = [...spots, ...this.unwritten()].sort((left, right) => left.ended - right.ended);
     const messages: Stay[][] = [];
     while (messages.length < limit && this.copies < COPIES_PER_PAGE_MAX) {
@@ -125,7 +126,8 @@ export class Search {
 
   private async peek(): Promise<Hit | undefined> {
     while (!this.ready() && (this.unread.at(-1)?.ended ?? -1) > this.horizon) {
-      const some = this.unread.splice(-this.blocksPerRead);
+      const arePages = this.unread.slice(-PAGES_PER_READ).every((each) => 'ctid' in each && isPage(each));
+      const some = this.unread.splice(-(arePages ? PAGES_PER_READ : this.blocksPerRead));
       const stored = await this.shelf.read(some.filter((each) => 'ctid' in each));
       for (const block of [...stored, ...some.filter((each) => 'rows' in each)]) this.scan(block);
       this.hits.sort((left, right) => compare(left.place, right.place));

@@ -10,7 +10,7 @@ import { tableName } from './tables.ts';
 /** So that decoding them holds up the event loop for a few milliseconds at most. */
 export const BLOCKS_PER_READ = 12;
 /** A page has an eighth of a block's records at most. */
-const PAGES_PER_READ = 4 * BLOCKS_PER_READ;
+export const PAGES_PER_READ = 4 * BLOCKS_PER_READ;
 const CACHED_BYTES_MAX = 2 ** 25;
 
 /** Where a block lies, for as long as the snapshot lasts. */
@@ -39,9 +39,9 @@ export class Shelf {
     this.backlog = backlog;
   }
 
-  /** Newest first. */
+  /** Newest first, with all that are as new as the last. */
   latest(condition: string, count: number): Promise<Spot[]> {
-    return this.find(condition, `ORDER BY ended DESC LIMIT ${count}`);
+    return this.find(condition, `ORDER BY ended DESC FETCH FIRST ${count} ROWS WITH TIES`);
   }
 
   /** Each block that may hold a record of these messages. */
@@ -86,6 +86,6 @@ export class Shelf {
   }
 }
 
-function isPage({ table }: Spot): boolean {
+export function isPage({ table }: Spot): boolean {
   return table === Backlog.table;
 }
