@@ -23,11 +23,18 @@ export async function readTable(bytes: Uint8Array, key: readonly string[], encod
   const fault = await eachRecord(content, delimiter, (cells, row) => {
     // Files that were joined repeat their header.
     const isData = cells.some((cell, place) => cell.trim() && titleOf(cell, key) !== titles[place]);
-    if (row > headerRow && isData) records.push([cells, row]);
+    const isFull = cells.filter(Boolean).length >= Math.max(titles.filter(Boolean).length, 2);
+    if (isData && (row > headerRow || isFull)) records.push([cells, row]);
     return records.length <= ROWS_MAX;
   });
   if (fault) throw faultAt(fault.row, fault.text);
   if (records.length > ROWS_MAX) throw new Refusal('too-large', `A table may have ${ROWS_MAX} rows`);
+  const keyCells = Math.max(...key.map((column) => titles.indexOf(column))) + 1;
+  for (const [cells, row] of records) {
+    // A sort that took the header along leaves rows above it.
+    if (row < headerRow) throw faultAt(row, 'it stands above the header; move the header to the top');
+    if (cells.length < keyCells) throw faultAt(row, 'it ends before its key does; complete or remove it');
+  }
   const rows = records.map(([cells, row]) => rowOf(titles, cells, row));
   for (const { path, text } of rowProblems({ key, rows }, (index) => `row ${records[index]?.[1]}`)) {
     if (path.length === 1) throw new Refusal('too-large', text);
