@@ -7,6 +7,7 @@ import { connectionRoutes } from './connection-routes.ts';
 import { entryRoutes } from './entry-routes.ts';
 import { flowRoutes } from './flow-routes.ts';
 import { journalRoutes } from './journal-routes.ts';
+import { marsRoutes } from './mars-routes.ts';
 import { messageRoutes } from './message-routes.ts';
 import { monitorRoutes } from './monitor-routes.ts';
 import { moveRoutes } from './move-routes.ts';
@@ -38,6 +39,7 @@ export const ROUTES: readonly Route[] = [
   ...tokenRoutes,
   ...transferRoutes,
   ...moveRoutes,
+  ...marsRoutes,
   route({
     method: 'GET',
     path: '/api/openapi.json',

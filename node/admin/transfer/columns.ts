@@ -1,4 +1,5 @@
 import { nearest } from '../../cli/config/index.ts';
+import { isAddress } from '../../message/index.ts';
 import { readAmount, readFlag, readLine, readList, readPrefixes, readSecret, writeList } from './cells.ts';
 
 export type CellValue = string | string[];
@@ -54,24 +55,50 @@ export const COLUMNS: readonly Column[] = [
   column('createdBy', line, 'создатель'),
 ];
 
-const BY_TITLE = new Map(COLUMNS.flatMap((each) => each.titles.map((title) => [bare(title), each])));
 const TITLE_LENGTH_MAX = 60;
 
-export function columnTitled(title: string): Column | undefined {
-  return title.length > TITLE_LENGTH_MAX ? undefined : BY_TITLE.get(bare(title));
+/** The columns of one kind of file. The first is the one by which its header is found. */
+export class Layout {
+  readonly columns: readonly Column[];
+  /** What a row is. */
+  readonly noun: string;
+  /** Tells a row from a title above the header, by its cell in the first column and its count of filled cells. */
+  readonly isRow: (first: string, filled: number) => boolean;
+  private readonly byTitle: ReadonlyMap<string, Column>;
+
+  constructor(columns: readonly Column[], noun: string, isRow: Layout['isRow']) {
+    this.columns = columns;
+    this.noun = noun;
+    this.isRow = isRow;
+    this.byTitle = new Map(columns.flatMap((each) => each.titles.map((title) => [bare(title), each])));
+  }
+
+  get first(): Column {
+    return this.columns[0] as Column;
+  }
+
+  titled(title: string): Column | undefined {
+    return title.length > TITLE_LENGTH_MAX ? undefined : this.byTitle.get(bare(title));
+  }
+
+  unknownTitle(title: string): string {
+    const shown = title.trim().slice(0, TITLE_LENGTH_MAX);
+    const meant = nearest(
+      shown,
+      this.columns.flatMap(({ titles }) => titles),
+    );
+    const remedy = meant
+      ? `did you mean "${meant}"?`
+      : `remove it; the columns are ${this.columns.map(({ name }) => name).join(', ')}`;
+    return `unknown column "${shown}"; ${remedy}`;
+  }
 }
 
-export function unknownTitle(title: string): string {
-  const shown = title.trim().slice(0, TITLE_LENGTH_MAX);
-  const meant = nearest(
-    shown,
-    COLUMNS.flatMap(({ titles }) => titles),
-  );
-  const remedy = meant
-    ? `did you mean "${meant}"?`
-    : `remove it; the columns are ${COLUMNS.map(({ name }) => name).join(', ')}`;
-  return `unknown column "${shown}"; ${remedy}`;
-}
+export const SUBSCRIBERS = new Layout(
+  COLUMNS,
+  'subscriber',
+  (address, filled) => /^[A-Za-z].*\./.test(address) && isAddress(address) && filled > 1,
+);
 
 function bare(title: string): string {
   return title

@@ -1,8 +1,8 @@
 import { finished } from 'node:stream/promises';
 import { type CsvError, parse } from 'csv-parse';
-import { isAddress, Refusal } from '../../message/index.ts';
+import { Refusal } from '../../message/index.ts';
 import { typedText, unguardFormulas } from './cells.ts';
-import { ADDRESS, type CellValue, type Column, columnTitled, unknownTitle } from './columns.ts';
+import { type CellValue, type Column, type Layout, SUBSCRIBERS } from './columns.ts';
 import { inSlices } from './slices.ts';
 
 export const ROWS_MAX = 200_000;
@@ -28,7 +28,7 @@ export interface Row {
   readonly values: ReadonlyMap<Column, CellValue>;
 }
 
-/** The rows of a CSV file of subscribers that could be read, and the faults of the others. */
+/** The rows of a CSV file that could be read, and the faults of the others. */
 export class Sheet {
   readonly rows: Row[] = [];
   /** By their places. One without a title must stay empty. */
@@ -37,14 +37,16 @@ export class Sheet {
   /** Including those past the bound. */
   problemCount = 0;
   private delimiter = ',';
+  private layout = SUBSCRIBERS;
 
   /** Throws a refusal if the bytes are no text, or the text has no header. */
-  static async read(bytes: Uint8Array, encoding: string = 'utf-8'): Promise<Sheet> {
+  static async read(bytes: Uint8Array, encoding: string = 'utf-8', layout: Layout = SUBSCRIBERS): Promise<Sheet> {
     const text = decode(bytes, encoding);
     const [sepLine = '', named] = /^"?sep=(.)"?[,;\t]*(?:\r\n|\n|\r)/i.exec(text) ?? [];
     const content = Buffer.from(text.slice(sepLine.length));
-    const header = await findHeader(content, named ? [named] : DELIMITERS);
+    const header = await findHeader(content, named ? [named] : DELIMITERS, layout);
     const sheet = new Sheet();
+    sheet.layout = layout;
     sheet.delimiter = header.delimiter;
     sheet.readHeader(header);
     if (sheet.problemCount > 0) return sheet;
@@ -67,19 +69,19 @@ export class Sheet {
 
   private readHeader({ cells, row }: Header): void {
     for (const [place, title] of cells.entries()) {
-      const column = columnTitled(title);
+      const column = this.layout.titled(title);
       const isRepeat = column && this.columns.includes(column);
       this.columns.push(column);
       if (isRepeat) this.report(row, place, 'this column stands twice; keep one');
-      else if (!column && title.trim()) this.report(row, place, unknownTitle(title));
+      else if (!column && title.trim()) this.report(row, place, this.layout.unknownTitle(title));
     }
   }
 
-  /** A sort that took the header along leaves subscribers above it. */
+  /** A sort that took the header along leaves rows above it. */
   private checkTitle(cells: readonly string[], row: number): void {
-    const address = cells[this.columns.indexOf(ADDRESS)] ?? '';
-    if (/^[A-Za-z].*\./.test(address) && isAddress(address) && cells.filter(Boolean).length > 1) {
-      this.report(row, ADDRESS, 'a subscriber stands above the header; move the header to the top');
+    const { first, noun, isRow } = this.layout;
+    if (isRow(cells[this.columns.indexOf(first)] ?? '', cells.filter(Boolean).length)) {
+      this.report(row, first, `a ${noun} stands above the header; move the header to the top`);
     }
   }
 
@@ -91,7 +93,7 @@ export class Sheet {
       return;
     }
     // Files that were joined repeat their header.
-    if (cells.every((cell, place) => !cell || columnTitled(cell) === this.columns[place])) return;
+    if (cells.every((cell, place) => !cell || this.layout.titled(cell) === this.columns[place])) return;
     const values = new Map<Column, CellValue>();
     const faults = this.problemCount;
     for (const [place, column] of this.columns.entries()) {
@@ -125,19 +127,24 @@ interface Header {
 }
 
 /** The row with the most known titles, under the delimiter that shows the most. */
-async function findHeader(content: Buffer, delimiters: readonly string[]): Promise<Header> {
+async function findHeader(content: Buffer, delimiters: readonly string[], layout: Layout): Promise<Header> {
   let best: Header | undefined;
   let titlesMax = 0;
   for (const delimiter of delimiters) {
     await eachRecord(content, delimiter, (cells, row) => {
-      const known = new Set(cells.map(columnTitled).filter(Boolean));
-      if (known.has(ADDRESS) && known.size > titlesMax) [best, titlesMax] = [{ delimiter, row, cells }, known.size];
+      const known = new Set(cells.map((cell) => layout.titled(cell)).filter(Boolean));
+      if (known.has(layout.first) && known.size > titlesMax)
+        [best, titlesMax] = [{ delimiter, row, cells }, known.size];
       return row < HEADER_ROW_MAX;
     });
   }
   if (best) return best;
-  const remedy = 'start it with a row of titles, such as address,password, parted by commas, semicolons or tabs';
-  throw new Refusal('malformed', `The first ${HEADER_ROW_MAX} rows of the file have no column "address"; ${remedy}`);
+  const titles = layout === SUBSCRIBERS ? 'address,password' : layout.columns.slice(0, 2).map(({ name }) => name);
+  const remedy = `start it with a row of titles, such as ${titles}, parted by commas, semicolons or tabs`;
+  throw new Refusal(
+    'malformed',
+    `The first ${HEADER_ROW_MAX} rows of the file have no column "${layout.first.name}"; ${remedy}`,
+  );
 }
 
 /** Goes on while `visit` returns true. Gives the fault that ended the reading, in words that quote no cell. */

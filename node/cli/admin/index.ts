@@ -4,6 +4,7 @@ import { addContextCommands } from './context-commands.ts';
 import { addEntryCommands } from './entry-commands.ts';
 import { addFlowCommands } from './flow-commands.ts';
 import { addJournalCommands } from './journal-commands.ts';
+import { addMarsCommands } from './mars-commands.ts';
 import { addMonitorCommands } from './monitor-commands.ts';
 import { addNodeCommands } from './node-commands.ts';
 import { addQueueCommands } from './queue-commands.ts';
@@ -19,6 +20,7 @@ export function addAdminCommands(program: Command): void {
   addStateCommands(program, subscriber);
   addQueueCommands(program, queue);
   addTransferCommands(program, subscriber);
+  addMarsCommands(program);
   addTokenCommands(program);
   addJournalCommands(program);
   addArchiveCommands(program);

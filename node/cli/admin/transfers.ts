@@ -56,14 +56,18 @@ export async function exportSubscribers(session: Session, options: ExportOptions
   return write((await session.download('export/subscribers.csv', { query: { withConfig, delimiter } })).bytes);
 }
 
+export function readInput(file: string): Promise<Buffer> {
+  return (file === '-' ? buffer(process.stdin) : readFile(file)).catch((error: unknown) => {
+    throw new Failure('badInput', `Cannot read ${file} (${causeOf(error)})`);
+  });
+}
+
 export async function importCsv(
   session: Session,
   file: string,
   { dryRun, update, encoding }: ImportOptions,
 ): Promise<void> {
-  const body = await (file === '-' ? buffer(process.stdin) : readFile(file)).catch((error: unknown) => {
-    throw new Failure('badInput', `Cannot read ${file} (${causeOf(error)})`);
-  });
+  const body = await readInput(file);
   const call = { body, query: { dryRun, update, encoding }, headers: { 'content-type': 'text/csv' } };
   await follow(session, await session.call<Job>('POST', 'import', call), explainer(file === '-' ? '' : `${file}: `));
 }
@@ -97,7 +101,7 @@ export async function showJob(session: Session, id: string): Promise<void> {
   await follow(session, await session.call<Job>('GET', path`jobs/${id}`), explainer(''));
 }
 
-function explainer(prefix: string): Explain {
+export function explainer(prefix: string): Explain {
   return (problems, count) => {
     const lines = problems.map(({ row, letter, column, path, text }) => {
       const cell = letter && column ? `${letter} (${column})` : (letter ?? column);
