@@ -8,6 +8,7 @@ import { startTree } from './kit/tree.ts';
 const TREE = ['R', 'R.X', 'R.Y'];
 const probe = (node, to, from = undefined) => get(node, `probe?${new URLSearchParams({ to, ...(from && { from }) })}`);
 const rulesOf = ({ steps }) => steps.map(({ address, rule, text }) => `${rule}: ${address} ${text}`);
+const timeless = (hop) => ({ ...hop, links: hop.links.map((link) => ({ ...link, roundTripMs: expect.any(Number) })) });
 
 test('reports each rule and link across the tree, stores nothing, and agrees with a real message', async () => {
   const nodes = await startTree(TREE);
@@ -81,4 +82,25 @@ test('stops at a link that is down, and at a child that shuts its parent out', a
   await top.change(putting('admins', { name: 'ofA', password: PASSWORD, roles: [{ role: 'auditor', branch: 'R.A' }] }));
   const statusOf = async (query) => (await get(top, `probe?to=R.B${query}`, 'ofA')).status;
   expect([await statusOf('&from=R.A'), await statusOf('&from=R.C'), await statusOf('')]).toEqual([200, 403, 403]);
+});
+
+test("does not show a branch's auditor where others' groups, aliases and redirections lead", async () => {
+  const [top, , y] = await startTree(TREE);
+  const ofA = putting('admins', { name: 'ofA', password: PASSWORD, roles: [{ role: 'auditor', branch: 'R.A' }] });
+  await top.change(ofA, group('R.TEAM', 'R.C', 'R.Y.C'), subscriber('R.A.SHUT', { rights: { send: ['R.A'] } }));
+  await y.change(alias('R.Y.DESK', 'R.Y.C'));
+  await y.broker.operations.control(y.broker.queue('subscriber', 'R.Y.A'), { redirect: 'R.Y.C' }, 'a test');
+  for (const [to, from, state] of [
+    ['R.TEAM', 'R.A', 'waiting'],
+    ['R.Y.DESK', 'R.A', 'waiting'],
+    ['R.Y.A', 'R.A', 'waiting'],
+    ['R.TEAM', 'R.A.SHUT', 'refused'],
+  ]) {
+    const found = await get(top, `probe?to=${to}&from=${from}`, 'ofA');
+    expect(found.state).toBe(state);
+    expect(JSON.stringify(found)).not.toMatch(/R\.C|R\.Y\.C/);
+    expect(JSON.stringify(await probe(top, to, from))).toContain('R.Y.C');
+  }
+  const { hops } = await get(top, 'probe?to=r.y.b&from=R.A', 'ofA');
+  expect(hops).toEqual((await probe(top, 'r.y.b', 'R.A')).hops.map(timeless));
 });

@@ -87,7 +87,7 @@ export const journalRoutes: readonly Route[] = [
     handle(request) {
       const { to, from } = request.query;
       Authority.of(request).require('auditor', from ?? request.broker.directory.node.text);
-      return probe(treeOf(request.node, request.active), to, from);
+      return probe(treeOf(request.node, request.active), to, from, sightOf(request).branches);
     },
   }),
 ];

@@ -10,7 +10,7 @@ import {
   type Queue,
   Relay,
 } from '../broker/index.ts';
-import { attempt, type Label, Refusal } from '../message/index.ts';
+import { addressKey, attempt, type Label, Refusal } from '../message/index.ts';
 import { listOf, recipientsOf } from './copies.ts';
 import { type Probe, type ProbeEnd, type ProbeHop, type ProbeLink, type ProbeStep, probeHop } from './probe-shapes.ts';
 import { foremost, rankOf, shareOf, stateOf, sum, tally, timeoutMs } from './shapes.ts';
@@ -36,7 +36,12 @@ type Allowance = Pick<Question, 'groups' | 'visits' | 'timeoutMs'>;
 const answer = z.union([z.object({ hops: z.array(probeHop), tookMs: z.number() }), z.literal('closed')]);
 
 /** Finds what would become of a message from a subscriber of this node, or from the node. Nothing is stored. */
-export async function probe(tree: Tree, to: string, from: string | undefined): Promise<Probe> {
+export async function probe(
+  tree: Tree,
+  to: string,
+  from: string | undefined,
+  branches: Sight['branches'],
+): Promise<Probe> {
   const { broker } = tree;
   const { text: node } = broker.directory.node;
   const producer = from === undefined ? undefined : broker.loginAs(from)?.producer();
@@ -51,7 +56,9 @@ export async function probe(tree: Tree, to: string, from: string | undefined): P
   const isForbidden = allowed instanceof Refusal && !visit.plan.failures.some(({ reason }) => reason === refusal);
   if (producer)
     visit.steps.unshift({ address: to, rule: 'right', text: isForbidden ? allowed.message : `${from} may send there` });
-  const hops = refusal === undefined ? await visit.run() : [visit.stopped('refused', refusal)];
+  const all = refusal === undefined ? await visit.run() : [visit.stopped('refused', refusal)];
+  const named = new Set(to.split(',').map((name) => addressKey(name.trim())));
+  const hops = isInside(branches, node) ? all : all.map((hop) => within(hop, branches, named));
   const counts = sum(hops);
   const complete = hops.every(({ links }) => links.every(({ gap }) => gap === undefined));
   return { to, from: passage.label.fields.from, state: refusal ? 'refused' : stateOf(counts), complete, counts, hops };
@@ -220,12 +227,16 @@ function trimmed(hop: ProbeHop, most: number): ProbeHop {
   };
 }
 
-/** For a parent that may look into some branches only. It still learns how the probe ends. */
-function within(hop: ProbeHop, branches: Sight['branches']): ProbeHop {
-  const isOpen = (address: string): boolean => isInside(branches, address);
+/**
+ * For a parent or an auditor that may look into some branches only. It still learns how the probe ends, and the way of
+ * the addresses that it has `named`, but not what they stand for.
+ */
+function within(hop: ProbeHop, branches: Sight['branches'], named: ReadonlySet<string> = new Set()): ProbeHop {
+  const isOwn = (address: string): boolean => isInside(branches, address);
+  const isOpen = (address: string): boolean => isOwn(address) || named.has(addressKey(address));
   return {
     ...hop,
-    steps: hop.steps.filter(({ address }) => isOpen(address)),
+    steps: hop.steps.filter(({ address, rule }) => (rule === 'right' || rule === 'route' ? isOpen : isOwn)(address)),
     ends: hop.ends.filter(({ to }) => to.every(isOpen)),
     links: hop.links.map((link) => ({ ...link, to: link.to.filter(isOpen) })),
   };
