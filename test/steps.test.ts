@@ -223,7 +223,7 @@ describe('code pages', () => {
 
   test('data that names no charset is read as the step says', async () => {
     const flow = await sandbox([{ codePage: { from: 'GB2312', to: 'utf-8' } }]);
-    expect((await flow.one(message(BEIJING_GB2312))).bytes().toString()).toBe('北京');
+    expect(await flow.text(message(BEIJING_GB2312))).toBe('北京');
   });
 
   test.each(['GB2312', 'KOI8-R', 'cp866', '1025', 'UTF-16'])('%s gives back what it takes', (name) => {

@@ -1,18 +1,27 @@
-import { isUtf8 } from 'node:buffer';
-import type { Body } from './body.ts';
+import { type Body, textDecoderFor } from './body.ts';
 import type { CodePage } from './code-pages.ts';
 import { Refusal } from './refusal.ts';
 
 const CONTROL = /[^\P{Cc}\t\n\f\r]/u;
+
+/** A JMS bytes message stays bytes whatever its content type says, and flows make those too. */
+function textIn(bytes: Buffer, contentType: string | undefined): string | undefined {
+  try {
+    const text = textDecoderFor(contentType).decode(bytes);
+    return CONTROL.test(text) ? undefined : text;
+  } catch {
+    return undefined;
+  }
+}
 
 /**
  * A body for a peer that reads only text, without a byte order mark. A file that is sent as it is has no content type
  * to say that it is text, so plain UTF-8 counts. `need` starts the refusal of anything else.
  */
 export function plainText(body: Body, contentType: string | undefined, need: string): string {
-  const mayBeText = body.kind === 'bytes' && !/charset/i.test(contentType ?? '') && isUtf8(body.bytes);
-  const text = body.kind === 'text' ? (body.text ?? '') : mayBeText ? body.bytes.toString() : undefined;
-  if (text !== undefined && !(mayBeText && CONTROL.test(text))) return text.replace(/^\ufeff/, '');
+  const text =
+    body.kind === 'text' ? (body.text ?? '') : body.kind === 'bytes' ? textIn(body.bytes, contentType) : undefined;
+  if (text !== undefined) return text.replace(/^\ufeff/, '');
   const remedy = 'send a string, plain text in UTF-8, or data with a content type such as text/plain;charset=cp866';
   throw new Refusal('not-supported', `${need}, and this body is of the kind "${body.kind}"; ${remedy}`);
 }
