@@ -33,6 +33,8 @@ it.each([
   [one({ path: '/a', format: 'dd.MM' }), /"format" is not supported/],
   [one({ path: '/a', jsonType: 'io.atlasmap.java.v2.JavaField' }), /JavaField is not supported/],
   [one('/a BYTE_ARRAY'), /the type BYTE_ARRAY is not supported/],
+  [one('/a LONG', '/b DATE'), /conversion between LONG and DATE is not supported/],
+  [one({ path: '/a', scope: 'camelExchangeProperty' }), /scope camelExchangeProperty is not supported/],
   [one('/a COMPLEX'), /COMPLEX field \/a is not supported/],
   [one('/a{}'), /"a\{\}" in the path/],
   [one('/a', '/b<99999999>'), /"b<99999999>" in the path/],
@@ -56,6 +58,13 @@ it.each([
 it.each([
   [one('/a BYTE'), '{"a":128}', /mapping 1 \(to \/b\): \/a: "128" is no BYTE/],
   [one('/a', '/b DOUBLE'), '{"a":"1,5"}', /"1,5" is no DOUBLE/],
+  [
+    mappingFile('json', 'json', [['/a', '/b', { lookupTableName: 't' }]], {
+      lookupTables: { lookupTable: [{ name: 't' }] },
+    }),
+    '{"a":1}',
+    /table t has no entry/,
+  ],
   [one('/a<>'), '{"a":1}', /a is no array/],
   [mappingFile('xml', 'json', [['/r/a', '/b']]), '<other/>', /root element other is not r/],
   [mappingFile('json', 'xml', [['/a', '/r/b']]), '{"a":"\\u0001"}', /U\+0001/],

@@ -1,9 +1,9 @@
 const KINDS = { json: 'io.atlasmap.json.v2.JsonField', xml: 'io.atlasmap.xml.v2.XmlField' };
 
 /** A field is its path, `path TYPE`, or its keys. */
-function field(format, written) {
+function field(format, docId, written) {
   const [path, fieldType] = typeof written === 'string' ? written.split(' ') : [];
-  return { jsonType: KINDS[format], ...(path ? { path, fieldType } : written) };
+  return { jsonType: KINDS[format], docId, ...(path ? { path, fieldType } : written) };
 }
 
 /** The text of an AtlasMap file. Each mapping is `[sources, targets, more keys]`; `join` holds a group's actions. */
@@ -11,16 +11,17 @@ export function mappingFile(from, to, mappings, { namespaces = {}, ...more } = {
   const xmlNamespace = Object.entries(namespaces).map(([alias, uri]) => ({ alias, uri }));
   const document = (format, dataSourceType) => ({
     jsonType: format === 'xml' ? 'io.atlasmap.xml.v2.XmlDataSource' : 'io.atlasmap.json.v2.JsonDataSource',
+    id: dataSourceType,
     uri: `atlas:${format}`,
     dataSourceType,
     xmlNamespaces: format === 'xml' ? { xmlNamespace } : undefined,
   });
   const mapping = mappings.map(([sources, targets, { join, ...keys } = {}]) => {
-    const fields = [sources].flat().map((each) => field(from, each));
+    const fields = [sources].flat().map((each) => field(from, 'SOURCE', each));
     const input = join
       ? { inputFieldGroup: { jsonType: 'io.atlasmap.v2.FieldGroup', field: fields, actions: join } }
       : { inputField: fields };
-    const outputField = [targets].flat().map((each) => field(to, each));
+    const outputField = [targets].flat().map((each) => field(to, 'TARGET', each));
     return { jsonType: 'io.atlasmap.v2.Mapping', ...input, outputField, ...keys };
   });
   const dataSource = [document(from, 'SOURCE'), document(to, 'TARGET')];
@@ -85,7 +86,7 @@ export const CASES = [
       [
         ['/p:r/p:v INTEGER', '/v'],
         ['/p:r/@p:at', '/at'],
-        ['/p:r/p:i<>/@n BOOLEAN', '/i<>'],
+        ['/p:r/p:i<>/@n BOOLEAN', '/i<> BOOLEAN'],
         ['/p:r/@none', '/none'],
       ],
       { namespaces: { p: 'urn:p' } },
@@ -124,8 +125,8 @@ export const CASES = [
         lookupTable: [{ name: 't', lookupEntry: [{ sourceValue: 'x', targetValue: 'y', targetType: 'STRING' }] }],
       },
     }),
-    '{"a":["x","other"]}',
-    '{"b":["y",null]}',
+    '{"a":["x","x"]}',
+    '{"b":["y","y"]}',
   ],
   [
     'combine and separate',
@@ -148,7 +149,7 @@ export const CASES = [
       ],
     ]),
     '{"a":"x","b":5,"d":"p.q.."}',
-    '{"c":"x-5","f":"005 x%","e":"p","g":"q","h":["P","Q"]}',
+    '{"c":"x--5","f":"005 x%","e":"p","g":"q","h":["P","Q"]}',
   ],
   converting('STRING', '"12.9"', 'INTEGER', '12'),
   converting('LONG', '9223372036854775807', 'STRING', '"9223372036854775807"'),
@@ -200,6 +201,6 @@ export const CASES = [
   joining('Count', {}, '["a","b"]', '2'),
   joining('Contains', { value: 'b' }, '["a","b"]', 'true'),
   joining('ItemAt', { index: 1 }, '["a","b"]', '"b"'),
-  joining('Concatenate', { delimiter: ',', delimitingEmptyValues: true }, '["a","","b"]', '"a,,b"'),
+  joining('Concatenate', { delimiter: ',', delimitingEmptyValues: false }, '["a","","b"]', '"a,b"'),
   joining('Format', { template: '%.2f' }, '[1.005]', '"1.01"'),
 ];

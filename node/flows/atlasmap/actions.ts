@@ -181,7 +181,7 @@ export const ACTIONS: Readonly<Record<string, z.ZodType<Action>>> = {
     join((values) =>
       values
         .map((value) => asText(value) ?? '')
-        .filter((value, place) => value !== '' || place === 0 || delimitingEmptyValues)
+        .filter((value, place) => value !== '' || place === 0 || delimitingEmptyValues !== false)
         .join(delimiter),
     ),
   ),

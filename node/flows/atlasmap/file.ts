@@ -58,7 +58,8 @@ const field = z
     index: z.int().min(0).max(COUNT_MAX).optional(),
     actions,
     ...notes('userCreated', 'attribute', 'status', 'primitive', 'typeName', 'nodeType', 'collectionType', 'required'),
-    ...notes('annotations', 'restrictions', 'arrayDimensions', 'arraySize', 'ordinal', 'scope'),
+    ...notes('annotations', 'restrictions', 'arrayDimensions', 'arraySize', 'ordinal'),
+    scope: z.literal('current', unsupported('the scope')).optional(),
   })
   .transform((read) => ({ ...read, kind: KINDS[read.jsonType] }));
 export type Field = z.output<typeof field>;

@@ -37,8 +37,9 @@ function sideOf({ dataSource }: Definition, type: 'SOURCE' | 'TARGET'): Side {
 }
 
 function pathIn(side: Side, { kind, docId, path, fieldType, jsonType }: Field): Segment[] {
-  if (kind !== side.format || (docId && side.id && docId !== side.id))
-    throw new Error(`${path} is in no such document`);
+  if (docId && side.id && docId !== side.id)
+    throw new Error(`${path} has the docId "${docId}", and its document the id "${side.id}"`);
+  if (kind !== side.format) throw new Error(`${path} is no field of a ${side.format} document`);
   if (fieldType === 'COMPLEX' && !jsonType.endsWith('EnumField')) {
     throw new Error(`the COMPLEX field ${path} is not supported; map the fields inside it`);
   }
@@ -52,6 +53,15 @@ function at<Value>(place: string, work: () => Value): Value {
     return work();
   } catch (error) {
     throw new Error(`${place}: ${(error as Error).message}`);
+  }
+}
+
+/** A date passes as its text, which is right only while it keeps its type or is a string on one side. */
+function checkDates({ inputField, inputFieldGroup, outputField }: Mapping): void {
+  const fields = [...inputField, ...(inputFieldGroup?.field ?? []), ...outputField];
+  const types = new Set(fields.flatMap(({ fieldType = 'STRING' }) => (fieldType === 'STRING' ? [] : fieldType)));
+  if (types.size > 1 && [...types].some((type) => /DATE|TIME/.test(type))) {
+    throw new Error(`a conversion between ${[...types].join(' and ')} is not supported`);
   }
 }
 
@@ -70,6 +80,7 @@ class Compiler {
 
   rule(mapping: Mapping): (run: Run) => void {
     if (mapping.outputField.length === 0) throw new Error('it has no target field');
+    checkDates(mapping);
     const { depth, read } = inputOf(mapping, (field) => this.reader(field));
     const writers = mapping.outputField.map((field) => this.writer(field, mapping, depth));
     return (run) => {

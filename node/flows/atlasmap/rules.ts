@@ -90,7 +90,7 @@ export function inputOf<Run>(mapping: Mapping, fieldReader: (field: Field) => Re
   return mappingType === 'SEPARATE' ? acting(reader, separating(delimiterOf(mapping))) : reader;
 }
 
-/** What becomes of each value at a target field. One that a lookup table lacks becomes null. */
+/** What becomes of each value at a target field. */
 export function outputOf(
   field: Field,
   { lookupTableName }: Mapping,
@@ -108,7 +108,8 @@ export function outputOf(
     return action.kind === 'each' ? action.apply : (value: Datum) => action.apply([value]);
   });
   return (given) => {
-    const value = table && given !== null ? (entries.get(textOfDatum(given)) ?? null) : given;
+    const value = table && given !== null ? entries.get(textOfDatum(given)) : given;
+    if (value === undefined) throw new Error(`the lookup table ${lookupTableName} has no entry for the value`);
     return actions.reduce((before, apply) => apply(before), convert(value, field.fieldType));
   };
 }

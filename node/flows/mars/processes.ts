@@ -60,7 +60,8 @@ export function sendsFor(tables: Tables, system: string, sender: string): boolea
 
 /** The headers after the row's hop. A process starts with no keys, so that a sender cannot choose a mapping. */
 export function headersAfter(row: MarsRow, method: Method, header: HeaderReader): Record<string, string> {
-  const kept = (name: string): string => (method === 'getBp' && name.startsWith('HKey') ? '' : header(name));
+  const isStart = method === 'getBp' || row.cell('ROUTE_HOP') === '0';
+  const kept = (name: string): string => (isStart && name.startsWith('HKey') ? '' : header(name));
   const writesBody = row.cell('WRITE_BODY') || '0';
   return {
     ...Object.fromEntries(Object.entries(RESULTS).map(([name, column]) => [name, row.cell(column) || kept(name)])),
