@@ -233,7 +233,7 @@ describe('promises', () => {
   it('is not delayed by a flow whose step never ends', async () => {
     const endless = { jsonata: '($f := function($n) { $f($n) }; $f(1))' };
     const { node, a, b } = await startWith(
-      flow('N.F', [{ filter: endless }, { to: 'N.C' }], { limits: { time: '10m' } }),
+      flow('N.F', [{ filter: endless }, { to: 'N.C' }], { limits: { time: '30s' } }),
       flow('N.G', [{ filter: { jsonata: 'true' } }, { to: 'N.B' }]),
     );
     await a.send('N.F', '{}');
