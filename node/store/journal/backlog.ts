@@ -9,8 +9,10 @@ import { addEntry } from './interval.ts';
 import type { Retention } from './retention.ts';
 
 /** What one checkpoint indexes, so that the next is not held up. An entry takes about 16 bytes. */
-const PAGES_PER_TURN = 512;
+const PAGES_PER_TURN = 2048;
 const BYTES_PER_TURN = 2 ** 19;
+/** Of pages that are decoded at a stretch. A pause after each small one would take a busy node seconds. */
+const BYTES_PER_BREATH = 2 ** 15;
 
 const PAGE_COLUMNS = 'first_seq, last_seq, queue, lane, segment, queued_ms, timer_ms, entries';
 
@@ -25,6 +27,7 @@ export class Backlog {
     `SELECT '${Backlog.table}'::text AS table, ctid, queued_ms AS started_ms, queued_ms AS ended_ms,
     ids, id_filter, envelope_filter FROM pages WHERE ids IS NOT NULL`;
   private readonly retention: Retention;
+  private bytesSinceBreath = 0;
 
   constructor(retention: Retention) {
     this.retention = retention;
@@ -72,7 +75,11 @@ export class Backlog {
   }
 
   private async blockOf(row: PageRow): Promise<OpenBlock> {
-    await breathe();
+    this.bytesSinceBreath += row.entries.length;
+    if (this.bytesSinceBreath >= BYTES_PER_BREATH) {
+      this.bytesSinceBreath = 0;
+      await breathe();
+    }
     const { entries, queuedAt } = Page.decode(new StoredQueue(row.queue).lane(row.lane), row);
     const block = new OpenBlock(entries.length);
     for (const entry of entries) if (this.retention.ruleOf(entry)) addEntry(block, Kind.waiting, queuedAt, entry);
