@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomFillSync } from 'node:crypto';
 import { pino } from 'pino';
 import { ACCEPTED, type Broker, type Consumer } from '../node/broker/index.ts';
 import { loadConfig } from '../node/cli/config/load.ts';
@@ -18,7 +18,7 @@ const BATCH_MESSAGES = 2000;
 const SEARCHES = 9;
 /** One message in this many is of the type `rare`, so each of a page lies in a run of its own. */
 const RARE = 50_000;
-const MUST = { pageMs: 300, share: 0.8 };
+export const MUST = { pageMs: 300, lookupMs: 50, share: 0.8, diskPerBodyByte: 1.3 };
 const QUEUES = ['A'];
 
 interface Page {
@@ -51,8 +51,13 @@ async function exchange(broker: Broker, messages: number): Promise<void> {
   const head = { messageId: idOf('m', 0), correlationId: idOf('c', 0) };
   const { content } = Draft.parse(encodeMessage(head, { kind: 'bytes', bytes: randomBytes(PLAIN.bodyBytes) }));
   const places = Object.values(head).map((id) => content.sections.indexOf(id) + 1);
+  // Equal bodies would be compressed to nothing.
+  const noise = Buffer.alloc(BATCH_MESSAGES * PLAIN.bodyBytes);
   for (let sent = 1; sent <= messages; sent++) {
     const sections = Buffer.from(content.sections);
+    const start = ((sent - 1) % BATCH_MESSAGES) * PLAIN.bodyBytes;
+    if (start === 0) randomFillSync(noise);
+    noise.copy(sections, sections.length - PLAIN.bodyBytes, start, start + PLAIN.bodyBytes);
     for (const place of places) sections.write(idOf('', sent), place, 'latin1');
     const label = sent % RARE === 0 ? rare : (labels[below(SUBSCRIBERS)] as Label);
     broker.router.accept(
@@ -103,7 +108,8 @@ async function timePages(stage: Stage, origin: string, messages: number): Promis
       found.push((await stage.call<Page>(`archived/messages?${query()}`)).items.length);
       times.push(performance.now() - started);
     }
-    const figures = `median ${whole(median(times))} ms, worst ${whole(Math.max(...times))} ms (at most ${MUST.pageMs})`;
+    const limitMs = name === 'stmq_id' ? MUST.lookupMs : MUST.pageMs;
+    const figures = `median ${whole(median(times))} ms, worst ${whole(Math.max(...times))} ms (at most ${limitMs})`;
     console.log(`  ${name}: ${figures}; at least ${Math.min(...found)} found`);
   }
 }
@@ -127,9 +133,13 @@ async function searchBodies(stage: Stage, during: Promise<unknown>): Promise<num
 export function measureSearches(driver: Driver, messages: number, seconds: number): Promise<void> {
   return withStage(QUEUES, async (stage) => {
     await stage.call('archive', { keep: '1d' });
+    const started = performance.now();
     const origin = await fill(stage, messages);
+    const fillSeconds = (performance.now() - started) / 1000;
     const { diskBytes } = await stage.call<{ diskBytes: number }>('archived');
-    console.log(`  ${whole(messages)} messages of ${SUBSCRIBERS} senders, ${whole(diskBytes / messages)} B each`);
+    console.log(`  ${whole(messages)} messages of ${SUBSCRIBERS} senders, stored in ${whole(fillSeconds)} s`);
+    const ratio = (diskBytes / messages / PLAIN.bodyBytes).toFixed(3);
+    console.log(`  with two ids each, they take ${ratio} a body byte (at most ${MUST.diskPerBodyByte})`);
     await timePages(stage, origin, messages);
     const idle = await searchBodies(stage, new Promise((resolve) => setTimeout(resolve, 2000)));
     const drive = (): Promise<number> =>

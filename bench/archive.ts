@@ -1,7 +1,7 @@
 // What the archive costs and how quickly it answers: `node dist/bench/archive.js --help`.
 import { Command } from 'commander';
 import { parseWhole } from '../node/cli/units.ts';
-import { measureSearches } from './archive-search.ts';
+import { MUST, measureSearches } from './archive-search.ts';
 import { type Stage, withStage } from './archive-stage.ts';
 import { PLAIN } from './cases.ts';
 import { Driver, type Measurement } from './driver.ts';
@@ -10,7 +10,6 @@ import { interruption } from './processes.ts';
 import { printMachine, whole } from './progress.ts';
 import { median, sum } from './statistics.ts';
 
-const MUST = { share: 0.8, diskPerBodyByte: 1.3 };
 const WARM_SECONDS = 2;
 const SAMPLE_SECONDS = 5;
 const SHORT_KEEP = '5s';
@@ -53,10 +52,10 @@ async function compare(driver: Driver, { runs, seconds }: Options, bodyBytes: nu
       const measurement = await driver.drive(stage.broker, queues, load, { seconds });
       results[Number(isOn)]?.push(measurement);
       console.log(`  ${isOn ? 'archived' : 'default '}: ${describe(measurement)}`);
-      if (!isOn) return;
+      // The driver's bodies are all equal, so their copies would be compressed to nothing.
+      if (!isOn || half) return;
       const { messages, diskBytes } = await stage.call<{ messages: number; diskBytes: number }>('archived');
-      if (!half && Math.abs(messages / messagesOf(measurement) - 1) > 0.01)
-        throw new Error(`Only ${messages} are archived`);
+      if (Math.abs(messages / messagesOf(measurement) - 1) > 0.01) throw new Error(`Only ${messages} are archived`);
       const ratio = (diskBytes / messages / bodyBytes).toFixed(3);
       console.log(
         `    ${whole(messages)} in ${megabytes(diskBytes)}: ${ratio} a body byte (at most ${MUST.diskPerBodyByte})`,
@@ -71,14 +70,17 @@ async function compare(driver: Driver, { runs, seconds }: Options, bodyBytes: nu
   );
 }
 
-/** Sends for that long, and prints a line for each of a few stretches. */
-async function sample(driver: Driver, stage: Stage, queues: readonly string[], seconds: number): Promise<void> {
+/** Sends for that long, prints a line for each of a few stretches, and returns their rates. */
+async function sample(driver: Driver, stage: Stage, queues: readonly string[], seconds: number): Promise<number[]> {
+  const rates: number[] = [];
   const stretch = Math.max(SAMPLE_SECONDS, Math.round(seconds / 10));
   const load = { ...PLAIN, window: Math.max(100, 1000 / queues.length) };
   for (let sent = stretch; sent <= Math.max(seconds, stretch); sent += stretch) {
     const measurement = await driver.drive(stage.broker, queues, load, { seconds: stretch });
     console.log(`    ${sent} s: ${describe(measurement)}; database ${megabytes(await stage.databaseBytes())}`);
+    rates.push(measurement.rate);
   }
+  return rates;
 }
 
 /** The disk must level off, and the rate must stay while another user's transaction has read the views. */
@@ -87,25 +89,29 @@ async function hold(driver: Driver, options: Options): Promise<void> {
   await withStage(queues, async (stage) => {
     await stage.call('archive', { keep: SHORT_KEEP });
     console.log(`  everything kept for ${SHORT_KEEP}, ${queues.length} queues`);
-    await sample(driver, stage, queues, 3 * SAMPLE_SECONDS);
+    const [_warming, ...before] = await sample(driver, stage, queues, 4 * SAMPLE_SECONDS);
     const reader = await stage.connect();
     await reader.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT txid_current()');
     await reader.query(
       "SELECT count(body) FROM aos2.archive_messages WHERE place = 0 AND run_ended > now() - interval '1s'",
     );
     console.log('  with a transaction held open');
-    await sample(driver, stage, queues, options.hold);
+    const during = await sample(driver, stage, queues, options.hold);
     await reader.query('COMMIT');
     console.log('  after it');
-    await sample(driver, stage, queues, SAMPLE_SECONDS);
+    const after = await sample(driver, stage, queues, 2 * SAMPLE_SECONDS);
+    const share = (rate: number): string => (rate / median([...before, ...after])).toFixed(2);
+    console.log(
+      `  the transaction leaves ${share(median(during))} of the rate, at worst ${share(Math.min(...during))}`,
+    );
   });
 }
 
 const count = (text: string): number => parseWhole(text);
 const options = new Command('node dist/bench/archive.js')
-  .option('--only <cases>', 'cases to run', 'small,large,half,hold,search')
+  .option('--only <cases>', 'cases to run; there are also large and half', 'small,search,hold')
   .option('--runs <count>', 'pairs of runs to take the median of', count, 3)
-  .option('--seconds <seconds>', 'of each run', count, 20)
+  .option('--seconds <seconds>', 'of each run', count, 8)
   .option('--hold <seconds>', 'how long the transaction stays open', count, 600)
   .option('--queues <count>', 'under load meanwhile', count, 100)
   .option('--messages <count>', 'to search in', count, 10_000_000)
@@ -125,4 +131,5 @@ for (const name of options.only.split(',')) {
   if (!cases[name]) throw new Error(`"${name}" is not one of ${Object.keys(cases).join(', ')}`);
   console.log(`Case ${name}`);
   await cases[name]();
+  console.log(`  ${whole(performance.now() / 1000)} s since the start`);
 }

@@ -12,6 +12,7 @@ CREATE TABLE archive_runs (
   last_ms bigint NOT NULL,
   last_number bigint NOT NULL,
   expires_ms bigint NOT NULL,
+  -- Of the bodies. It decides whether a segment is kept.
   bytes bigint NOT NULL,
   shelf bigint,
   segment integer,
@@ -44,7 +45,13 @@ CREATE TABLE archive_shelf_template (
   bodies bytea NOT NULL,
   PRIMARY KEY (run, blob, at)
 );
-ALTER TABLE archive_shelf_template ALTER bodies SET STORAGE EXTERNAL;
+-- LZ4 takes out what the heads of neighbouring messages share. PostgreSQL's own method is too slow for that.
+DO $$
+BEGIN
+  ALTER TABLE archive_shelf_template ALTER bodies SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+  ALTER TABLE archive_shelf_template ALTER bodies SET STORAGE EXTERNAL;
+END $$;
 
 -- The rest serves the two views at the end. Offsets count from 0.
 
@@ -190,6 +197,7 @@ SELECT (label ->> 'origin') || '-' || archive_field(whole.records, bases, starts
        label ->> 'type' AS type,
        label ->> 'via' AS via,
        ARRAY(SELECT jsonb_array_elements_text(label -> 'path')) AS path,
+       label ? 'restored' AS restored,
        archive_field(whole.records, bases, starts, place, 2) AS number,
        to_timestamp(first_ms / 1000.0) AS run_started,
        to_timestamp(last_ms / 1000.0) AS run_ended,

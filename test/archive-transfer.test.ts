@@ -4,7 +4,9 @@ import fc from 'fast-check';
 import rhea from 'rhea';
 import { expect, test } from 'vitest';
 import { readFile } from '../node/archive/index.ts';
+import { putting, removing } from '../node/directory/index.ts';
 import { DAY_MS, named, startArchive } from './kit/archive.ts';
+import { PASSWORD } from './kit/client.ts';
 import { seed } from './kit/property-seed.ts';
 
 const RESTORE = '/api/archived/restore';
@@ -39,7 +41,7 @@ test('another node restores an export once, with every byte, for the keep that i
   await other.node.crash();
   const found = await other.archive.search();
   const kept = { keptUntil: expect.any(String), bytes: expect.any(Number) };
-  expect(found.slice(0, 3)).toEqual(originals.map((each) => ({ ...each, ...kept })));
+  expect(found.slice(0, 3)).toEqual(originals.map((each) => ({ ...each, ...kept, restored: true })));
   expect(found.map(({ keptUntil }) => Math.round((Date.parse(keptUntil) - Date.now()) / DAY_MS))).toEqual([
     2, 30, 30, 1,
   ]);
@@ -51,12 +53,38 @@ test('another node restores an export once, with every byte, for the keep that i
   expect(messagesOf(await other.archive.exported({ from: 'N' })) === messagesOf(file)).toBe(true);
 });
 
+test('a restored message does not stand in for the real one that comes later under its id', async () => {
+  const { node, archive, sender } = await startArchive({ archive: [{ to: 'N.C', keep: DAY_MS }] });
+  await sender.send('N.C', named('forged'));
+  await sender.send('N.B', named('real'));
+  const next = (id) => id.replace(/\d+$/, (counter) => Number(counter) + 1);
+  const forged = resealed(await archive.exported(), ([, line]) => Object.assign(line, { id: next(line.id) }));
+  expect(await archive.post(RESTORE, forged)).toMatchObject({ restored: 1 });
+  await archive.post('/api/backlogs/subscriber/N.B/move', { to: 'N.C', all: true });
+  await node.crash();
+  expect((await archive.search()).map(({ messageId, restored }) => [messageId, restored])).toEqual([
+    ['forged', undefined],
+    ['real', undefined],
+  ]);
+});
+
+test('an export breaks off once its admin is removed', async () => {
+  const { node, sender } = await startArchive();
+  await node.change(putting('admins', { name: 'olga', password: PASSWORD }));
+  await sender.send('N.B', { body: rhea.message.data_section(Buffer.alloc(2 ** 25)) });
+  const headers = { authorization: `Basic ${btoa(`olga:${PASSWORD}`)}` };
+  const response = await fetch(`${await node.http()}/api/archived/export`, { headers });
+  await node.change(removing('admins', 'olga'));
+  await expect(response.text().then(({ length }) => length)).rejects.toThrow(/terminated/);
+});
+
 test('refuses a damaged file with the cause, and restores nothing of it', async () => {
   const source = await startArchive();
   await source.sender.send('N.B', named('one'), named('two'));
   const file = await source.archive.exported();
   const { archive } = await startArchive({}, 'M');
   const text = String(file);
+  const tomorrow = new Date(Date.now() + DAY_MS).toISOString();
   const faults = [
     ['', /no archive file/],
     ['id,from\n', /no archive file/],
@@ -70,6 +98,7 @@ test('refuses a damaged file with the cause, and restores nothing of it', async 
     [resealed(file, (lines) => Object.assign(lines[2], { from: 'no address' })), /Line 3 .* no valid message/],
     [resealed(file, (lines) => Object.assign(lines[2], { id: 'no id' })), /Line 3 .* no valid message/],
     [resealed(file, (lines) => Object.assign(lines[2], { acceptedAt: 5 })), /Line 3 .* no valid message/],
+    [resealed(file, (lines) => Object.assign(lines[2], { acceptedAt: tomorrow })), /Line 3 .* in the future/],
   ];
   for (const [bytes, cause] of faults) expect(await archive.refusal('POST', RESTORE, bytes)).toMatch(cause);
   expect(await archive.search()).toEqual([]);

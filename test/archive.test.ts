@@ -4,7 +4,7 @@ import pg from 'pg';
 import rhea from 'rhea';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { putting } from '../node/directory/index.ts';
-import { codePage } from '../node/message/index.ts';
+import { codePage, Draft, encodeMessage } from '../node/message/index.ts';
 import { archiveOf, DAY_MS, EVERYTHING, named, startArchive, tables } from './kit/archive.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
 import { group, quiet, subscriber } from './kit/directory.ts';
@@ -159,7 +159,7 @@ test('bounds the body searches, and ends one whose client goes away', async () =
   const { node, archive, sender } = await startArchive();
   await sender.send('N.B', ...range(5).map((number) => named(`m${number}`)));
   expect(await archive.page({ text: 'BODY', limit: 2 })).toMatchObject({ progress: { examined: 5, remaining: 3 } });
-  const locker = await session(node, 'BEGIN; LOCK TABLE aos2.log_1');
+  const locker = await session(node, 'BEGIN; LOCK TABLE aos2.archive_runs');
   const gone = new AbortController();
   const url = `${await node.http()}/api/archived/messages?text=x&cursor=9999999999999.0`;
   const headers = { authorization: `Basic ${btoa(`admin:${PASSWORD}`)}` };
@@ -172,6 +172,12 @@ test('bounds the body searches, and ends one whose client goes away', async () =
   await expect.poll(() => inner.readings.size).toBe(0);
   await locker.query('ROLLBACK');
   expect(await archive.names({ text: 'm3' })).toEqual(['m3']);
+});
+
+test('audits a body search that begins at a cursor', async () => {
+  const { archive } = await startArchive();
+  await archive.page({ text: 'secret', cursor: '9999999999999.0' });
+  expect((await archive.get('/api/audit?search=archive.search')).items).toHaveLength(1);
 });
 
 test("shows a branch's admin its own messages, and no foreign recipient", async () => {
@@ -246,6 +252,29 @@ test('joins the small runs of slow traffic, in their order', async () => {
   }
   await expect.poll(() => node.database.count('archive_runs')).toBeLessThan(20);
   expect(await archive.names({ text: 'body' })).toEqual(range(520).map(String));
+});
+
+test.each([
+  ['in the log', 1000],
+  ['on a shelf', 1],
+])('keeps a rare type, sender or recipient in a small run %s, in its place in the order', async (home, bytes) => {
+  const { node, archive } = await startArchive({ tuning: { checkpointMs: 600_000, segmentBytes: 2 ** 22 } });
+  const { broker } = node;
+  const { label, outlook } = broker.router.ownPassage();
+  const common = label.with({ from: 'N.A', type: 'common' });
+  const rare = { 100: [common.with({ type: 'rare' })], 200: [common.with({ from: 'N.C' })], 300: [common, 'N.C'] };
+  for (const number of range(5000)) {
+    const [own, to = 'N.B'] = rare[number] ?? [common];
+    const message = encodeMessage({ messageId: String(number) }, { kind: 'bytes', bytes: Buffer.alloc(bytes) });
+    broker.router.accept(own, broker.nextCounter(), to, Draft.parse(message).content, { outlook });
+  }
+  await broker.store.checkpoint();
+  if (home === 'on a shelf') await node.restart();
+  const runs = () => node.database.query('SELECT messages, shelf IS NULL AS logged FROM archive_runs ORDER BY 1');
+  await expect.poll(runs).toEqual([3, 4997].map((messages) => ({ messages, logged: home === 'in the log' })));
+  const found = [{ type: 'rare' }, { from: 'N.C' }, { to: 'N.C' }].map((query) => archive.names(query));
+  expect(await Promise.all(found)).toEqual([['100'], ['200'], ['300']]);
+  expect(await archive.names()).toEqual(range(5000).map(String));
 });
 
 test("delivers, and frees newer space, while a reader's open transaction holds the tables", async () => {

@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import rhea from 'rhea';
 import { expect, test } from 'vitest';
-import { putting } from '../node/directory/index.ts';
+import { putting, removing } from '../node/directory/index.ts';
 import { archiveOf, EVERYTHING, named, startArchive } from './kit/archive.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
 import { alias, depths, group, quiet, state, subscriber } from './kit/directory.ts';
+import { buyTokens } from './kit/logins.ts';
 import { startTree } from './kit/tree.ts';
 
 const REPLAYS = '/api/replays';
@@ -124,4 +125,45 @@ test('goes only to one recipient in the branch of whoever orders it, and takes o
     examined: 3,
   });
   expect(bodies(await (await node.login('C')).receive('N.C'))).toEqual(['foreign']);
+});
+
+test('fails once the token that ordered it is revoked, or the parent is allowed less', async () => {
+  const [parent, node] = await startTree(['R', 'R.N'], () => ({ archive: EVERYTHING }));
+  const allow = (readBodies) =>
+    node.reload({ parent: { ...node.settings.parent, roles: [{ role: 'operator', readBodies }] } });
+  allow(true);
+  await node.change(subscriber('R.N.SMALL', { queue: { messagesMax: 1 } }));
+  await (await node.login('A')).send('R.N.B', 'first', 'second', 'third');
+  const [archive, order] = [await archiveOf(node), { recipient: 'R.N.SMALL', all: true }];
+  const { id, access } = await buyTokens(node, 'admin');
+  const byToken = (await archive.ask('POST', REPLAYS, order, { Authorization: `Bearer ${access}` })).body;
+  const byParent = await (await archiveOf(parent)).post(`${REPLAYS}?node=R.N`, order);
+  await archive.remove(`/api/tokens/${id}`);
+  await reaches(archive, byToken, { state: 'failed' });
+  await reaches(archive, byParent, { state: 'running', waiting: expect.stringMatching(/is full/) });
+  allow(false);
+  await reaches(archive, byParent, { state: 'failed', cause: expect.stringMatching(/^admin@R no longer has/) });
+});
+
+test('fails once its actor is removed or loses a right that it took, also across a restart', async () => {
+  const { node, sender } = await startArchive();
+  const operator = (branch, readBodies = true) => ({ role: 'operator', branch, readBodies });
+  const olga = (...roles) => putting('admins', { name: 'olga', password: PASSWORD, roles });
+  await node.change(subscriber('N.SMALL', { queue: { messagesMax: 1 } }));
+  await sender.send('N.B', 'first', 'second');
+  await sender.send('N.SMALL', 'in the way');
+  const losses = [
+    olga(operator('N.SMALL'), operator('N.B', false)),
+    olga(operator('N.B'), { ...operator('N.SMALL'), role: 'auditor' }),
+    removing('admins', 'olga'),
+  ];
+  for (const loss of losses) {
+    await node.change(olga(operator('N.B'), operator('N.SMALL')));
+    const replay = await (await archiveOf(node, 'olga')).post(REPLAYS, { recipient: 'N.SMALL', all: true });
+    await node.restart();
+    const archive = await archiveOf(node);
+    await reaches(archive, replay, { state: 'running', waiting: 'the queue for N.SMALL is full' });
+    await node.change(loss);
+    await reaches(archive, replay, { state: 'failed', sent: 0, cause: expect.stringMatching(/^olga no longer has/) });
+  }
 });

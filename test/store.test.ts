@@ -4,9 +4,11 @@ import pg from 'pg';
 import { pino } from 'pino';
 import rhea from 'rhea';
 import { expect, onTestFinished, test } from 'vitest';
+import { ByteWriter } from '../node/message/index.ts';
 import { connect, selectBytes } from '../node/store/channel.ts';
 import { PrivateCluster } from '../node/store/cluster/index.ts';
 import { SERVER_SETTINGS } from '../node/store/cluster/settings.ts';
+import { EventReader } from '../node/store/events.ts';
 import { bodies, close, range } from './kit/client.ts';
 import { Database } from './kit/database.ts';
 import { seed } from './kit/property-seed.ts';
@@ -199,4 +201,14 @@ test('queues match a model under any mix of sends, partial reads, restarts and c
     expect([await node.database.count('pages'), await node.database.count('lanes')]).toEqual([0, 0]);
   });
   await fc.assert(property, { seed, numRuns: 10, endOnFailure: true });
+});
+
+test('reads a copy that no queue was to get as the first schema logged it', () => {
+  const label = JSON.stringify({ origin: 'N-0123456789ab', from: 'N.A', path: ['N'] });
+  const out = new ByteWriter(256).u8(1).varint(0).text(label).u8(1).varint(1).text('news');
+  out.u8(10).varint(0).varint(7).varint(1).u8(2).varint(1234);
+  expect([...new EventReader().read(out.view())]).toMatchObject([
+    { kind: 'remark', counter: 7, to: 'news', seq: 0 },
+    { kind: 'time', at: 1234 },
+  ]);
 });

@@ -13,7 +13,7 @@ import {
   selectionSchema,
   shownRecipients,
 } from './archived.ts';
-import { Authority } from './authority.ts';
+import { Authority, checkStillHolds } from './authority.ts';
 import { ApiError } from './errors.ts';
 import { attachment, contentOf, download, messageSchema } from './messages.ts';
 import { limitUpTo, next } from './paging.ts';
@@ -58,7 +58,8 @@ const searching = route({
   async handle(request) {
     const { order, limit, cursor, ...selection } = request.query;
     const criteria = criteriaOf(request, selection, 'auditor', false);
-    if (criteria.text !== undefined && !cursor) await auditArchive(request, 'search', criteria);
+    // Each page, as anyone can make up a cursor.
+    if (criteria.text !== undefined) await auditArchive(request, 'search', criteria, { cursor });
     const course = { newestFirst: order === 'newest', after: cursor, limit, signal: departure(request) };
     const page = await request.active.archive.search(criteria, course, (found) => describe(criteria, found));
     const { items, next, examined, remaining } = page;
@@ -135,7 +136,7 @@ const transferring = [
           : exportFile(reading, criteria, broker.directory.node.text, (pin) => shownRecipients(criteria, pin)),
       );
       const type = format === 'csv' ? 'text/csv; charset=utf-8' : FILE_TYPE;
-      return new Reply(200, { 'Content-Type': type, 'Content-Disposition': 'attachment' }, body);
+      return new Reply(200, { 'Content-Type': type, 'Content-Disposition': 'attachment' }, whileAllowed(request, body));
     },
   }),
   route({
@@ -193,6 +194,14 @@ async function find(request: ApiRequest, criteria: Criteria): Promise<Found> {
     after = next;
   } while (after);
   throw new ApiError(404, `The archive of ${broker.directory.node.text} has no message ${criteria.id}`);
+}
+
+/** An export may take hours. */
+async function* whileAllowed({ node, actor }: ApiRequest, chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  for await (const chunk of chunks) {
+    checkStillHolds(node, actor);
+    yield chunk;
+  }
 }
 
 function shown({ pin: { label, counter }, content }: Found): Parameters<typeof download>[1] {

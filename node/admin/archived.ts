@@ -47,6 +47,7 @@ export const archivedSchema = z
     correlationId: z.string().optional(),
     replayOf: z.string().optional(),
     bytes: z.int(),
+    restored: z.literal(true).optional().describe('It came from a file, so this node cannot vouch for it'),
   })
   .meta({ id: 'ArchivedMessage' });
 
@@ -96,6 +97,7 @@ export function describe(criteria: Criteria, { pin, content }: Found): ArchivedM
     correlationId: idText(correlationId)?.slice(0, ID_LENGTH_MAX),
     replayOf: replay,
     bytes: content.bytes,
+    restored: pin.isRestored || undefined,
   };
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { type ReplayRecord, targetOf } from '../archive/index.ts';
+import { type Mandate, type ReplayRecord, targetOf } from '../archive/index.ts';
 import { section } from '../cli/config/index.ts';
+import { proofOf } from '../directory/index.ts';
 import { criteriaOf, selectionSchema } from './archived.ts';
 import { Authority } from './authority.ts';
 import { ApiError } from './errors.ts';
@@ -60,9 +61,8 @@ export const replayRoutes: readonly Route[] = [
       requireRecipient(request, broker.directory.localNames.get(recipient)?.address ?? recipient);
       const { address } = targetOf(broker, recipient);
       requireRecipient(request, address);
-      return describe(
-        await archive.replays.start({ recipient, address, criteria, perSecond: rate, actor: request.actor.name }),
-      );
+      const by = { actor: request.actor.name, mandate: mandateOf(request) };
+      return describe(await archive.replays.start({ recipient, address, criteria, perSecond: rate, ...by }));
     },
   }),
   route({
@@ -103,6 +103,14 @@ export const replayRoutes: readonly Route[] = [
 /** Whoever reads there will see the bodies, so the actor must be trusted with all that arrives there. */
 function requireRecipient(request: ApiRequest, address: string): void {
   for (const need of ['operator', 'readBodies'] as const) Authority.of(request).require(need, address);
+}
+
+/** The private socket has no rights to lose, and those of an LDAP group's member are known only during a login. */
+function mandateOf({ actor: { account }, http }: ApiRequest): Mandate | undefined {
+  if (!account) return http ? undefined : { kind: 'parent' };
+  const proof = proofOf(account);
+  if (proof.method === 'token') return { kind: 'token', key: proof.id };
+  return proof.method === 'ldap' && proof.groups ? undefined : { kind: 'admin', key: account.key };
 }
 
 function sees(authority: Authority, role: 'auditor' | 'operator', address: string): boolean {

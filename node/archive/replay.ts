@@ -3,6 +3,7 @@ import { type Broker, LOCAL, LOCAL_TEST, type Outlook, type Queue } from '../bro
 import { addressKey, Label, Refusal } from '../message/index.ts';
 import type { Mark } from '../store/index.ts';
 import type { Archive } from './archive.ts';
+import { covers, type Mandate } from './mandate.ts';
 import type { Criteria, Found, Reading } from './reading.ts';
 import { replayed } from './replayed.ts';
 
@@ -15,6 +16,8 @@ const FAULTS_MAX = 10;
 export interface ReplayRecord {
   readonly id: string;
   readonly actor: string;
+  /** Absent if the directory does not have the actor's rights. */
+  readonly mandate?: Mandate | undefined;
   readonly recipient: string;
   /** The key of the address that the recipient led to when the replay was allowed. */
   readonly address: string;
@@ -121,7 +124,7 @@ export class Replay {
     progress.total ??= await reading.count(criteria);
     for await (const batch of reading.batches(criteria, { newestFirst: false, after: progress.reached })) {
       for (let start = 0; start < batch.found.length; ) start += await this.sendSome(reading, batch.found.slice(start));
-      this.ended.signal.throwIfAborted();
+      this.checkAllowed();
       progress.examined += batch.examined - batch.found.length;
       if (batch.reached) progress.reached = { at: batch.reached.at, number: batch.reached.number };
       this.save();
@@ -153,7 +156,6 @@ export class Replay {
         this.send({ pin, content: upload ? content.with({ blob: upload.id }) : content }, target.outlook);
         count++;
       }
-      this.save();
       this.dueAt = Math.max(this.dueAt, performance.now() - TICK_MS / 10) + (count * 1000) / progress.perSecond;
       await store.guard(store.committer.flushed());
       return count;
@@ -166,7 +168,7 @@ export class Replay {
   private openTarget(): Target | string {
     const { broker, progress } = this;
     const { capacity, store } = broker;
-    this.ended.signal.throwIfAborted();
+    this.checkAllowed();
     if (broker.directory.statesOf(progress.address).suspended) return `${progress.recipient} is suspended`;
     const target = targetOf(broker, progress.recipient);
     if (target.address !== progress.address) {
@@ -182,6 +184,15 @@ export class Replay {
     return target;
   }
 
+  /** Throws once it has ended, or its actor could no longer order it. */
+  private checkAllowed(): void {
+    const { directory } = this.broker;
+    const { actor, mandate, address, criteria } = this.progress;
+    this.ended.signal.throwIfAborted();
+    if (!mandate || covers(directory, mandate, [address, ...(criteria.branches ?? [directory.node.key])])) return;
+    throw new Refusal('unauthorized', `${actor} no longer has the rights that this replay takes`);
+  }
+
   private send({ pin, content }: Found, outlook: Outlook): void {
     const { broker, progress } = this;
     const { from, type, notice, ref, reason } = pin.label.fields;
@@ -193,6 +204,7 @@ export class Replay {
     progress.sent++;
     progress.examined++;
     progress.reached = { at: pin.at, number: pin.number };
+    this.save();
   }
 
   private save(): void {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Refusal } from '../message/index.ts';
 import type { Archive } from './archive.ts';
+import type { Mandate } from './mandate.ts';
 import type { Criteria } from './reading.ts';
 import { MARK, Replay, type ReplayRecord } from './replay.ts';
 
@@ -14,6 +15,7 @@ export interface ReplayOrder {
   readonly criteria: Criteria;
   readonly perSecond: number;
   readonly actor: string;
+  readonly mandate?: Mandate | undefined;
 }
 
 /** The replays of a node. Each is a mark, so those that were running go on after a restart. */

@@ -14,6 +14,8 @@ const MESSAGE_OVERHEAD_BYTES = 256;
 const MESSAGES_PER_TURN = 256;
 /** More than any address or local name. */
 const RECIPIENT_LENGTH_MAX = 512;
+/** By how much the exporting node's clock may be ahead. */
+const CLOCK_SKEW_MS = 60_000;
 
 /** Writing a message out takes longer than searching it, so batches are shorter. */
 export const EXPORT_COURSE: Course = { newestFirst: false, batchMessages: 512 };
@@ -94,7 +96,9 @@ function readMessage([first, ...parts]: readonly Json[], keepUntilMs: number): R
   if (!isValid || !Array.isArray(recipients) || !recipients.every(isRecipient) || !encoded.every(isText)) {
     throw new Refusal('malformed', 'its id, times, recipients or bytes are missing or wrong');
   }
-  const label = readLabel(JSON.stringify({ origin, from, via, path, type, notice, ref, reason, replay }));
+  if (at > Date.now() + CLOCK_SKEW_MS) throw new Refusal('malformed', "by this node's clock it lies in the future");
+  const known = { origin, from, via, path, type, notice, ref, reason, replay };
+  const label = readLabel(JSON.stringify({ ...known, restored: true }));
   const pin = new Pin(label, counter, Recipients.of(recipients), keepUntilMs - at);
   pin.at = at;
   const { content } = Draft.parse(Buffer.concat(encoded.map((text) => Buffer.from(text, 'base64'))));

@@ -91,6 +91,7 @@ export class Committer {
     const batch = this.open();
     pin.describe(content);
     batch.store(content, this.parts.log.position.at, pin);
+    pin.headBytes = pin.size - (content.sections.length - content.bodyAt);
     batch.pins.push(pin);
     batch.pinnedBlobBytes += content.blobBytes;
     this.events.pin(pin);

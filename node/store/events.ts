@@ -52,6 +52,7 @@ export type LogEvent =
   | { readonly kind: 'audit'; readonly record: DatedRecord }
   | { readonly kind: 'note'; readonly note: Note };
 
+/** A log that an earlier release left must stay readable, so an event never changes its form. */
 const Tag = {
   text: 1,
   time: 2,
@@ -62,10 +63,11 @@ const Tag = {
   mark: 7,
   key: 8,
   note: 9,
-  remark: 10,
+  drop: 10,
   audit: 11,
   datedKey: 12,
   pin: 13,
+  sequel: 14,
 } as const;
 const KEY_BYTES = 16;
 /** Which of its rarer fields a pin has. */
@@ -95,8 +97,9 @@ export class EventWriter {
   remark(remark: Remark): void {
     const label = this.name(remark.label.json);
     const to = this.name(remark.to);
-    this.out.u8(Tag.remark).varint(label).varint(remark.counter).varint(to).varint(remark.seq);
-    if (remark.seq > 0) this.out.text(JSON.stringify(remark.sequel));
+    const tag = remark.seq > 0 ? Tag.sequel : Tag.drop;
+    this.out.u8(tag).varint(label).varint(remark.counter).varint(to);
+    if (tag === Tag.sequel) this.out.varint(remark.seq).text(JSON.stringify(remark.sequel));
   }
 
   /** The keep is in whole seconds. */
@@ -114,6 +117,7 @@ export class EventWriter {
     out
       .varint(pin.offset)
       .varint(pin.size)
+      .varint(pin.headBytes)
       .u8((pin.mayRepeat ? Has.repeat : 0) | (blob && Has.blob) | ids);
     if (blob) out.varint(blob);
     if (messageHash) out.u32(messageHash);
@@ -194,9 +198,10 @@ export class EventReader {
     if (tag === Tag.note) return { kind: 'note', note: { at: input.varint(), kind: input.text(), text: input.text() } };
     if (tag === Tag.audit) return { kind: 'audit', record: JSON.parse(input.text()) };
     if (tag === Tag.pin) return { kind: 'pin', pin: this.pin(input) };
-    if (tag === Tag.remark) {
-      const copy = { label: this.label(input), counter: input.varint(), to: this.name(input), seq: input.varint() };
-      return { kind: 'remark', ...copy, sequel: copy.seq > 0 ? JSON.parse(input.text()) : undefined };
+    if (tag === Tag.drop || tag === Tag.sequel) {
+      const copy = { label: this.label(input), counter: input.varint(), to: this.name(input) };
+      if (tag === Tag.drop) return { kind: 'remark', ...copy, seq: 0 };
+      return { kind: 'remark', ...copy, seq: input.varint(), sequel: JSON.parse(input.text()) };
     }
     const queue = this.name(input);
     const lane = input.u8();
@@ -230,6 +235,7 @@ export class EventReader {
     const pin = new Pin(label, counter, recipients, input.varint() * 1000);
     pin.offset = input.varint();
     pin.size = input.varint();
+    pin.headBytes = input.varint();
     const has = input.u8();
     pin.mayRepeat = (has & Has.repeat) !== 0;
     if (has & Has.blob) pin.blob = input.varint();

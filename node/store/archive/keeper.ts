@@ -13,8 +13,8 @@ import { Shelves } from './shelves.ts';
 
 /** Contents pass through memory on their way to a shelf, one run's at a time. */
 const SHELVED_RUN_BYTES_MAX = 2 ** 23;
-/** A finished segment stays as it is if archived contents take this share of its table: 1.3 bytes for one of 500. */
-const DENSE_SHARE = 0.83;
+/** A finished segment stays as it is if archived bodies take this share of its table: 1.3 bytes for one of 500. */
+const DENSE_SHARE = 0.82;
 /** Slow traffic leaves a small run at each checkpoint. This many are joined without waiting for their segment's end. */
 const RUNS_JOINED = 512;
 /** More would hold up the next checkpoint. */
@@ -56,7 +56,7 @@ export class Keeper {
 
   /** Part of a checkpoint, before blobs are swept. The contents stay where their commits wrote them. */
   async write(client: pg.Client, { runs, pins }: Gathering): Promise<void> {
-    for (const { segment, run } of runs) await this.insertInLog(client, segment, run);
+    for (const { segment, run } of runs) for (const part of run.parted()) await this.insertInLog(client, segment, part);
     const areAlike = (left: Pin, right: Pin): boolean =>
       left.keepMs === right.keepMs && left.segment === right.segment && !left.blob === !right.blob;
     for (const group of groupsOf(await withoutRepeats(client, pins), areAlike)) {
@@ -206,6 +206,9 @@ function* runsOf<Item extends Pin>(pins: Item[], bytesMax: number): Iterable<Ite
     for (let bytes = 0; end < pins.length && end - start < RUN_MESSAGES_MAX && bytes < bytesMax; end++) {
       bytes += (pins[end] as Pin).size;
     }
-    yield pins.slice(start, end);
+    const run = pins.slice(start, end);
+    const rare = RunBuilder.of(run).rarePlaces();
+    yield run.filter((_, place) => !rare.has(place));
+    if (rare.size > 0) yield run.filter((_, place) => rare.has(place));
   }
 }

@@ -56,6 +56,8 @@ export class Pin implements Mark {
   offset = 0;
   size = 0;
   blob = 0;
+  /** The part of `size` that is not the body. Known only until it is in a run. */
+  headBytes = 0;
   /** Of the sender's message-id and correlation-id, or 0. */
   messageHash = 0;
   correlationHash = 0;
@@ -69,6 +71,11 @@ export class Pin implements Mark {
 
   get id(): string {
     return this.label.id(this.counter);
+  }
+
+  /** Whether it came from a file. */
+  get isRestored(): boolean {
+    return 'restored' in this.label.fields;
   }
 
   describe(content: Content): void {

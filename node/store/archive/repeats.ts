@@ -5,7 +5,8 @@ import { lookUp } from './scan.ts';
 
 /**
  * Leaves one pin for each message. A repeat that brings a new recipient or a longer keep takes over from the earlier
- * record, at its place in the order. Part of a checkpoint, after its other runs are written.
+ * record, at its place in the order. One from a file, which anyone may have written, always gives way. Part of a
+ * checkpoint, after its other runs are written.
  */
 export async function withoutRepeats(client: pg.Client, pins: readonly Pin[]): Promise<readonly Pin[]> {
   const suspects = pins.filter((pin) => pin.mayRepeat);
@@ -18,7 +19,8 @@ export async function withoutRepeats(client: pg.Client, pins: readonly Pin[]): P
   for (const pin of pins) {
     if (!counters.has(pin.counter)) continue;
     const earlier = known.get(pin.id);
-    if (earlier) {
+    if (earlier?.isRestored) pin.keepMs = Math.max(pin.keepMs, earlier.at + earlier.keepMs - pin.at);
+    else if (earlier) {
       const recipients = unite(earlier.recipients, pin.recipients);
       if (recipients.list.length === earlier.recipients.list.length && pin.keepMs <= earlier.keepMs) {
         dropped.add(pin);
@@ -26,9 +28,10 @@ export async function withoutRepeats(client: pg.Client, pins: readonly Pin[]): P
       }
       const { label, at, number } = earlier;
       Object.assign(pin, { label, at, number, recipients, keepMs: Math.max(pin.keepMs, earlier.keepMs) });
-      if (!(earlier instanceof Archived)) dropped.add(earlier);
-      else if (!gone.get(earlier.home.id)?.push(earlier.place)) gone.set(earlier.home.id, [earlier.place]);
     }
+    if (earlier instanceof Archived) {
+      if (!gone.get(earlier.home.id)?.push(earlier.place)) gone.set(earlier.home.id, [earlier.place]);
+    } else if (earlier) dropped.add(earlier);
     known.set(pin.id, pin);
   }
   for (const [run, places] of gone) {

@@ -35,6 +35,17 @@ export interface RunRow {
 /** Where a run's contents are: still in a segment of the log, or on a shelf. */
 export type Home = Pick<RunRow, 'id' | 'segment' | 'shelf'>;
 
+/** Gives a new pin the rest of its record. */
+export function fill(pin: Pin, value: (field: number) => number): void {
+  pin.at = value(Field.at);
+  pin.number = value(Field.number);
+  pin.offset = value(Field.offset);
+  pin.size = value(Field.size);
+  pin.blob = value(Field.blob);
+  pin.messageHash = value(Field.messageHash);
+  pin.correlationHash = value(Field.correlationHash);
+}
+
 /** A message as it is read back. */
 export class Archived extends Pin {
   readonly home: Home;
@@ -46,13 +57,7 @@ export class Archived extends Pin {
     super(label, value(Field.counter), recipients, value(Field.keepMs));
     this.home = run.home;
     this.place = place;
-    this.at = value(Field.at);
-    this.number = value(Field.number);
-    this.offset = value(Field.offset);
-    this.size = value(Field.size);
-    this.blob = value(Field.blob);
-    this.messageHash = value(Field.messageHash);
-    this.correlationHash = value(Field.correlationHash);
+    fill(this, value);
   }
 }
 

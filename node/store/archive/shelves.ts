@@ -9,7 +9,8 @@ const SECOND_MS = 1000;
 /** A shelf outlives what it holds by at most this share of the keep, and at most by about 12 days. */
 const LATENESS = 1 / 16;
 const GRAIN_SECONDS_MAX = 2 ** 20;
-const PART_BYTES = 2 ** 18;
+/** Each part is compressed by itself, and unpacked for any message that is read from it. */
+const PART_BYTES = 2 ** 16;
 
 /** Tables of packed contents, each named by the second after which it is dropped. */
 export class Shelves {
@@ -35,14 +36,17 @@ export class Shelves {
       pin.offset = out.at;
       pin.size = out.raw(stored[place] as Buffer).at - pin.offset;
     }
-    for (let at = 0; at < out.at; at += PART_BYTES) {
-      await this.put(client, home, 0, at, out.view().subarray(at, at + PART_BYTES));
-    }
+    await client.query(
+      `INSERT INTO archive_shelf_${home.shelf} SELECT $1, 0, at, substring($2::bytea FROM at + 1 FOR ${PART_BYTES})
+       FROM generate_series(0, $3::int - 1, ${PART_BYTES}) at`,
+      [home.id, out.view(), out.at],
+    );
   }
 
   async putBlob(client: pg.Client, home: Home, blob: number, bytes: Buffer): Promise<void> {
     for (let part = 0; part * BLOB_PART_BYTES < bytes.length; part++) {
-      await this.put(client, home, blob, part, bytes.subarray(part * BLOB_PART_BYTES, (part + 1) * BLOB_PART_BYTES));
+      const values = [home.id, blob, part, bytes.subarray(part * BLOB_PART_BYTES, (part + 1) * BLOB_PART_BYTES)];
+      await client.query(`INSERT INTO archive_shelf_${home.shelf} VALUES ($1, $2, $3, $4)`, values);
     }
   }
 
@@ -54,9 +58,5 @@ export class Shelves {
 
   dropOld(client: pg.Client, epoch: string): Promise<void> {
     return this.tables.dropBefore(client, epoch, Date.now());
-  }
-
-  private async put(client: pg.Client, { id, shelf }: Home, blob: number, at: number, bytes: Buffer): Promise<void> {
-    await client.query(`INSERT INTO archive_shelf_${shelf} VALUES ($1, $2, $3, $4)`, [id, blob, at, bytes]);
   }
 }

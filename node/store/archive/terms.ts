@@ -16,14 +16,13 @@ export function idTerm(origin: string, counter: number): string {
 }
 
 /** Besides its blocks of ids, a run is found by its types and every branch of its senders and recipients. */
-export function termsOf(labels: Iterable<Label>, recipients: Iterable<Recipients>): string[] {
-  const terms = new Set<string>();
-  for (const { fields } of labels) {
-    for (const branch of branchesOf(addressKey(fields.from))) terms.add(term('from', branch));
-    if (fields.type !== undefined) terms.add(term('type', fields.type));
-  }
-  for (const { keys } of recipients) for (const branch of keys.flatMap(branchesOf)) terms.add(term('to', branch));
-  return [...terms];
+export function labelTerms({ fields: { from, type } }: Label): string[] {
+  const terms = branchesOf(addressKey(from)).map((branch) => term('from', branch));
+  return type === undefined ? terms : [...terms, term('type', type)];
+}
+
+export function recipientTerms({ keys }: Recipients): string[] {
+  return [...new Set(keys.flatMap(branchesOf))].map((branch) => term('to', branch));
 }
 
 /** A Bloom filter of the senders' own ids. All bits of one id share a word, so a search reads only that. */
