@@ -4,6 +4,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { family, readProc } from '../bench/usage.ts';
+import { openSession } from '../node/flows/sandbox/index.ts';
 import { scratchDirectory } from './kit/scratch.ts';
 import { message, sandbox, stylesheet } from './kit/steps.ts';
 
@@ -25,6 +26,15 @@ describe('limits', () => {
       expect.stringMatching(/time limit of 300/),
       'b!',
     ]);
+  });
+
+  test('work that a message leaves running is charged to it, and not to a later one', async () => {
+    const source = `export default ({ text }) => {
+      if (text === 'loop') (async () => { for (;;) await 0; })();
+      return { text };
+    }`;
+    const flow = await moduleOf(source, { timeMs: 300 });
+    expect(shown(await flow.batch(['a', 'loop', 'b']))).toEqual(['a', expect.stringMatching(/time limit/), 'b']);
   });
 
   test('a message that takes too much memory fails alone', async () => {
@@ -62,6 +72,21 @@ describe('limits', () => {
     expect(running).not.toEqual([]);
     for (const pid of running) process.kill(pid, 'SIGKILL');
     expect(shown(await flow.batch(['a']))).toEqual(['a!']);
+  });
+
+  test('a session that is closed while it waits for a process starts no work', async () => {
+    const steps = [{ kind: 'module', config: { file: 'm' }, title: '1', place: 'sandbox' as const }];
+    const files = new Map([['m', Buffer.from(SOURCE)]]);
+    const limits = { timeMs: 60_000, memoryBytes: 2 ** 27 };
+    const flow = await openSession({ flow: 'RZD.FLOW', steps, files, namespaces: {}, limits });
+    const others = await Promise.all(Array.from({ length: 20 }, () => moduleOf(SOURCE)));
+    const ahead = others.map((other) => other.batch(['a']));
+    let cause = '';
+    flow.run(0, 1, [message('loop')]).catch((error) => (cause = error.message));
+    await Promise.resolve();
+    await flow.close();
+    await Promise.all(ahead);
+    await expect.poll(() => cause, { timeout: 5000 }).toMatch(/closed/);
   });
 
   test('entities expand, up to a bound', async () => {

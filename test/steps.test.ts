@@ -64,7 +64,11 @@ describe('expressions', () => {
 
 describe('split', () => {
   test.each([
-    [{ xpath: '/*/*' }, '<a xmlns:p="urn:p"><p:b>1</p:b><c/></a>', [/<p:b xmlns:p="urn:p">1<\/p:b>$/, /<c\/>$/]],
+    [
+      { xpath: '/*/*' },
+      '<a xmlns:p="urn:p"><p:b>1</p:b><c/></a>',
+      [/<p:b xmlns:p="urn:p">1<\/p:b>$/, /<c xmlns:p="urn:p"\/>$/],
+    ],
     [{ jsonata: 'items' }, '{"items":[{"n":1},"two"]}', [/^{"n":1}$/, /^"two"$/]],
     ['lines', 'one\r\n\r\ntwo\n', [/^one$/, /^two$/]],
   ])('%j gives numbered parts in order', async (split, input, expected) => {

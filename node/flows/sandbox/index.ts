@@ -121,6 +121,10 @@ class SandboxSession implements Session {
     if (!(process instanceof SandboxProcess)) {
       return { kind: 'refused', cause: `no sandbox process could be started (${process.cause})` };
     }
+    if (this.isClosed) {
+      pool.giveBack(process);
+      throw new Error('The session is closed');
+    }
     if (batch && open > 1) common.keepSpare();
     this.borrowed = process;
     const answer = await process.ask(this.number, this.program, batch);

@@ -43,6 +43,8 @@ async function run({ steps, limits }: Compiled, { first, end, messages }: Batch)
   for (const message of inputs) {
     begin(outcomes.length);
     outcomes.push(await runSteps(steps, first, end, message, entering));
+    // Promises that the message has left running must be charged to it, and not to the next.
+    await new Promise((resolve) => process.nextTick(resolve));
     releaseForms();
     if (performance.now() > turnEnd) break;
   }
@@ -73,7 +75,7 @@ for (const event of ['SIGINT', 'SIGTERM', 'SIGHUP', 'unhandledRejection']) proce
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 process.on('message', (request: Request) => {
   serve(request).then(
-    // What a module has left to run later is still watched, and charged to it.
+    // What a module has left running as it loaded is still watched.
     (reply) =>
       setImmediate(() => {
         Atomics.store(cells, Cell.task, 0);
@@ -85,6 +87,8 @@ process.on('message', (request: Request) => {
     },
   );
 });
-new Worker(new URL('./watchdog.js', import.meta.url), { workerData: cells, execArgv: [] }).once('message', () =>
+// The node names itself, as it may have gone before this process could ask for its parent.
+const workerData = { cells, nodePid: Number(process.argv[2]) };
+new Worker(new URL('./watchdog.js', import.meta.url), { workerData, execArgv: [] }).once('message', () =>
   process.send?.('ready'),
 );

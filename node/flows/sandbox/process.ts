@@ -43,7 +43,12 @@ export class SandboxProcess {
   constructor(niceness: number, onEnd: () => void) {
     const env = Object.fromEntries(VARIABLES.map((name) => [name, process.env[name]]));
     const stdio = ['ignore', 'pipe', 'pipe', 'ipc'] as const;
-    const child = fork(MAIN, { env, execArgv: FLAGS, serialization: 'advanced', stdio: [...stdio] });
+    const child = fork(MAIN, [String(process.pid)], {
+      env,
+      execArgv: FLAGS,
+      serialization: 'advanced',
+      stdio: [...stdio],
+    });
     this.child = child;
     this.started = new Promise((resolve) => {
       this.settle = (answer) => resolve(answer.kind === 'died' ? answer : undefined);

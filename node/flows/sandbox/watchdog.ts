@@ -4,11 +4,11 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { Cell, MIB, type Overrun } from './protocol.ts';
 
 const TICK_MS = 10;
+const REST_MS = 1000;
 /** The limit is on processor time, so that a busy machine fails no message. This ends one that waits instead. */
 const WAIT_FACTOR = 20;
 
-const cells = workerData as Int32Array;
-const parent = process.ppid;
+const { cells, nodePid } = workerData as { cells: Int32Array; nodePid: number };
 const never = new Int32Array(new SharedArrayBuffer(4));
 const read = (cell: number): number => Atomics.load(cells, cell);
 
@@ -17,25 +17,27 @@ function processorMs(): number {
   return (user + system) / 1000;
 }
 
-function end(limit: Overrun['limit']): void {
-  try {
-    writeSync(1, JSON.stringify({ limit, index: read(Cell.index), step: read(Cell.step) } satisfies Overrun));
-  } finally {
-    process.kill(process.pid, 'SIGKILL');
+/** Returns when a limit is passed, or the node has gone, which a busy main thread would not notice. */
+function watch(): Overrun['limit'] | undefined {
+  for (let task = 0, startMs = 0, ticks = 0; process.ppid === nodePid; ticks++) {
+    Atomics.wait(cells, Cell.task, 0, REST_MS);
+    Atomics.wait(never, 0, 0, TICK_MS);
+    const current = read(Cell.task);
+    if (current === 0) continue;
+    if (current !== task) [task, startMs, ticks] = [current, processorMs(), 0];
+    const timeMs = read(Cell.timeMs);
+    const isLate = processorMs() - startMs > timeMs || ticks * TICK_MS > WAIT_FACTOR * timeMs;
+    const isLarge = process.memoryUsage.rss() > read(Cell.residentMibMax) * MIB;
+    if ((isLate || isLarge) && read(Cell.task) === task) return isLarge ? 'memory' : 'time';
   }
+  return undefined;
 }
 
-parentPort?.postMessage('watching');
-for (let task = 0, startMs = 0, ticks = 0; ; ticks++) {
-  Atomics.wait(cells, Cell.task, 0);
-  Atomics.wait(never, 0, 0, TICK_MS);
-  const current = read(Cell.task);
-  if (current === 0) continue;
-  if (current !== task) [task, startMs, ticks] = [current, processorMs(), 0];
-  // A busy process does not notice that the node has gone.
-  if (process.ppid !== parent) process.kill(process.pid, 'SIGKILL');
-  const timeMs = read(Cell.timeMs);
-  const isLate = processorMs() - startMs > timeMs || ticks * TICK_MS > WAIT_FACTOR * timeMs;
-  const isLarge = process.memoryUsage.rss() > read(Cell.residentMibMax) * MIB;
-  if ((isLate || isLarge) && read(Cell.task) === task) end(isLarge ? 'memory' : 'time');
+try {
+  parentPort?.postMessage('watching');
+  const limit = watch();
+  if (limit) writeSync(1, JSON.stringify({ limit, index: read(Cell.index), step: read(Cell.step) } satisfies Overrun));
+} finally {
+  // However this thread ends, the process must not run on unwatched.
+  process.kill(process.pid, 'SIGKILL');
 }

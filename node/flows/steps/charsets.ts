@@ -1,3 +1,4 @@
+import { isAscii } from 'node:buffer';
 import { TextDecoder } from 'node:util';
 import { CCSIDS, type CodePage, codePage, Refusal } from '../../message/index.ts';
 
@@ -5,9 +6,20 @@ export type Charset = Omit<CodePage, 'ccsid'>;
 
 const known = new Map<string, Charset>();
 
+const ALIASES: ReadonlyMap<string, number> = new Map([
+  ['utf8', 1208],
+  ['latin1', 819],
+  ['iso8859-1', 819],
+]);
+
 function ccsidOf(name: string): number | undefined {
   const number = Number(/^(?:cp|ibm-?|windows-)?(\d{1,5})$/.exec(name)?.[1]);
   return CCSIDS.find((ccsid) => ccsid === number || codePage(ccsid).name.toLowerCase() === name);
+}
+
+/** Node.js 20 reads windows-1252 as ISO-8859-1, unless it is streaming. */
+function decodeWith(decoder: TextDecoder, bytes: Buffer): string {
+  return decoder.decode(bytes, { stream: decoder.encoding === 'windows-1252' });
 }
 
 /** The codes of one byte, and of two if the first is no character by itself. GB2312 is the middle of GBK. */
@@ -15,7 +27,7 @@ function codesOf(name: string): Map<string, Buffer> {
   const decoder = new TextDecoder(name);
   const codes = new Map<string, Buffer>();
   const add = (...code: number[]): boolean => {
-    const character = decoder.decode(Buffer.from(code));
+    const character = decodeWith(decoder, Buffer.from(code));
     const isValid = character.length === 1 && !/[\ufffd\p{Co}]/u.test(character);
     if (isValid && !codes.has(character)) codes.set(character, Buffer.from(code));
     return isValid;
@@ -30,9 +42,13 @@ function codesOf(name: string): Map<string, Buffer> {
 
 /** One of those that Node.js can read. It is written by looking each character up. */
 function standard(name: string): Charset {
+  const isSevenBit = name.endsWith('ascii');
   let decoder: TextDecoder;
   try {
     decoder = new TextDecoder(name, { fatal: true });
+    // Like a browser, the decoder takes some names for the wider charsets of Windows.
+    const windows = /^windows-(\d+)/.exec(decoder.encoding)?.[1];
+    if (windows && !name.endsWith(windows) && !isSevenBit) throw new RangeError(name);
   } catch {
     throw new Refusal('not-supported', `The charset ${name} is unknown; use a name such as windows-1251 or GB2312`);
   }
@@ -41,8 +57,9 @@ function standard(name: string): Charset {
     name: name.toUpperCase(),
     decode(bytes) {
       try {
+        if (isSevenBit && !isAscii(bytes)) throw new RangeError(name);
         // RFC 2781: the byte order mark of UTF-16 tells the order.
-        return name === 'utf-16' && bytes[0] === 0xfe ? codePage(1200).decode(bytes) : decoder.decode(bytes);
+        return name === 'utf-16' && bytes[0] === 0xfe ? codePage(1200).decode(bytes) : decodeWith(decoder, bytes);
       } catch {
         throw new Refusal('malformed', `The body is not valid in ${name}`);
       }
@@ -72,7 +89,7 @@ export function charset(label: string): Charset {
   const name = label.trim().toLowerCase();
   let found = known.get(name);
   if (!found) {
-    const ccsid = name === 'utf8' ? 1208 : ccsidOf(name);
+    const ccsid = ALIASES.get(name) ?? ccsidOf(name);
     found = ccsid === undefined ? standard(name) : codePage(ccsid);
     known.set(name, found);
   }

@@ -22,7 +22,11 @@ const adapter = (file: string): string => `
   import step from ${JSON.stringify(`./${file}`)};
   if (typeof step !== 'function') throw new Error('its default export must be a function');
   let answer;
-  const succeed = (value) => { answer = JSON.stringify({ value }); };
+  const finite = (key, item) => {
+    if (typeof item !== 'number' || Number.isFinite(item)) return item;
+    throw new Error('its result has ' + item + ' for "' + key + '", which JSON lacks');
+  };
+  const succeed = (value) => { answer = JSON.stringify({ value }, finite); };
   const fail = (error) => { answer = JSON.stringify({ error: String(error?.message ?? error) }); };
   export const take = () => answer;
   export function call(json) {

@@ -1,6 +1,7 @@
 import type { Message } from '../message.ts';
 import { next, type Results, type Step } from '../step.ts';
-import { mediaTypeOf, textOf, withText } from './text.ts';
+import { UTF8 } from './charsets.ts';
+import { dataOf, mediaTypeOf, redeclared, textOf, withText } from './text.ts';
 
 /** As `RESULTS_MAX` of a flow, but known before any message is made. */
 const PARTS_MAX = 10_000;
@@ -22,5 +23,6 @@ export function partsOf(message: Message, texts: readonly string[], mediaType: s
 export const splitLines: Step = (message) => {
   const lines = textOf(message).split(/\r\n?|\n/);
   const filled = lines.filter((line) => line !== '');
-  return partsOf(message, filled, mediaTypeOf(message) ?? 'text/plain');
+  const written = dataOf(message) ? filled.map((line) => redeclared(line, UTF8)) : filled;
+  return partsOf(message, written, mediaTypeOf(message) ?? 'text/plain');
 };

@@ -4,8 +4,8 @@ import { type Charset, charset, UTF8 } from './charsets.ts';
 
 const CHARSET = /;\s*charset="?([^\s";]+)/i;
 /** Its groups are what precedes the encoding's name, and the name. */
-export const DECLARATION =
-  /^(<\?xml\s{1,40}version\s{0,9}=\s{0,9}["'][\d.]{1,9}["'])(?:\s{1,40}encoding\s{0,9}=\s{0,9}["']([\w.-]{1,40})["'])?/;
+export const DECLARATION = /^(<\?xml\s+version\s*=\s*["'][\d.]+["'])(?:\s+encoding\s*=\s*["']([\w.-]+)["'])?/;
+const DECLARATION_BYTES_MAX = 1024;
 
 export const XML = 'application/xml';
 export const JSON_TYPE = 'application/json';
@@ -16,18 +16,32 @@ export function dataOf({ body }: Message): Buffer | undefined {
 }
 
 /** What the message says of its data, which goes before an XML declaration. A JMS text is in UTF-8. */
-export function statedCharset({ head, body }: Message): Charset | undefined {
+function statedCharset({ head, body }: Message): Charset | undefined {
   const name = head.contentType && CHARSET.exec(head.contentType)?.[1];
   if (name) return charset(name);
   return body.kind === 'text' && head.annotations.has(JMS_KIND) ? UTF8 : undefined;
 }
 
-/** `assumed` is the charset of data that names none. */
+/** By the byte order mark or the XML declaration, as in appendix F of XML 1.0. */
+function ownCharset(data: Buffer): Charset {
+  const start = data.length < 4 ? 0 : data.readUInt32BE(0);
+  if (start >>> 16 === 0xfffe || start === 0x3c003f00) return charset('utf-16le');
+  if (start >>> 16 === 0xfeff || start === 0x003c003f) return charset('utf-16be');
+  // `<?xm` in ASCII and in EBCDIC.
+  if (start !== 0x3c3f786d && start !== 0x4c6fa794) return UTF8;
+  const head = charset(start === 0x3c3f786d ? 'latin1' : 'ibm037').decode(data.subarray(0, DECLARATION_BYTES_MAX));
+  return charset(DECLARATION.exec(head)?.[2] ?? 'utf-8');
+}
+
+/** `assumed` is the charset of data whose content type names none. */
+export function charsetOf(message: Message, data: Buffer, assumed?: Charset): Charset {
+  return statedCharset(message) ?? assumed ?? ownCharset(data);
+}
+
 export function textOf(message: Message, assumed?: Charset): string {
   const data = dataOf(message);
   if (!data) return message.text();
-  const declared = (): Charset => charset(DECLARATION.exec(data.toString('latin1', 0, 200))?.[2] ?? 'utf-8');
-  const text = (statedCharset(message) ?? assumed ?? declared()).decode(data);
+  const text = charsetOf(message, data, assumed).decode(data);
   return text.startsWith('\ufeff') ? text.slice(1) : text;
 }
 

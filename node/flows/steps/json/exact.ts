@@ -36,6 +36,19 @@ function magnitude(numeral: string): string {
   return end === 0 && whole ? '0' : `${digits.slice(0, end)}e${Number(exponent) - fraction.length + digits.length}`;
 }
 
+/** In decimal, as 19.99 / 0.01 is no whole number in binary. */
+export function isMultiple(value: number, step: number): boolean {
+  if (!Number.isFinite(value)) return false;
+  const decimal = (number: number): [bigint, number] => {
+    const [, whole = '', fraction = '', exponent = '0'] = NUMBER.exec(String(number)) ?? [];
+    return [BigInt(whole + fraction), Number(exponent) - fraction.length];
+  };
+  const [digits, exponent] = decimal(value);
+  const [stepDigits, stepExponent] = decimal(step);
+  const scale = (power: number): bigint => 10n ** BigInt(Math.max(0, power));
+  return (digits * scale(exponent - stepExponent)) % (stepDigits * scale(stepExponent - exponent)) === 0n;
+}
+
 /** Valid JSON with each number that a double would change put into quotes, and the first of them. */
 export function quoteBigNumbers(text: string): { text: string; first: string } | undefined {
   if (!MAYBE_INEXACT.test(text)) return undefined;

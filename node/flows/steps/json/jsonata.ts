@@ -4,6 +4,7 @@ import { type Expression, next, type Step } from '../../step.ts';
 import { partsOf } from '../parts.ts';
 import { Pattern } from '../pattern.ts';
 import { JSON_TYPE, propertiesOf, withText } from '../text.ts';
+import { quoteBigNumbers } from './exact.ts';
 import { jsonForm, unchanged } from './form.ts';
 
 type Evaluate = (message: Message) => Promise<unknown>;
@@ -27,12 +28,18 @@ class LinearEngine {
   }
 }
 
-/** So that a pattern that RE2 lacks refuses the flow, and not its messages. */
-function checkPatterns(node: unknown, seen = new Set<unknown>()): void {
+/** A pattern that RE2 lacks refuses the flow, and so does a whole number that would stand for its neighbour. */
+function checkLiterals(node: unknown, source: string, seen = new Set<unknown>()): void {
   if (node instanceof RegExp) new LinearEngine(node);
   else if (typeof node === 'object' && node !== null && !seen.has(node)) {
     seen.add(node);
-    for (const child of Object.values(node)) checkPatterns(child, seen);
+    const { type, value, position } = node as jsonata.ExprNode;
+    if (type === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+      const big = quoteBigNumbers(/(?<![\d.])\d+$/.exec(source.slice(0, position))?.[0] ?? '');
+      if (big)
+        throw new Error(`the number ${big.first} would lose digits; put it in quotes, as a body's is read as text`);
+    }
+    for (const child of Object.values(node)) checkLiterals(child, source, seen);
   }
 }
 
@@ -48,7 +55,7 @@ function compile(source: string, bigNumbersAsText: boolean): Evaluate {
   } catch (error) {
     throw explained(error);
   }
-  checkPatterns(expression.ast());
+  checkLiterals(expression.ast(), source);
   const readsProperties = source.includes('$properties');
   return (message) => {
     const bindings = readsProperties ? { properties: propertiesOf(message) } : undefined;

@@ -4,7 +4,7 @@ import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { type Context, next, type Step } from '../../step.ts';
 import { Pattern } from '../pattern.ts';
-import { parseJson } from './exact.ts';
+import { isMultiple, parseJson } from './exact.ts';
 import { jsonForm } from './form.ts';
 
 const BASE = 'flow:/';
@@ -40,6 +40,13 @@ export async function validateJson(file: string, context: Context): Promise<Step
   const draft = String(schema.$schema);
   const Validator = draft.includes('draft-07') ? Ajv : draft.includes('2019-09') ? Ajv2019 : Ajv2020;
   const validator = new Validator({ ...OPTIONS, loadSchema });
+  validator.removeKeyword('multipleOf').addKeyword({
+    keyword: 'multipleOf',
+    type: 'number',
+    errors: false,
+    error: { message: ({ schema: step }) => `must be multiple of ${step}` },
+    validate: (step: number, value: number) => isMultiple(value, step),
+  });
   const validate = await validator.compileAsync({ $id: BASE + encodeURI(file), ...schema, $async: false });
   return (message) => {
     if (validate(message.form(jsonForm).value)) return next(message);

@@ -1,7 +1,6 @@
-import koffi from 'koffi';
 import { Refusal } from '../../../message/index.ts';
 import { type Files, guarded, NO_FILES, urlOf } from './guard.ts';
-import { library, outOfMemory, type Pointer, takeBytes } from './library.ts';
+import { koffi, library, outOfMemory, type Pointer, takeBytes } from './library.ts';
 
 const Parse = {
   entities: 1 << 1,
@@ -23,6 +22,7 @@ const freeContext = library.func('void xmlFreeParserCtxt(void *)');
 const newDocument = library.func('void *xmlNewDoc(const char *)');
 const copyNode = library.func('void *xmlDocCopyNode(void *, void *, int)');
 const setRoot = library.func('void *xmlDocSetRootElement(void *, void *)');
+const declare = library.func('void *xmlNewNs(void *, const char *, const char *)');
 const dump = library.func('void xmlDocDumpMemoryEnc(void *, _Out_ void **, _Out_ int *, const char *)');
 export const freeDocument: (document: Pointer) => void = library.func('void xmlFreeDoc(void *)');
 export const rootOf: (document: Pointer) => Pointer = library.func('void *xmlDocGetRootElement(void *)');
@@ -30,38 +30,27 @@ export const rootOf: (document: Pointer) => Pointer = library.func('void *xmlDoc
 /** A parser keeps the names that it has seen, which spares work but must not grow for ever. */
 const PARSER_BYTES_MAX = 2 ** 20;
 
-class Parser {
-  readonly #options: number;
-  #context: Pointer = newContext();
-  #bytes = 0;
+let parser: Pointer = newContext();
+let parsedBytes = 0;
 
-  constructor(options: number) {
-    this.#options = COMMON | Parse.compact | options;
+/** Reads UTF-8, whatever the declaration says. The caller frees the document. */
+export function parseMessage(bytes: Buffer): Pointer {
+  const failure = 'The body cannot be read as XML';
+  // libxml2 would take it for the end, and leave the rest unread.
+  if (bytes.includes(0)) throw new Refusal('malformed', `${failure}: it has the character U+0000`);
+  if (parsedBytes > PARSER_BYTES_MAX) {
+    freeContext(parser);
+    parser = newContext();
+    parsedBytes = 0;
   }
-
-  parse(bytes: Buffer): Pointer {
-    if (this.#bytes > PARSER_BYTES_MAX) {
-      freeContext(this.#context);
-      this.#context = newContext();
-      this.#bytes = 0;
-    }
-    const before = this.#bytes;
-    // After an error, nothing of the parser's state may reach the next message.
-    this.#bytes = Number.POSITIVE_INFINITY;
-    const call = (): Pointer | null => readWith(this.#context, bytes, bytes.length, null, null, this.#options);
-    const document = guarded('The body cannot be read as XML', NO_FILES, call, freeDocument);
-    this.#bytes = before + bytes.length;
-    return document;
-  }
-}
-
-// An option stays with a parser once it has been given.
-const asDeclared = new Parser(0);
-const asUtf8 = new Parser(Parse.ignoreEncoding);
-
-/** `isUtf8` overrides the declaration. The caller frees the document. */
-export function parseMessage(bytes: Buffer, isUtf8: boolean): Pointer {
-  return (isUtf8 ? asUtf8 : asDeclared).parse(bytes);
+  const before = parsedBytes;
+  // After an error, nothing of the parser's state may reach the next message.
+  parsedBytes = Number.POSITIVE_INFINITY;
+  const options = COMMON | Parse.compact | Parse.ignoreEncoding;
+  const parse = (): Pointer | null => readWith(parser, bytes, bytes.length, null, null, options);
+  const document = guarded(failure, NO_FILES, parse, freeDocument);
+  parsedBytes = before + bytes.length;
+  return document;
 }
 
 export function fileOf(files: Files, name: string): Buffer {
@@ -76,10 +65,15 @@ export function parseFile(files: Files, name: string): Pointer {
   return guarded(`${name} cannot be read as XML`, files, parse, freeDocument);
 }
 
-/** An element as a document of its own, with the namespaces that it uses. */
+/** An element as a document of its own, with all namespaces in scope, as a value such as `xsi:type` may use one. */
 export function elementText(element: Pointer): string {
   const document: Pointer = newDocument('1.0');
-  setRoot(document, copyNode(element, document, 1));
+  const copy: Pointer = copyNode(element, document, 1);
+  setRoot(document, copy);
+  for (let at = element; typeOf(at) === NodeType.element; at = koffi.decode(at, NODE).parent) {
+    // A prefix that the copy has already is left alone, so the nearest declaration holds.
+    for (const { prefix, uri } of declarationsOf(koffi.decode(at, ELEMENT))) declare(copy, uri, prefix);
+  }
   const memory: [Pointer | null] = [null];
   const length: [number] = [0];
   dump(document, memory, length, 'UTF-8');
@@ -118,6 +112,14 @@ export interface Element {
   readonly content: readonly (Element | string)[];
 }
 
+function* declarationsOf(element: { declarations: Pointer | null }): Iterable<{ prefix: string | null; uri: string }> {
+  for (let at = element.declarations; at; ) {
+    const { prefix, uri, next } = koffi.decode(at, NAMESPACE);
+    yield { prefix, uri: uri ?? '' };
+    at = next;
+  }
+}
+
 function qualified({ name, namespace }: { name: string; namespace: Pointer | null }): string {
   const prefix = namespace && koffi.decode(namespace, NAMESPACE).prefix;
   return prefix ? `${prefix}:${name}` : name;
@@ -141,11 +143,7 @@ function contentFrom(first: Pointer | null): (Element | string)[] {
 export function readElement(pointer: Pointer): Element {
   const element = koffi.decode(pointer, ELEMENT);
   const attributes = new Map<string, string>();
-  for (let at = element.declarations; at; ) {
-    const { prefix, uri, next } = koffi.decode(at, NAMESPACE);
-    attributes.set(prefix ? `xmlns:${prefix}` : 'xmlns', uri ?? '');
-    at = next;
-  }
+  for (const { prefix, uri } of declarationsOf(element)) attributes.set(prefix ? `xmlns:${prefix}` : 'xmlns', uri);
   for (let at = element.attributes; at; ) {
     const attribute = koffi.decode(at, NODE);
     attributes.set(qualified(attribute), contentFrom(attribute.children).join(''));

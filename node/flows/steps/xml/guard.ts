@@ -1,6 +1,5 @@
-import koffi from 'koffi';
 import { Refusal } from '../../../message/index.ts';
-import { library, type Pointer, takeString } from './library.ts';
+import { koffi, library, type Pointer, takeString } from './library.ts';
 
 /** A flow's own files, by their names. */
 export type Files = ReadonlyMap<string, Buffer>;
@@ -12,7 +11,8 @@ const FOLDER = '/flow/';
 const ERRORS_MAX = 5;
 const PRINTED_BYTES_MAX = 1024;
 const LEVEL_ERROR = 2;
-const UNDECLARED_ENTITY = 27;
+/** These warnings mean that an entity's text, or the namespace of an element in it, would be left out. */
+const LOSSES: readonly number[] = [27, 201];
 /** Namespaces are only compared, and those in Cyrillic are common. */
 const NAMESPACE_IS_NO_URI = 99;
 const ELEMENT_NODE = 1;
@@ -73,8 +73,7 @@ function loadEntity(url: string | null, _id: string | null, context: Pointer): P
 function noteError(_context: Pointer | null, error: Pointer): void {
   if (errors.length >= ERRORS_MAX) return;
   const { code, message, level, file, line, node } = koffi.decode(error, ERROR);
-  // The warning means that an entity's text would be left out.
-  if ((level < LEVEL_ERROR && code !== UNDECLARED_ENTITY) || code === NAMESPACE_IS_NO_URI) return;
+  if ((level < LEVEL_ERROR && !LOSSES.includes(code)) || code === NAMESPACE_IS_NO_URI) return;
   const isElement = node && koffi.decode(node, POINTER_BYTES, 'int') === ELEMENT_NODE;
   const place = [file, line > 0 && `line ${line}`, isElement && takeString(pathOf(node))].filter(Boolean).join(', ');
   note(place ? `${place}: ${message}` : String(message));

@@ -1,23 +1,23 @@
+import { isUtf8 } from 'node:buffer';
 import type { Form } from '../../message.ts';
 import { type Context, type Expression, type ExpressionConfig, next, type Step } from '../../step.ts';
-import { charset, UTF8 } from '../charsets.ts';
+import { type Charset, charset, UTF8 } from '../charsets.ts';
 import { writeExact } from '../json/exact.ts';
 import { type FromXmlOptions, xmlToJson } from '../json/from-xml.ts';
 import { partsOf } from '../parts.ts';
-import { dataOf, JSON_TYPE, statedCharset, textOf, withData, withText, XML } from '../text.ts';
+import { charsetOf, dataOf, JSON_TYPE, textOf, withData, withText, XML } from '../text.ts';
 import { freeDocument, parseMessage, readElement, rootOf } from './document.ts';
 import type { Pointer } from './library.ts';
 import { dtdValidator, xsdValidator } from './schemas.ts';
 import { XPath } from './xpath.ts';
 import { Stylesheet } from './xslt.ts';
 
-/** A string has been decoded already, so its declaration is out of date. */
+/** libxml2 is given only UTF-8, so that all steps read the same text of a body. */
 export const xmlForm: Form<Pointer> = {
   read(message) {
     const data = dataOf(message);
-    const stated = data && statedCharset(message);
-    if (data && (!stated || stated === UTF8)) return parseMessage(data, stated === UTF8);
-    return parseMessage(Buffer.from(textOf(message)), true);
+    const isReady = data && charsetOf(message, data) === UTF8 && isUtf8(data);
+    return parseMessage(isReady ? data : Buffer.from(textOf(message)));
   },
   release: freeDocument,
 };
@@ -50,6 +50,17 @@ export function toJson(options: FromXmlOptions): Step {
   };
 }
 
+const MARKUP = /<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|(<(?:[^>"]|"[^"]*")*>)/gs;
+
+/** libxml2 writes a reference for a character that the charset lacks even in names, comments and CDATA. */
+function refuseStrayReferences(bytes: Buffer, written: Charset): void {
+  for (const [markup, tag] of written.decode(bytes).matchAll(MARKUP)) {
+    for (const [, code] of (tag?.replace(/"[^"]*"/g, '') ?? markup).matchAll(/&#(\d{3,6});/g)) {
+      written.encode(String.fromCodePoint(Number(code)));
+    }
+  }
+}
+
 /** A parameter whose expression finds nothing keeps the stylesheet's default. */
 export async function transformXml(
   file: string,
@@ -70,6 +81,7 @@ export async function transformXml(
       if (value !== undefined) values.push([name, value]);
     }
     const { content, mediaType } = stylesheet.transform(message.form(xmlForm), values);
+    if (typeof content !== 'string' && written !== UTF8) refuseStrayReferences(content, written);
     return next(withData(message, typeof content === 'string' ? written.encode(content) : content, mediaType, written));
   };
 }

@@ -1,7 +1,15 @@
-import koffi from 'koffi';
+import type Koffi from 'koffi';
 import { Refusal } from '../../../message/index.ts';
 
 export type Pointer = bigint;
+
+export const koffi: typeof Koffi = await import('koffi').then(
+  (loaded) => loaded.default,
+  (error: Error) => {
+    const remedy = 'Run npm ci on this machine, without --omit=optional';
+    throw new Refusal('not-supported', `XML steps need koffi and its binary: ${error.message}. ${remedy}`);
+  },
+);
 
 const FILE = process.platform === 'darwin' ? 'libexslt.0.dylib' : 'libexslt.so.0';
 

@@ -1,8 +1,7 @@
-import koffi from 'koffi';
 import { Refusal } from '../../../message/index.ts';
 import { elementText, freeDocument, NodeType, parseMessage, typeOf } from './document.ts';
 import { guarded, NO_FILES } from './guard.ts';
-import { library, type Pointer, takeString } from './library.ts';
+import { koffi, library, type Pointer, takeString } from './library.ts';
 
 const newContext = library.func('void *xmlXPathNewContext(void *)');
 const declare = library.func('int xmlXPathRegisterNs(void *, const char *, const char *)');
@@ -37,7 +36,7 @@ export class XPath {
     keepObjects(this.#context, 1, -1, 0);
     this.#compiled = guarded(`The XPath ${source} is not valid`, NO_FILES, () => compile(this.#context, source));
     // A trial finds most unknown functions and variables.
-    const trial = parseMessage(Buffer.from('<trial/>'), true);
+    const trial = parseMessage(Buffer.from('<trial/>'));
     try {
       this.test(trial);
     } finally {

@@ -1,7 +1,6 @@
-import koffi from 'koffi';
 import { freeDocument, parseFile, typeOf } from './document.ts';
 import { type Files, guarded } from './guard.ts';
-import { library, type Pointer, takeBytes, takeString } from './library.ts';
+import { koffi, library, type Pointer, takeBytes, takeString } from './library.ts';
 
 const compile = library.func('void *xsltParseStylesheetDoc(void *)');
 const newRun = library.func('void *xsltNewTransformContext(void *, void *)');
