@@ -85,3 +85,16 @@ describe('numbers', () => {
     await expect(flow.one('')).rejects.toThrow(/"price", which JSON lacks/);
   });
 });
+
+describe('JSON that two readers would read differently', () => {
+  test.each([
+    [{ validate: { jsonSchema: 's' } }, '{"a":1,"a":"x"}', /"a" twice/],
+    [{ jsonata: '$' }, '{"a":1,"a":"x"}', /"a" twice/],
+    [{ jsonToTelegram: {} }, '{"code":"1","code":"2"}', /"code" twice/],
+    [{ jsonata: '$exists(o.a)' }, '{"o":{"a":1,"_jsonata_function":true}}', /_jsonata_function/],
+    [{ jsonata: '$exists(o.a)' }, '{"o":{"a":1,"\\u005fjsonata_lambda":true}}', /_jsonata_lambda/],
+  ])('fails %j: %s', async (step, input, cause) => {
+    const flow = await sandbox([step], { files: { s: '{"properties":{"a":{"type":"string"}}}' } });
+    await expect(flow.one(input)).rejects.toThrow(cause);
+  });
+});

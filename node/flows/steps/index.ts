@@ -4,7 +4,7 @@ import { expression } from '../expression-schema.ts';
 import { flag, section } from '../shapes.ts';
 import { next, type StepKind } from '../step.ts';
 import { recode } from './code-page.ts';
-import { parseExact, parseJson } from './json/exact.ts';
+import { parseExact, parseUnambiguous } from './json/exact.ts';
 import { jsonToXml } from './json/to-xml.ts';
 import { splitLines } from './parts.ts';
 import { readTelegram, writeTelegram } from './telegram.ts';
@@ -102,7 +102,7 @@ export const BODY_STEPS: readonly StepKind[] = [
   sandboxed({
     name: 'jsonToTelegram',
     schema: section({}),
-    compile: () => (message) => next(withText(message, writeTelegram(parseJson(textOf(message))), 'text/plain')),
+    compile: () => (message) => next(withText(message, writeTelegram(parseUnambiguous(textOf(message))), 'text/plain')),
   }),
   sandboxed({
     name: 'module',

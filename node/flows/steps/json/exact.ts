@@ -131,6 +131,13 @@ export function parseExact(text: string): Exact {
   return new Reader(text).value(0);
 }
 
+/** Refuses a key that occurs twice, as the recipient might take the value that the step did not see. */
+export function parseUnambiguous(text: string): unknown {
+  const value = parseJson(text);
+  new Reader(text).value(0);
+  return value;
+}
+
 export function writeExact(value: Exact): string {
   if (typeof value === 'string') return JSON.stringify(value);
   if (value instanceof Literal) return value.text;

@@ -1,7 +1,7 @@
 import { Refusal } from '../../../message/index.ts';
 import type { Form } from '../../message.ts';
 import { textOf } from '../text.ts';
-import { parseJson, quoteBigNumbers } from './exact.ts';
+import { parseUnambiguous, quoteBigNumbers } from './exact.ts';
 
 export interface Parsed {
   readonly value: unknown;
@@ -9,10 +9,19 @@ export interface Parsed {
   readonly big?: { readonly first: string; readonly value: unknown };
 }
 
+const MAYBE_RESERVED = /_jsonata_|\\u00[5-7]/;
+
+/** JSONata would take an object with such a key for a function, and find none of its members. */
+function refuseReserved(key: string, value: unknown): unknown {
+  if (!/^_jsonata_(function|lambda)$/.test(key)) return value;
+  throw new Refusal('not-supported', `The key ${key} is reserved by JSONata; rename it`);
+}
+
 export const jsonForm: Form<Parsed> = {
   read(message) {
     const text = textOf(message);
-    const value = parseJson(text);
+    const value = parseUnambiguous(text);
+    if (MAYBE_RESERVED.test(text)) JSON.parse(text, refuseReserved);
     const quoted = quoteBigNumbers(text);
     return quoted ? { value, big: { first: quoted.first, value: JSON.parse(quoted.text) } } : { value };
   },
