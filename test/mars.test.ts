@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { pino } from 'pino';
 import { expect, it } from 'vitest';
 import { putting } from '../node/directory/index.ts';
 import { apiAs } from './api-kit.ts';
@@ -13,16 +12,14 @@ const STOCK = 'MARS.BP_ROUTER.STOCK.TRANSIT';
 
 /** `N.A` is the adapter ADP.A and `N.B` is ADP.B; `N.C` is none, and reads every queue. */
 async function start(rows, { flows = [], router = {} } = {}) {
-  const logged = [];
-  const log = pino({}, { write: (line) => logged.push(JSON.parse(line)) });
-  const node = await TestNode.start('N', { log });
+  const node = await TestNode.start('N');
   const api = await apiAs(node, 'admin');
   const load = (table, ...lines) => api.put(`/api/mars/tables/${table}`, lines.join('\n'));
   const queues = ['OUT', 'OTHER', 'FAULTS', STOCK].map((name) => putting('queues', { name, readers: ['N.C'] }));
   await node.change(...queues);
   await load('systems', 'address,sys_id', 'N.A,ADP.A', 'N.B,"ADP.B,ADP.B2"', 'N.ROUTER,*', 'N.SERVICE,*');
   await load('bindings', 'NAME,ADDRESS', 'SRV.IN,N.SERVICE', 'WEST:OUT,OTHER');
-  await load('processes', TITLES, ...rows);
+  if (rows.length > 0) await load('processes', TITLES, ...rows);
   for (const flow of [{ address: 'N.ROUTER', steps: [{ process: router }, 'finish'] }, ...flows]) {
     await api.post('/api/flows', flow);
   }
@@ -32,7 +29,7 @@ async function start(rows, { flows = [], router = {} } = {}) {
     clients[from].send(to, { subject, body, application_properties: { ...START, ...properties } });
   const take = async (queue) => (await clients.C.receive(queue))[0];
   const dead = async () => (await node.deadLetters())[0].properties.stmq_reason;
-  return { node, api, load, send, take, dead, logged, clients };
+  return { node, api, load, send, take, dead, clients };
 }
 
 const service = (settings, ...steps) => ({
@@ -103,9 +100,9 @@ it('picks a branch by any spelling, passes over rows that do not work, and follo
   expect(await processOf({})).toBe('NEW');
 });
 
-it('keeps a blank type and key, and logs the body only where a row asks', async () => {
+it('keeps a blank type and key', async () => {
   const rows = ['P,ADP.A,0,ORG,RQ,A,B,1,0,SRV.IN,,first,,,,0', 'P,SRV,1,ORG,,A,B,1,5,OUT,,,,,,1'];
-  const { send, take, logged } = await start(rows, { flows: [service()] });
+  const { send, take } = await start(rows, { flows: [service()] });
   await send('A', { HKey2: 'own', hroute_to: 'ELSEWHERE', own: 5 }, { body: 'тело' });
   const { message, properties } = await take('OUT');
   expect(message.subject).toBe('RQ');
@@ -120,7 +117,6 @@ it('keeps a blank type and key, and logs the body only where a row asks', async 
   expect(properties.HMessageID).toHaveLength(36);
   expect(Object.keys(properties)).not.toEqual(expect.arrayContaining(['HKey2']));
   expect(Object.keys(properties)).not.toContain('hroute_to');
-  expect(logged.filter(({ body }) => body)).toMatchObject([{ process: 'P', hop: '5', body: 'тело' }]);
 });
 
 it("sends the original to the row's fault route when a service fails", async () => {

@@ -146,7 +146,9 @@ export class Authority {
     }
     for (const [place, { kind, config }] of kindsOf(steps).entries()) {
       if (kind.isPrivileged) yield [['steps', place], 'administrator', node.key];
-      for (const table of kind.tables?.(config) ?? []) yield [['steps', place], 'auditor', localAddress(table, node)];
+      for (const table of kind.tables?.(config) ?? []) {
+        yield [['steps', place], 'auditor', localAddress(table, node) === table ? table : node.key];
+      }
     }
   }
 

@@ -4,7 +4,7 @@ import { checkTerminals } from '../cli/config/index.ts';
 import { type Change, COLLECTIONS, type Directory, isUnder, loginHolder, scramWarning } from '../directory/index.ts';
 import { Authority, checkStillHolds } from './authority.ts';
 import { ApiError } from './errors.ts';
-import { flowProblems } from './flow-checks.ts';
+import { flowProblems, tableProblems } from './flow-checks.ts';
 import type { ApiRequest } from './route.ts';
 import type { ActiveNode } from './server.ts';
 import { makerProblems } from './sub-subscribers.ts';
@@ -32,6 +32,7 @@ export async function applyChanges(
       ...terminalProblems(active, authority, changes),
       ...ldapProblems(request, changes),
       ...makerProblems(directory, changes),
+      ...tableProblems(directory, authority, changes),
       ...unseenHolders(directory, authority, changes),
     ];
     if (faults.length > 0) throw new ChangeRefusal(faults);

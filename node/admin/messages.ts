@@ -28,6 +28,7 @@ export const messageSchema = z
     deliverAt: time,
     content: z
       .strictObject({
+        reason: text.describe("A flow's fault with its cause, which may quote the message"),
         messageId: text,
         correlationId: text,
         replyTo: text,
@@ -74,6 +75,7 @@ export async function contentOf(broker: Broker, taken: Shown): Promise<Message['
   const head = readHead(content);
   const shown = (value: Value): string | undefined => (value === null ? undefined : formatValue(value).text);
   const fields = {
+    reason: taken.delivery.entry.label.fields.fullReason,
     messageId: shown(head.messageId),
     correlationId: shown(head.correlationId),
     replyTo: head.replyTo,

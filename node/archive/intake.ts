@@ -3,6 +3,7 @@ import { type ArchiveRule, isUnder } from '../directory/index.ts';
 import {
   addressKey,
   type Content,
+  type Copy,
   type Head,
   type Label,
   parseSelector,
@@ -65,6 +66,13 @@ export class Intake implements Acceptance {
     const pin = new Pin(label, counter, addressing.recipients, keepMs);
     pin.mayRepeat = verdict.mayRepeat || isMoved;
     this.broker.store.committer.pin(pin, content);
+  }
+
+  keep({ label, counter, to }: Copy, content: Content, keepMs: number): void {
+    const { directory, store } = this.broker;
+    const pin = new Pin(label, counter, Recipients.of([to, directory.localNames.get(to)?.address ?? to]), keepMs);
+    pin.mayRepeat = true;
+    store.committer.pin(pin, content);
   }
 
   private compile(): void {

@@ -21,6 +21,7 @@ const REASON_LENGTH_MAX = 2000;
 interface Notice {
   readonly kind: NoticeKind;
   readonly reason: string;
+  readonly fullReason?: string | undefined;
   /** The original's, as it is encoded. */
   readonly messageId: Buffer | undefined;
   /** By default the original's sender. */
@@ -30,6 +31,8 @@ interface Notice {
 interface Burial {
   readonly kind?: NoticeKind;
   readonly fault?: FaultKind | undefined;
+  /** As the label has it. */
+  readonly fullReason?: string | undefined;
   /** The notice goes by the usual route unless this is given. */
   readonly noticeQueue?: Queue;
 }
@@ -52,20 +55,29 @@ export class Letters {
     copy: Copy | Entry,
     content: Content,
     reason: string,
-    { kind = 'undeliverable', fault, noticeQueue }: Burial = {},
+    { kind = 'undeliverable', fault, fullReason, noticeQueue }: Burial = {},
   ): void {
-    this.keep(copy, content, reason, fault);
-    const notice = { kind, reason: reason.slice(0, REASON_LENGTH_MAX), messageId: content.messageId() };
+    this.keep(copy, content, reason, { fault, fullReason });
+    const notice = { kind, reason: reason.slice(0, REASON_LENGTH_MAX), fullReason, messageId: content.messageId() };
     if (!this.awaited.has(content)) this.awaited.set(content, awaitedAt(content));
     this.notify(copy, { ...notice, to: this.awaited.get(content) }, noticeQueue);
   }
 
   /** Makes a dead letter and tells nobody. */
-  keep(copy: Copy | Entry, content: Content, reason: string, fault: FaultKind = 'dead-letters'): void {
+  keep(
+    copy: Copy | Entry,
+    content: Content,
+    reason: string,
+    { fault = 'dead-letters', fullReason }: Burial = {},
+  ): void {
     const { store, counters } = this.broker;
     const text = reason.slice(0, REASON_LENGTH_MAX);
     const lane = this.queue.stored.lane(DEFAULT_PRIORITY);
-    const label = copy.label.with({ reason: text, queue: 'lane' in copy ? copy.lane.queue.name : undefined });
+    const label = copy.label.with({
+      reason: text,
+      fullReason,
+      queue: 'lane' in copy ? copy.lane.queue.name : undefined,
+    });
     store.heads.added(store.committer.put(lane, label, copy.counter, copy.to, content, 0));
     counters.deadLettered++;
     this.queue.meter.add(content.bytes);
@@ -113,13 +125,14 @@ export class Letters {
   }
 
   /** Notices ignore queue limits, and never cause notices. Nor does a replay, of which the sender knows nothing. */
-  notify(about: Copy, { kind: notice, reason, messageId, to }: Notice, queue?: Queue): void {
+  notify(about: Copy, { kind: notice, reason, fullReason, messageId, to }: Notice, queue?: Queue): void {
     if (about.label.fields.notice || about.label.fields.replay || isAlert(about.label)) return;
     const { router, origin, directory } = this.broker;
-    const ref = about.label.id(about.counter);
+    const ref = about.label.sentId(about.counter);
     const { text: node } = directory.node;
-    const label = new Label({ origin, from: node, path: [node], notice, ref, reason, mq: about.label.fields.mq });
-    const content = composeReply(`Message ${ref}: ${reason}`, messageId);
+    const { mq } = about.label.fields;
+    const label = new Label({ origin, from: node, path: [node], notice, ref, reason, fullReason, mq });
+    const content = composeReply(`Message ${ref}: ${fullReason ?? reason}`, messageId);
     const sender = to ?? about.label.fields.from;
     if (queue) router.enqueue(queue, label, this.broker.nextCounter(), sender, content);
     else router.accept(label, this.broker.nextCounter(), sender, content, { outlook: NOTICE });

@@ -284,7 +284,8 @@ function filterOf({ ids, selector, branches, only }: Selection): (entry: Entry, 
 
 /** What makes a message of a dead letter again. Its recipient's key is recorded already, and would stop it. */
 function revival({ label: { fields } }: Copy): object {
-  return { reason: fields.notice && fields.reason, queue: undefined, split: undefined, move: undefined };
+  const reasons = { reason: fields.notice && fields.reason, fullReason: fields.notice && fields.fullReason };
+  return { ...reasons, queue: undefined, split: undefined, move: undefined };
 }
 
 function unexpired(content: Content): Content {

@@ -129,6 +129,8 @@ export function readLabel(json: string): Label {
       notice,
       ref,
       reason,
+      label.fields.fullReason,
+      label.fields.root,
       replay,
       mq,
       test,

@@ -51,6 +51,8 @@ export interface Passage {
 /** Told of each message before its copies are queued. One that `isMoved` may have been accepted here before. */
 export interface Acceptance {
   accepted(label: Label, counter: number, to: string, content: Content, plan: Plan, isMoved: boolean): void;
+  /** Archives a message that was accepted earlier, whatever the rules say. */
+  keep(copy: Copy, content: Content, keepMs: number): void;
 }
 
 /** Adds the flows that want a message to its outlook. Without the content, no selector is met. */

@@ -39,9 +39,9 @@ const FORMATS = {
 export function answer(broker: Broker, flow: string, { delivery: { entry }, content }: Taken, failure: Failure): void {
   const { fields } = entry.label;
   if (fields.notice || fields.replay || isAlert(entry.label)) return;
-  const { step, code, cause, reason } = failure;
+  const { step, code, cause, reason, fullReason } = failure;
   const head = readHead(content);
-  const id = entry.label.id(entry.counter);
+  const id = entry.label.sentId(entry.counter);
   const body = content.blob ? undefined : unlessRefused(() => readBody(content, head));
   const start = body?.kind === 'text' ? body.text?.slice(0, SNIFFED_BYTES) : startOf(content);
   const { contentType, write } = FORMATS[formatOf(head.contentType ?? '', start ?? '')];
@@ -58,6 +58,7 @@ export function answer(broker: Broker, flow: string, { delivery: { entry }, cont
     notice: 'undeliverable',
     ref: id,
     reason,
+    fullReason,
     mq: fields.mq,
   });
   const to = replyAddress(broker, fields.from, head.replyTo) ?? fields.from;

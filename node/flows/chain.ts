@@ -7,7 +7,7 @@ import type { Context, Outcome, Program, Result, Step } from './step.ts';
 export const RESULTS_MAX = 10_000;
 
 /** What only the main thread can give a step. */
-export type Surroundings = Pick<Context, 'table' | 'wait' | 'isTrial'> & Partial<Pick<Context, 'log'>>;
+export type Surroundings = Pick<Context, 'table' | 'wait' | 'isTrial'>;
 
 function onlyOnMain(): never {
   throw new Error('A step in the sandbox can neither wait nor read tables');
@@ -25,7 +25,6 @@ export async function compileSteps(
 ): Promise<Step[]> {
   const files = new Map([...program.files].map(([name, bytes]) => [name, Buffer.from(bytes)]));
   const context: Context = {
-    log: () => {},
     ...surroundings,
     flow: program.flow,
     namespaces: program.namespaces,
@@ -79,7 +78,7 @@ export async function runSteps(
       step = result.step;
       if (result.kind !== 'next' || step + 1 === end) {
         if ('message' in result) void result.message.content;
-        outcome.push(result);
+        outcome.push(result.kind === 'drop' ? { variables, ...result } : result);
         continue;
       }
       step++;

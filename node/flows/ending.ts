@@ -31,8 +31,10 @@ export interface Failure {
   readonly step: string;
   readonly cause: string;
   readonly code: string;
-  /** All of that, for people. */
+  /** All of that for people, but without a cause that may quote the message. */
   readonly reason: string;
+  /** With such a cause. */
+  readonly fullReason: string | undefined;
 }
 
 /** With a failure, the only output is the original for the fault address. If there is none, it is a dead letter. */
@@ -42,27 +44,25 @@ export interface Ending {
   readonly failure?: Failure;
 }
 
-type Faulted = Extract<Outcome[number], { kind: 'fault' }>;
+type Faulted = Omit<Extract<Outcome[number], { kind: 'fault' }>, 'kind'>;
 
 /** Holds what the steps have made of a message to the routes as they are now. Nothing is recorded. */
 export function endingOf(broker: Broker, flow: FlowDefinition, program: Program, job: Passing): Ending {
   const { taken, outcome } = job;
   const { label, counter, to: named } = taken.delivery.entry;
   const titleOf = (step: number): string => program.steps[step]?.title as string;
-  const fail = ({ cause: whole, code = 'failed', to: own, step, variables = {} }: Omit<Faulted, 'kind'>): Ending => {
-    const to = own ?? variables[FAULT_TO] ?? flow.fault?.to;
-    const cause = whole.slice(0, CAUSE_LENGTH_MAX);
-    const reason = `the flow ${flow.address} failed at step ${titleOf(step)}: ${cause}`;
-    const failure = { step: titleOf(step), cause, code, reason };
-    if (to === undefined || code === 'loop') return { outputs: [], drops: [], failure };
+  const fail = (fault: Faulted): Ending => {
+    const { variables = {}, to = variables[FAULT_TO] ?? flow.fault?.to } = fault;
+    const failure = failureOf(flow, titleOf(fault.step), fault);
+    if (to === undefined || fault.code === 'loop') return { outputs: [], drops: [], failure };
     const original = new Message({ label, counter, to: named }, taken.content);
-    const output = attempt(() => outputOf(broker, flow, job, marked(original, variables), to, reason));
+    const output = attempt(() => outputOf(broker, flow, job, marked(original, variables), to, failure));
     if (!(output instanceof Refusal)) return { outputs: [output], drops: [], failure };
-    const further = `${reason}. The fault address takes nothing: ${output.message}`;
-    return { outputs: [], drops: [], failure: { ...failure, reason: further } };
+    const further = `. The fault address takes nothing: ${output.message}`;
+    return { outputs: [], drops: [], failure: failureOf(flow, failure.step, fault, further) };
   };
   const loop = loopIn(label, addressKey(flow.address));
-  if (loop) return fail({ cause: loop, code: 'loop', step: 0 });
+  if (loop) return fail({ cause: loop, code: 'loop', isPublic: true, step: 0 });
   const outputs: Output[] = [];
   const drops: string[] = [];
   for (const result of outcome) {
@@ -73,20 +73,36 @@ export function endingOf(broker: Broker, flow: FlowDefinition, program: Program,
       continue;
     }
     if (result.kind === 'next' && !isCaught(broker, flow, named))
-      return fail({ cause: NO_RECIPIENT, code: 'no-route', step });
+      return fail({ cause: NO_RECIPIENT, code: 'no-route', isPublic: true, step });
     const to = result.kind === 'send' ? result.to : named;
     const output = attempt(() => outputOf(broker, flow, job, result.message, to));
-    if (output instanceof Refusal)
-      return fail({ cause: output.message, code: output.code, step, variables: result.message.variables });
+    if (output instanceof Refusal) {
+      const { message: cause, code } = output;
+      // A module may give any text as the recipient.
+      const isPublic = program.steps[step]?.kind !== 'module';
+      return fail({ cause, code, isPublic, step, variables: result.message.variables });
+    }
     outputs.push(output);
   }
   return { outputs, drops };
 }
 
+function failureOf({ address }: FlowDefinition, step: string, fault: Faulted, further = ''): Failure {
+  const { code = 'failed', isPublic } = fault;
+  const cause = fault.cause.slice(0, CAUSE_LENGTH_MAX);
+  const told = (text: string): string => `the flow ${address} failed at step ${step}: ${text}${further}`;
+  if (isPublic) return { step, cause, code, reason: told(cause), fullReason: undefined };
+  const reason = told(`the code is "${code}", and the cause takes the right to read bodies`);
+  return { step, cause, code, reason, fullReason: told(cause) };
+}
+
+/** It asks for no receipt, as the sender would take the fault address's for a success. */
 function marked(original: Message, variables: Message['variables']): Message {
-  const marks = Object.entries(variables).filter(([name]) => name.startsWith(FAULT_PROPERTY));
-  if (marks.length === 0) return original;
-  return original.withProperties(marks.map(([name, value]) => [name.slice(FAULT_PROPERTY.length), value]));
+  const marks = Object.entries(variables)
+    .filter(([name]) => name.startsWith(FAULT_PROPERTY))
+    .map(([name, value]) => [name.slice(FAULT_PROPERTY.length), value] as const);
+  if (original.content.receipt) marks.push(['stmq_receipt', undefined]);
+  return marks.length === 0 ? original : original.withProperties(marks);
 }
 
 function isCaught({ directory }: Broker, { address }: FlowDefinition, to: string): boolean {
@@ -107,7 +123,7 @@ function outputOf(
   job: Passing,
   message: Message,
   to: string,
-  reason?: string,
+  failure?: Failure,
 ): Output {
   const { router, directory } = broker;
   const { entry } = job.taken.delivery;
@@ -122,7 +138,9 @@ function outputOf(
     path: [directory.node.text],
     type: message.envelope.label.fields.type,
     ref: entry.label.id(entry.counter),
-    reason,
+    root: flows.length > 0 ? entry.label.sentId(entry.counter) : undefined,
+    reason: failure?.reason,
+    fullReason: failure?.fullReason,
     replay,
     // It vouches for the legacy bytes in the annotations, which describe the message as it was.
     mq: isUntouched ? mq : undefined,

@@ -8,15 +8,18 @@ import {
   type Taken,
 } from '../broker/index.ts';
 import type { FlowDefinition } from '../directory/index.ts';
-import { type Content, Encoder, writeHeader, writeOwnSections } from '../message/index.ts';
+import { addressKey, type Content, Encoder, writeHeader, writeOwnSections } from '../message/index.ts';
 import { answer } from './answer.ts';
 import { type Ending, endingOf, type Output } from './ending.ts';
 import { type Job, Slices } from './pipeline.ts';
-import type { Program } from './step.ts';
+import { ARCHIVE_MS, type Program } from './step.ts';
 
 /** It is no delivery, so it gives no receipt. The outputs ask for their own. */
 const PROCESSED: Outcome = { kind: 'discarded', fate: 'delivered' };
 const DEAD: Outcome = { kind: 'discarded', fate: 'dead' };
+
+/** The full queues that each flow is waiting for now, by its own queue. */
+const awaited = new WeakMap<Queue, readonly Queue[]>();
 
 export interface Passing extends Job {
   readonly taken: Taken;
@@ -68,19 +71,22 @@ export class Exit {
         await this.room(full);
         continue;
       }
-      if (ending.outputs.some(isOversized)) await this.recordLarge(job.taken, ending);
-      else this.record(job.taken, ending);
+      if (ending.outputs.some(isOversized)) await this.recordLarge(job, ending);
+      else this.record(job, ending);
       index++;
     }
   }
 
-  /** A flow that the message has passed may itself be waiting for this one. */
+  private get queue(): Queue {
+    return this.broker.queue('flow', addressKey(this.flow.address));
+  }
+
+  /** Flows that waited for each other would never go on, so the one that closes the circle passes the limit. */
   private fullQueues({ outputs }: Ending): Queue[] {
     const full: Queue[] = [];
-    for (const { plan, label } of outputs) {
+    for (const { plan } of outputs) {
       for (const queue of plan.limiting) {
-        if (!this.broker.capacity.isFull(queue)) continue;
-        if (queue.kind !== 'flow' || !label.fields.flows?.includes(queue.name)) full.push(queue);
+        if (this.broker.capacity.isFull(queue) && !waitsFor(queue, this.queue)) full.push(queue);
       }
     }
     return full;
@@ -89,6 +95,8 @@ export class Exit {
   private async room(full: readonly Queue[]): Promise<void> {
     const { broker, signal, tally } = this;
     tally.hindrance = full[0] ? `the queue for ${full[0].name} is full` : "the node's storage is full";
+    const { queue } = this;
+    awaited.set(queue, full);
     let wake = (): void => {};
     await new Promise<void>((resolve) => {
       wake = () => resolve();
@@ -97,11 +105,12 @@ export class Exit {
     });
     signal.removeEventListener('abort', wake);
     broker.capacity.forget(wake);
+    if (awaited.get(queue) === full) awaited.delete(queue);
     tally.hindrance = undefined;
   }
 
   /** Large bodies go into the database first, as those of any sender do. */
-  private async recordLarge(taken: Taken, ending: Ending): Promise<void> {
+  private async recordLarge(job: Passing, ending: Ending): Promise<void> {
     const { broker } = this;
     const arrivals: Arrival[] = [];
     const outputs = ending.outputs.map((output) => {
@@ -117,7 +126,7 @@ export class Exit {
     await broker.store.guard(
       new Promise<void>((resolve) => {
         const run = (): void => {
-          if (!this.signal.aborted) this.record(taken, { ...ending, outputs });
+          if (!this.signal.aborted) this.record(job, { ...ending, outputs });
           resolve();
         };
         new Intake(broker.store).push({ arrivals, run });
@@ -125,12 +134,14 @@ export class Exit {
     );
   }
 
-  private record(taken: Taken, { outputs, drops, failure }: Ending): void {
+  private record({ taken, outcome }: Passing, { outputs, drops, failure }: Ending): void {
     const { broker, tally } = this;
     const { letters, router, store } = broker;
     const { delivery, content } = taken;
     const { entry, consumer, receipt } = delivery;
     const by = this.flow.address;
+    const keepMs = outcome.reduce((most, result) => Math.max(most, keepMsOf(result)), 0);
+    if (keepMs > 0) router.acceptance?.keep(entry, content, keepMs);
     for (const { label, to, content, outlook } of outputs) {
       const counter = broker.nextCounter();
       store.committer.sequel(entry, entry.to, {
@@ -144,12 +155,15 @@ export class Exit {
     for (const reason of drops) store.committer.sequel(entry, entry.to, { kind: 'dropped', by, reason });
     const isDead = failure !== undefined && outputs.length === 0;
     const answers = failure !== undefined && this.flow.fault?.answer === true;
-    const alert = failure?.code === 'loop' ? 'loop' : undefined;
+    const burial = { fault: failure?.code === 'loop' ? 'loop' : undefined, fullReason: failure?.fullReason } as const;
     if (!isDead) consumer.queue.countSent(delivery);
-    else if (answers) letters.keep(entry, content, failure.reason, alert);
-    else letters.bury(entry, content, failure.reason, { fault: alert });
+    else if (answers) letters.keep(entry, content, failure.reason, burial);
+    else letters.bury(entry, content, failure.reason, burial);
     if (answers) answer(broker, by, taken, failure);
-    if (receipt && !failure && outputs.length === 0) {
+    else if (receipt && failure && !isDead) {
+      const { reason, fullReason } = failure;
+      letters.notify(entry, { kind: 'undeliverable', reason, fullReason, ...receipt });
+    } else if (receipt && !failure && outputs.length === 0) {
       letters.notify(entry, { kind: 'undeliverable', reason: `the flow ${by} dropped it at ${drops[0]}`, ...receipt });
     }
     consumer.settle(delivery, isDead ? DEAD : PROCESSED);
@@ -162,6 +176,16 @@ export class Exit {
     }
     this.onLeft(taken);
   }
+}
+
+function waitsFor(first: Queue, wanted: Queue): boolean {
+  const reached = new Set([first]);
+  for (const queue of reached) for (const each of awaited.get(queue) ?? []) reached.add(each);
+  return reached.has(wanted);
+}
+
+function keepMsOf(result: Job['outcome'][number]): number {
+  return Number(('message' in result ? result.message : result).variables?.[ARCHIVE_MS] ?? 0);
 }
 
 function isOversized({ content }: Output): boolean {

@@ -55,7 +55,7 @@ export class Flows {
     this.tallies.set(key, tally);
     this.runners.get(key)?.stop();
     tally.hindrance = undefined;
-    const runner: Runner = new Runner(this.broker, flow, tally, this.log, (error) => {
+    const runner: Runner = new Runner(this.broker, flow, tally, (error) => {
       runner.stop();
       tally.hindrance = `it cannot run: ${causeOf(error)}`;
       this.log.error({ flow: flow.address, cause: causeOf(error) }, 'a flow cannot run; its messages wait');

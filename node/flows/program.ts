@@ -1,4 +1,4 @@
-import type { FlowDefinition } from '../directory/index.ts';
+import type { FlowDefinition, TableDefinition } from '../directory/index.ts';
 import { causeOf, compileSteps, type Surroundings } from './chain.ts';
 import { LIMITS, parseStep } from './definition.ts';
 import { read } from './routing/read.ts';
@@ -54,6 +54,28 @@ export async function compile(flow: FlowDefinition, surroundings: Surroundings):
 
 export function trialWith(table: Surroundings['table']): Surroundings {
   return { table, isTrial: true, wait: async () => {} };
+}
+
+/** The first step whose table is missing or has another key. One that `mayBeStored` need not be among the tables. */
+export function tableFaultOf(
+  flow: FlowDefinition,
+  tables: (name: string) => TableDefinition | undefined,
+  { only, mayBeStored = false }: { only?: string; mayBeStored?: boolean } = {},
+): string | undefined {
+  for (const [index, written] of flow.steps.entries()) {
+    const parsed = parseStep(written);
+    const need = 'kind' in parsed && parsed.kind.needs?.(parsed.config);
+    if (!need || (only ?? need.table) !== need.table) continue;
+    const step = `step ${index + 1} (${parsed.kind.name})`;
+    const key = tables(need.table)?.key;
+    if (key ? key.length === need.keys : mayBeStored && need.isStored) continue;
+    if (key) return `${step}: the table ${need.table} has the key ${key.join(', ')}; give one value for each of these`;
+    const remedy = mayBeStored
+      ? 'add it under "tables", or write "stored: true" if the API brings it'
+      : 'make it first';
+    return `${step}: there is no table ${need.table}; ${remedy}`;
+  }
+  return undefined;
 }
 
 /** Why the flow cannot run, if it cannot. */

@@ -1,5 +1,4 @@
 import { setTimeout } from 'node:timers/promises';
-import type { Logger } from 'pino';
 import { Batches, type Broker, type Taken, UNSEEN } from '../broker/index.ts';
 import type { FlowDefinition } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
@@ -18,7 +17,6 @@ export class Runner {
   readonly flow: FlowDefinition;
   private readonly broker: Broker;
   private readonly batches: Batches;
-  private readonly log: Logger;
   private readonly exit: Exit;
   private readonly stopping = new AbortController();
   private readonly onError: (error: unknown) => void;
@@ -31,10 +29,9 @@ export class Runner {
   private compiled: Compiled | undefined;
   private pipeline: Pipeline<Passing> | undefined;
 
-  constructor(broker: Broker, flow: FlowDefinition, tally: Tally, log: Logger, onError: (error: unknown) => void) {
+  constructor(broker: Broker, flow: FlowDefinition, tally: Tally, onError: (error: unknown) => void) {
     this.broker = broker;
     this.flow = flow;
-    this.log = log;
     const { signal } = this.stopping;
     this.onError = (error) => {
       if (!signal.aborted) onError(error);
@@ -87,7 +84,6 @@ export class Runner {
     const { signal } = this.stopping;
     const compiled = await compile(this.flow, {
       isTrial: false,
-      log: (fields, text) => this.log.info({ ...fields, flow: this.flow.address }, text),
       table: (name) => tableOf(this.broker.directory.entries.tables.get(name)),
       wait: (delayMs) => {
         this.hasWaited = true;
@@ -113,7 +109,7 @@ export class Runner {
     }
     const cause = `the body is larger than ${formatSize(bytesMax)}; raise the flow's limits.body`;
     const step = this.compiled?.program.steps.findIndex(({ place }) => place === 'sandbox') ?? 0;
-    return { taken, whole: content, outcome: [{ kind: 'fault', cause, code: 'too-large', step }] };
+    return { taken, whole: content, outcome: [{ kind: 'fault', cause, code: 'too-large', isPublic: true, step }] };
   }
 
   private release(taken: Taken): void {

@@ -6,6 +6,8 @@ export interface Fault {
   readonly cause: string;
   /** A stable word for programs, such as `unknown-service`. */
   readonly code?: string | undefined;
+  /** Set if the cause holds nothing of a body or a property, so that any auditor may see it. */
+  readonly isPublic?: boolean | undefined;
   /** Where the original goes, instead of the flow's fault address. */
   readonly to?: string | undefined;
   /** Set by the engine: those of the message that failed. */
@@ -16,6 +18,8 @@ export interface Fault {
 export const FAULT_TO = 'fault to';
 /** Starts the names of variables that become properties of the original when it goes to a fault address. */
 export const FAULT_PROPERTY = 'fault property ';
+/** A variable that has the original archived, for so many milliseconds, whatever becomes of it. */
+export const ARCHIVE_MS = 'archive ms';
 
 export type Result =
   /** On to the next step. */
@@ -23,7 +27,7 @@ export type Result =
   /** Out of the flow. `to` is written as `stmq_to` is, and may hold local names. */
   | { readonly kind: 'send'; readonly message: Message; readonly to: string }
   /** The reason goes into the journal. */
-  | { readonly kind: 'drop'; readonly reason: string }
+  | { readonly kind: 'drop'; readonly reason: string; readonly variables?: Message['variables'] }
   | Fault;
 
 /**
@@ -38,7 +42,11 @@ export type Step = (message: Message) => Results | Promise<Results>;
 export const next = (message: Message): Result => ({ kind: 'next', message });
 export const send = (message: Message, to: string): Result => ({ kind: 'send', message, to });
 export const drop = (reason: string): Result => ({ kind: 'drop', reason });
-export const fault = (cause: string, more?: Pick<Fault, 'code' | 'to'>): Result => ({ kind: 'fault', cause, ...more });
+export const fault = (cause: string, more?: Pick<Fault, 'code' | 'to' | 'isPublic'>): Result => ({
+  kind: 'fault',
+  cause,
+  ...more,
+});
 
 /**
  * `sandbox` is for all that reads a body or runs what a user wrote, and `main` for what needs tables or keeps state.
@@ -90,8 +98,6 @@ export interface Context {
   readonly isTrial: boolean;
   /** On the main thread alone. Ends early, by throwing, when the flow stops; the message then stays in its queue. */
   wait(delayMs: number): Promise<void>;
-  /** Into the node's log. It is silent in the sandbox and in trials. */
-  log(fields: Record<string, unknown>, text: string): void;
 }
 
 /** A step is written as one key, the kind's name, with its config: `- xslt: order.xsl`. */
@@ -109,6 +115,8 @@ export interface StepKind<Config = unknown> {
   files?(config: Config): readonly string[];
   /** The tables that it reads, which whoever stores the flow must be allowed to see. */
   tables?(config: Config): readonly string[];
+  /** The table that it cannot work without, and how many key columns that must have. */
+  needs?(config: Config): { readonly table: string; readonly keys: number; readonly isStored: boolean };
   /** Expressions that are evaluated just before the step, in the sandbox if need be, into `message.variables`. */
   reads?(config: Config): Readonly<Record<string, ExpressionConfig>>;
   /** Throws an error that names the cause, by which the whole flow is refused. Loads its libraries itself. */

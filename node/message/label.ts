@@ -23,6 +23,8 @@ export interface LabelFields {
   readonly notice?: NoticeKind | undefined;
   readonly ref?: string | undefined;
   readonly reason?: string | undefined;
+  /** The reason in full, where that may quote the message. Only those who may read the body get it. */
+  readonly fullReason?: string | undefined;
   /** On a replayed message, the `stmq_id` of the original. */
   readonly replay?: string | undefined;
   /** Set by the MQ bridge alone: vouches for the legacy bytes in the annotations, and tells where reports go. */
@@ -36,6 +38,8 @@ export interface LabelFields {
   /** On a flow's output: the keys of the flows that led to it, and of those at this node, which do not catch it. */
   readonly flows?: readonly string[] | undefined;
   readonly passed?: readonly string[] | undefined;
+  /** Past the first of those flows, the id of the message that the sender sent. Before, that is `ref`. */
+  readonly root?: string | undefined;
   /** How many messages those flows have made of one, if more than one. */
   readonly fan?: number | undefined;
   /** On a dead letter, the stored name of the queue that it left. */
@@ -84,6 +88,12 @@ export class Label {
     return `${this.fields.origin}-${counter}`;
   }
 
+  /** The id under which the sender knows the message, or the one that flows have made it of. */
+  sentId(counter: number): string {
+    const { root, flows, ref } = this.fields;
+    return (flows && (root ?? ref)) ?? this.id(counter);
+  }
+
   /** What the copies have in common of which a recipient is to get only one. */
   copyId(counter: number): string {
     return this.id(counter) + (this.fields.round ?? '');
@@ -92,7 +102,7 @@ export class Label {
   /** The `stmq_*` application properties that are the same for every message under this label. */
   get values(): readonly (readonly [name: string, value: string])[] {
     if (this.named) return this.named;
-    const { from, via, path, type, notice, ref, reason, replay } = this.fields;
+    const { from, via, path, type, notice, ref, reason, fullReason, replay } = this.fields;
     this.named = Object.entries({
       from,
       via,
@@ -100,7 +110,7 @@ export class Label {
       type,
       notice,
       ref,
-      reason,
+      reason: fullReason ?? reason,
       replay_of: replay,
     }).flatMap(([name, value]) => (value === undefined ? [] : [[`stmq_${name}`, value] as const]));
     return this.named;

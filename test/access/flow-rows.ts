@@ -38,10 +38,10 @@ export const rows = {
   'POST /api/flows/{address}/versions/{version}/restore': administrator(version),
   'POST /api/flows': administrator(creating()),
   'POST /api/flows with a module': administrator(creating(withModule), wholeNode),
-  "POST /api/flows with the node's table": administrator(
-    creating({ steps: [{ lookup: { table: 'services', keys: [{ property: 'a' }] } }] }),
-    wholeNode,
-  ),
+  "POST /api/flows with the node's table": administrator(async ({ node }) => {
+    await node.change(putting('tables', { name: 'services', key: ['service'], rows: [row] }));
+    return creating({ steps: [{ lookup: { table: 'services', keys: [{ property: 'a' }] } }] })();
+  }, wholeNode),
   "POST /api/flows that catches its branch's": administrator(() => creating({ intercept: [{ to: fresh() }] })(), {
     bodies: true,
   }),

@@ -1,4 +1,4 @@
-import { type Change, putting } from '../../directory/index.ts';
+import { addressHolder, type Change, putting } from '../../directory/index.ts';
 import { keyOfRow, ROWS_MAX, rowSchema } from '../../flows/index.ts';
 import {
   bound,
@@ -13,6 +13,7 @@ import {
   STOCK_QUEUE,
   storedName,
 } from '../../flows/mars/index.ts';
+import { addressKey, isAddress } from '../../message/index.ts';
 import { applyChanges } from '../changes.ts';
 import { ApiError } from '../errors.ts';
 import type { ApiRequest } from '../route.ts';
@@ -20,6 +21,7 @@ import { readFlag, readLine } from '../transfer/cells.ts';
 import { type Column, Layout } from '../transfer/columns.ts';
 import { Sheet } from '../transfer/sheet.ts';
 import { inSlices } from '../transfer/slices.ts';
+import { NO_ROWS } from '../transfer/table.ts';
 import { tablesOf } from './lookups.ts';
 
 export interface Imported {
@@ -84,6 +86,7 @@ async function readRows(request: ApiRequest, name: MarsTableName, encoding: stri
     rows.push(row);
   });
   if (sheet.problemCount > 0) throw faultsOf(sheet);
+  if (rows.length === 0) throw new ApiError(400, NO_ROWS);
   return rows;
 }
 
@@ -117,11 +120,16 @@ export async function importTable(
 ): Promise<Imported> {
   const rows = await readRows(request, name, encoding);
   const { directory } = request.node;
-  const isKnown = (queue: string): boolean =>
-    directory.localNames.has(queue) ||
-    bound(tablesOf(request), queue) !== queue ||
-    directory.entries.subscribers.has(queue.toUpperCase()) ||
-    directory.entries.flows.has(queue.toUpperCase());
+  const isKnown = (queue: string): boolean => {
+    if (directory.localNames.has(queue) || bound(tablesOf(request), queue) !== queue) return true;
+    if (!isAddress(queue)) return false;
+    const key = addressKey(queue);
+    const destination = directory.routes.resolve({ key });
+    // A queue of that name would take the messages that are meant for the child.
+    if (destination?.kind === 'link' && directory.entries.children.has(destination.name)) return true;
+    const holder = addressHolder(directory, key)?.collection;
+    return holder !== undefined && holder !== 'queues' && holder !== 'topics';
+  };
   const unknown = [...queuesIn(name, rows)].filter((queue) => !isKnown(queue));
   // A queue of this node under a broker's name would hold messages that are meant to leave it.
   const queues = unknown.filter((queue) => !queue.includes(':'));

@@ -6,6 +6,8 @@ import { decode, eachRecord } from './sheet.ts';
 const DELIMITERS = [',', ';', '\t'];
 const HEADER_ROW_MAX = 50;
 
+export const NO_ROWS = 'The file has no row below its header; to empty a table, store it with "rows: []"';
+
 interface Header {
   readonly delimiter: string;
   readonly row: number;
@@ -28,6 +30,7 @@ export async function readTable(bytes: Uint8Array, key: readonly string[], encod
     return records.length <= ROWS_MAX;
   });
   if (fault) throw faultAt(fault.row, fault.text);
+  if (records.length === 0) throw new Refusal('malformed', NO_ROWS);
   if (records.length > ROWS_MAX) throw new Refusal('too-large', `A table may have ${ROWS_MAX} rows`);
   const keyCells = Math.max(...key.map((column) => titles.indexOf(column))) + 1;
   for (const [cells, row] of records) {

@@ -22,8 +22,10 @@ export async function loadWholeConfig(file: string): Promise<Config> {
   await attachFiles(source, file);
   const config = configOf(source, file, true);
   const problems: Problem[] = [];
+  const tables = new Map(config.settings.tables?.map((table) => [table.name, table]));
   for (const [index, flow] of (config.settings.flows ?? []).entries()) {
-    const text = await (await import('../../flows/program.ts')).faultOf(flow);
+    const { faultOf, tableFaultOf } = await import('../../flows/program.ts');
+    const text = tableFaultOf(flow, (name) => tables.get(name), { mayBeStored: true }) ?? (await faultOf(flow));
     if (text) problems.push({ path: ['flows', index], text });
   }
   if (problems.length > 0) throw source.failure(problems);

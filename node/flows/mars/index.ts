@@ -1,5 +1,7 @@
 import { section } from '../shapes.ts';
 import type { StepKind } from '../step.ts';
+import { storedName } from './columns.ts';
+import { keepBodies } from './keep.ts';
 import { finish, processGuard, processHop } from './process.ts';
 import { processThrottle } from './throttle.ts';
 
@@ -9,13 +11,14 @@ export { STOCK_QUEUE } from './process.ts';
 export { findRow, headersAfter, type Method, missingHeader } from './processes.ts';
 export { bound, propertiesBySystem, systemAmong, systemsOf, type Tables } from './tables.ts';
 
-const stockFilter: StepKind = {
+const stockFilter: StepKind<{ keepBodies: number }> = {
   name: 'stockFilter',
-  schema: section({}),
+  schema: section({ keepBodies }),
   place: () => 'main',
-  async compile(_, context) {
+  tables: () => (['destinations', 'strategies', 'rules', 'bindings'] as const).map(storedName),
+  async compile(config, context) {
     const { filterStock } = await import('./stock-filter.ts');
-    return (message) => filterStock(message, context);
+    return (message) => filterStock(message, config.keepBodies, context);
   },
 };
 

@@ -4,8 +4,9 @@ import type { Message } from '../message.ts';
 import { recipient } from '../routing/recipients.ts';
 import { flag, section } from '../shapes.ts';
 import { type Context, FAULT_PROPERTY, FAULT_TO, fault, next, type Result, type StepKind, send } from '../step.ts';
+import { storedName } from './columns.ts';
 import { Headers } from './headers.ts';
-import { logBody } from './log.ts';
+import { archived, keepBodies } from './keep.ts';
 import { findRow, headersAfter, sendsFor } from './processes.ts';
 import { ANY_SYSTEM, bound, type MarsRow, systemAmong, systemsOf, type Tables } from './tables.ts';
 
@@ -19,6 +20,7 @@ const schema = section({
   brokerSwitch: flag.optional(),
   stock: recipient.default(STOCK_QUEUE),
   hardMode: flag.optional(),
+  keepBodies,
 });
 type Config = z.output<typeof schema>;
 
@@ -75,9 +77,7 @@ function hop(message: Message, config: Config, context: Context): Result {
   const changes: Record<string, string> = headersAfter(row, method, headers.get);
   changes.HMessageID = headers.get('HMessageID') || randomUUID();
   const queue = config.brokerSwitch ? switched(row, changes) : row.cell('ROUTE_TO');
-  const { JMSType: type = '', HBPID: process = '', HTrans_Hop: stage = '' } = changes;
-  if (changes.WRITE_BODY === '1')
-    logBody(context, message, { process, hop: stage, system, to: queue }, 'a process hop');
+  const { JMSType: type = '' } = changes;
   const priority = Number(row.cell('PRIORITY') || message.head.priority);
   const faultTo = row.cell('FAULT_ROUTE_TO');
   return next(
@@ -85,6 +85,7 @@ function hop(message: Message, config: Config, context: Context): Result {
       .with({ ...changes, JMSType: '', HSYS_ID: '', stmq_type: type })
       .withHead({ subject: type || undefined, priority })
       .withVariables({
+        ...archived(config.keepBodies, changes.WRITE_BODY === '1'),
         [ROUTE_TO]: bound(tables, queue),
         [FAULT_TO]: faultTo ? bound(tables, faultTo) : undefined,
         [`${FAULT_PROPERTY}HFault_Hop`]: row.cell('FAULT_HOP') || undefined,
@@ -97,6 +98,7 @@ export const processHop: StepKind<Config> = {
   name: 'process',
   schema,
   place: () => 'main',
+  tables: () => (['systems', 'processes', 'bindings'] as const).map(storedName),
   compile: (config, context) => (message) => hop(message, config, context),
 };
 
@@ -115,6 +117,7 @@ export const processGuard: StepKind = {
   name: 'processGuard',
   schema: section({}),
   place: () => 'main',
+  tables: () => [storedName('systems')],
   compile: (_, context) => (message) => {
     const { address, systems } = callerOf(context.table, message);
     return systems.includes(ANY_SYSTEM) ? next(message) : forbidden(address, `send straight to ${message.envelope.to}`);

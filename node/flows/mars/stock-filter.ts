@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Message } from '../message.ts';
-import { type Context, drop, fault, type Result, send } from '../step.ts';
+import { type Context, fault, type Result, send } from '../step.ts';
 import { textOf } from '../steps/text.ts';
 import { parseStrategy, STAMP, timeOf } from './columns.ts';
 import { Headers } from './headers.ts';
-import { logBody } from './log.ts';
+import { archived } from './keep.ts';
 import { type Condition, parseRule } from './rule.ts';
 import { bound, derived, groupedBy, type MarsRow } from './tables.ts';
 
@@ -33,13 +33,13 @@ function holds(rule: MarsRow, message: Message, headers: Headers): boolean {
 }
 
 /** STOCK.FILTER. A rule that cannot be judged is a fault, as passing over it might let a later one drop the message. */
-export async function filterStock(message: Message, context: Context): Promise<Result> {
+export async function filterStock(given: Message, keepMs: number, context: Context): Promise<Result> {
   const tables = context.table;
-  const from = message.envelope.to;
+  const from = given.envelope.to;
   const destination = destinations(tables).get(from)?.[0]?.checked();
-  if (!destination) return fault(`the table mars-destinations has no row for ${from}`, { code: 'no-route' });
-  if (destination.cell('LOG_MESSAGE') === '1')
-    logBody(context, message, { queue: from }, 'a message for the stock filter');
+  if (!destination)
+    return fault(`the table mars-destinations has no row for ${from}`, { code: 'no-route', isPublic: true });
+  const message = given.withVariables(archived(keepMs, destination.cell('LOG_MESSAGE') === '1'));
   const listed = destination.list('STRATEGIES').map((name) => {
     const row = strategies(tables).get(name)?.[0]?.checked();
     if (!row) throw new Error(`the table mars-strategies has no row for ${name}`);
@@ -50,9 +50,9 @@ export async function filterStock(message: Message, context: Context): Promise<R
   for (const { name, to, ttlMs } of listed.sort((left, right) => Number(!left.to) - Number(!right.to))) {
     for (const rule of rules(tables).get(name) ?? []) {
       if (isAlive(rule.checked(), ttlMs) && holds(rule, message, headers)) {
-        return to
-          ? send(message, bound(tables, to))
-          : drop(`the strategy ${name}, by the rule ${rule.cell('FILTER_RULE')}`);
+        if (to) return send(message, bound(tables, to));
+        const reason = `the strategy ${name}, by the rule ${rule.cell('FILTER_RULE')}`;
+        return { kind: 'drop', reason, variables: message.variables };
       }
       if (performance.now() > sliceEndMs) sliceEndMs = await setImmediate().then(() => performance.now() + SLICE_MS);
     }

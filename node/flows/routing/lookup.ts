@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { addressKey } from '../../message/index.ts';
 import { expression } from '../expression-schema.ts';
-import { section } from '../shapes.ts';
+import { flag, section } from '../shapes.ts';
 import { fault, type Row, type StepKind, send } from '../step.ts';
 
 const KEY_SHOWN_MAX = 100;
@@ -12,6 +12,7 @@ const schema = section({
   keys: z.array(expression).min(1, 'give an expression for each key column of the table').max(8),
   to: z.string().default('to'),
   access: z.string().default('senders'),
+  stored: flag.default(false),
 });
 
 export const lookup: StepKind<z.output<typeof schema>> = {
@@ -19,6 +20,7 @@ export const lookup: StepKind<z.output<typeof schema>> = {
   schema,
   place: () => 'main',
   tables: ({ table }) => [table],
+  needs: ({ table, keys, stored }) => ({ table, keys: keys.length, isStored: stored }),
   reads: ({ keys }) => Object.fromEntries(keys.map((key, index) => [`key ${index}`, key])),
   compile({ table: name, keys, to, access }, context) {
     const variables = keys.map((_, index) => `key ${index}`);
@@ -40,7 +42,7 @@ export const lookup: StepKind<z.output<typeof schema>> = {
     };
     return (message) => {
       const table = context.table(name);
-      if (!table) return fault(`there is no table ${name}`, { code: 'no-table' });
+      if (!table) return fault(`there is no table ${name}`, { code: 'no-table', isPublic: true });
       const key = variables.map((variable) => message.variables[variable]?.trim() ?? '');
       const row = table.get(key);
       const shown = (): string => key.map((part) => JSON.stringify(part.slice(0, KEY_SHOWN_MAX))).join(', ');

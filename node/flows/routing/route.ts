@@ -33,9 +33,14 @@ export const route: StepKind<z.output<typeof rule>[]> = {
         const holds = conditions[index]?.test(message) ?? true;
         if (!(typeof holds === 'boolean' ? holds : await holds)) continue;
         if (chosen.to !== undefined) return send(message, chosen.to);
-        return chosen.drop !== undefined ? drop(chosen.drop) : fault(chosen.fault as string, { code: 'refused' });
+        return chosen.drop !== undefined
+          ? drop(chosen.drop)
+          : fault(chosen.fault as string, { code: 'refused', isPublic: true });
       }
-      return fault('no rule matches; end the route with a rule that has no "when"', { code: 'no-route' });
+      return fault('no rule matches; end the route with a rule that has no "when"', {
+        code: 'no-route',
+        isPublic: true,
+      });
     };
   },
 };
