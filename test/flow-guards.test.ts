@@ -1,14 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { loadWholeConfig } from '../node/cli/config/load.ts';
 import { configSchema } from '../node/cli/config/schema.ts';
 import { putting } from '../node/directory/index.ts';
 import { apiAs } from './api-kit.ts';
-import { flow, having, startWith, table, where } from './flow-kit.ts';
+import { flow, having, startWith, table, tallyOf, where } from './flow-kit.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
-import { depths, group, state } from './kit/directory.ts';
+import { depths, group, state, subscriber } from './kit/directory.ts';
 import { scratchDirectory } from './kit/scratch.ts';
 import { startTree, TestNode } from './kit/tree.ts';
 import { QUICK } from './monitor-kit.ts';
@@ -77,6 +77,45 @@ it("lets two full flows go on that wait for each other's queue", async () => {
   await Promise.all([a.send('N.F', ...range(2)), c.send('N.G', ...range(2))]);
   await node.change({ collection: 'states', key: 'N.F' }, { collection: 'states', key: 'N.G' });
   await expect.poll(() => depths(node)).toEqual({ 'N.B': 4 });
+});
+
+it('keeps the order of delayed messages of which some are due before they are stored', async () => {
+  const { node, a, b } = await startWith(flow('N.F', [{ delay: '2ms' }, { to: 'N.B' }]), state('N.F', 'held'));
+  await a.send('N.F', ...range(2000));
+  await node.change({ collection: 'states', key: 'N.F' });
+  expect(bodies(await b.receive('N.B', 2000))).toEqual(range(2000));
+});
+
+describe('a flow that makes large messages of small ones', () => {
+  const inflating = (bytes, ...steps) => flow('N.F', [{ jsonata: `$pad('', ${bytes}, 'x')` }, ...steps]);
+
+  it('holds few of them while its recipient is full', async () => {
+    const { node, a } = await startWith(
+      subscriber('N.SMALL', { queue: { messagesMax: 1 } }),
+      inflating(900_000, { to: 'N.SMALL' }),
+      state('N.F', 'held'),
+    );
+    await a.send('N.F', ...range(100).map(String));
+    await node.change({ collection: 'states', key: 'N.F' });
+    await expect.poll(() => tallyOf(node, 'N.F').hindrance).toMatch(/is full/);
+    expect(await node.broker.operations.purge(node.broker.queue('flow', 'N.F'), {}, 'a test')).toBeGreaterThan(50);
+  });
+
+  it('sends none if a recipient goes while they are being stored', async () => {
+    const { node, a } = await startWith(
+      putting('queues', { name: 'orders in', readers: [] }),
+      inflating(1_200_000, { copy: 'N.B' }, { to: 'orders in' }),
+    );
+    const { broker } = node;
+    const arriveWhole = broker.arriveWhole.bind(broker);
+    vi.spyOn(broker, 'arriveWhole').mockImplementationOnce((bytes) => {
+      broker.registry.place([{ collection: 'queues', key: 'orders in' }], 'a test');
+      return arriveWhole(bytes);
+    });
+    await a.send('N.F', '1');
+    await expect.poll(() => node.depth('DLQ')).toBe(1);
+    expect(depths(node)).toEqual({ DLQ: 1, 'N.A': 1 });
+  });
 });
 
 describe('tables', () => {

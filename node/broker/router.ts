@@ -154,11 +154,11 @@ export class Router {
     return this.enqueue(queue, label, counter, to, content);
   }
 
-  /** A scheduled message travels at once and waits at its last node. */
-  enqueue(queue: Queue, label: Label, counter: number, to: string, content: Content): Entry {
+  /** A scheduled message travels at once and waits at its last node; `waitsItsTurn`, even if it is due. */
+  enqueue(queue: Queue, label: Label, counter: number, to: string, content: Content, waitsItsTurn = false): Entry {
     const { store, timers } = this.broker;
     const { deliverAt, expiresAt } = content;
-    const scheduled = deliverAt > 0 && queue.isLastHop && deliverAt > Date.now();
+    const scheduled = deliverAt > 0 && queue.isLastHop && (waitsItsTurn || deliverAt > Date.now());
     const lane = queue.stored.lane(scheduled ? SCHEDULED_LANE : priorityOf(content));
     const timer = scheduled ? Math.min(deliverAt, expiresAt || deliverAt) : expiresAt;
     const entry = store.committer.put(lane, label, counter, to, content, timer);
@@ -196,7 +196,8 @@ export class Router {
     const keyOwner = copy.caught ? copy.caught.keyOwner : queue.name;
     const checksKey = split && keyOwner !== undefined && queue.isLastHop && !moves.awaitsKeys(queue);
     if (checksKey && !this.isFirst(copyKey(keyOwner, label.copyId(counter), to), lookup)) return;
-    this.enqueue(queue.standIn ?? queue, label, counter, to, content);
+    // A flow's delay may be over already, and the message must not overtake those that wait to be released.
+    this.enqueue(queue.standIn ?? queue, label, counter, to, content, label.fields.flows !== undefined);
   }
 
   private withoutServedGroups(id: string, plan: Plan, { outlook, lookup }: Entrance): Plan {

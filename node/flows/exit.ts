@@ -71,8 +71,8 @@ export class Exit {
         await this.room(full);
         continue;
       }
-      if (ending.outputs.some(isOversized)) await this.recordLarge(job, ending);
-      else this.record(job, ending);
+      if (!ending.outputs.some(isOversized)) this.record(job, ending);
+      else if (!(await this.recordLarge(job, ending))) continue;
       index++;
     }
   }
@@ -109,9 +109,10 @@ export class Exit {
     tally.hindrance = undefined;
   }
 
-  /** Large bodies go into the database first, as those of any sender do. */
-  private async recordLarge(job: Passing, ending: Ending): Promise<void> {
+  /** Large bodies go into the database first, as those of any sender do. Gives up if the routes change meanwhile. */
+  private async recordLarge(job: Passing, ending: Ending): Promise<boolean> {
     const { broker } = this;
+    const { revision } = broker;
     const arrivals: Arrival[] = [];
     const outputs = ending.outputs.map((output) => {
       if (!isOversized(output)) return output;
@@ -123,11 +124,12 @@ export class Exit {
       arrivals.push(arrival);
       return { ...output, content: arrival.draft.content };
     });
-    await broker.store.guard(
-      new Promise<void>((resolve) => {
+    return broker.store.guard(
+      new Promise<boolean>((resolve) => {
         const run = (): void => {
-          if (!this.signal.aborted) this.record(job, { ...ending, outputs });
-          resolve();
+          const holds = !this.signal.aborted && broker.revision === revision;
+          if (holds) this.record(job, { ...ending, outputs });
+          resolve(holds);
         };
         new Intake(broker.store).push({ arrivals, run });
       }),

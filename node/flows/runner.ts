@@ -10,7 +10,7 @@ import { formatSize } from './shapes.ts';
 import { tableOf } from './tables.ts';
 
 const BATCH = { messages: 256, bytes: 2 ** 21 };
-const WINDOW = { messages: 1024, bytes: 2 ** 23 };
+const WINDOW = { messages: 1024, bytes: 2 ** 23, madeBytes: 2 ** 25 };
 
 /** One version of a flow at work. Until a message has left, nothing of its way is stored, so it can stop at any time. */
 export class Runner {
@@ -24,6 +24,8 @@ export class Runner {
   private takenBytes = 0;
   /** How many messages it may hold. It stays small while a step waits, so that the others can still be operated on. */
   private window = 1;
+  /** The most that the steps have lately made of one message. Until they have run, it is taken to be much. */
+  private madeBytes = WINDOW.bytes;
   private hasWaited = false;
   private onRoom: (() => void) | undefined;
   private compiled: Compiled | undefined;
@@ -56,13 +58,14 @@ export class Runner {
   private async run(): Promise<void> {
     const { signal } = this.stopping;
     while (!signal.aborted) {
-      if (this.taken.size >= this.window || this.takenBytes >= WINDOW.bytes) {
+      const room = Math.min(this.window, Math.ceil(WINDOW.madeBytes / this.madeBytes)) - this.taken.size;
+      if (room <= 0 || this.takenBytes >= WINDOW.bytes) {
         await new Promise<void>((resolve) => {
           this.onRoom = resolve;
         });
         continue;
       }
-      const batch = await this.batches.next(true, this.window - this.taken.size);
+      const batch = await this.batches.next(true, room);
       if (signal.aborted) return;
       for (const taken of batch) {
         this.taken.add(taken);
@@ -96,6 +99,7 @@ export class Runner {
     signal.throwIfAborted();
     let turn = Promise.resolve();
     const leave = (jobs: readonly Passing[]): void => {
+      this.madeBytes = Math.max(this.madeBytes >> 1, 1, ...jobs.map(bytesMadeOf));
       turn = turn.then(() => this.exit.leave(jobs, compiled.program)).catch(this.onError);
     };
     return new Pipeline(compiled, signal, leave, this.onError);
@@ -118,6 +122,14 @@ export class Runner {
     this.onRoom?.();
     this.onRoom = undefined;
   }
+}
+
+function bytesMadeOf({ outcome, whole }: Passing): number {
+  let bytes = 0;
+  for (const result of outcome) {
+    if ('message' in result && result.message.content !== whole) bytes += result.message.content.sections.length;
+  }
+  return bytes;
 }
 
 function passing(taken: Taken, whole = taken.content): Passing {
