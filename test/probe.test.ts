@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { putting } from '../node/directory/index.ts';
+import { apiAs } from './api-kit.ts';
 import { PASSWORD } from './kit/client.ts';
 import { alias, depths, group, state, subscriber } from './kit/directory.ts';
 import { get, post, trace } from './kit/tracing.ts';
@@ -103,4 +104,35 @@ test("does not show a branch's auditor where others' groups, aliases and redirec
   }
   const { hops } = await get(top, 'probe?to=r.y.b&from=R.A', 'ofA');
   expect(hops).toEqual((await probe(top, 'r.y.b', 'R.A')).hops.map(timeless));
+});
+
+test('takes a body through the flows of two nodes, and delivers nothing', async () => {
+  const nodes = await startTree(['R', 'R.X']);
+  const [top, x] = nodes;
+  const route = [
+    { when: { xpath: "/order/kind = 'coal'" }, to: 'R.X.B' },
+    { when: { xpath: '/order/kind' }, drop: 'not coal' },
+  ];
+  for (const [node, flow] of [
+    [top, { address: 'R.BUS', steps: [{ jsonToXml: { root: 'order' } }, { to: 'R.X.A' }] }],
+    [x, { address: 'R.X.SORT', intercept: [{ to: 'R.X.A', type: '497' }], steps: [{ route }] }],
+  ]) {
+    await (await apiAs(node, 'admin')).post('/api/flows', flow);
+  }
+  const ask = (text, type = '497') =>
+    get(top, `probe?${new URLSearchParams({ to: 'R.BUS', from: 'R.A', text, type })}`);
+  const endsOf = ({ hops }) => hops.flatMap(({ ends }) => ends.map(({ to, state, detail }) => [to[0], state, detail]));
+
+  const found = await ask('{"kind":"coal"}');
+  expect(found).toMatchObject({ complete: true, state: 'waiting', counts: { waiting: 1 } });
+  expect(found.hops.flatMap(rulesOf).filter((rule) => rule.includes(' step '))).toEqual([
+    'flow: R.BUS step 1 (jsonToXml): goes on',
+    'flow: R.BUS step 2 (to): sent on',
+    'flow: R.X.SORT step 1 (route): sent on',
+  ]);
+  expect(endsOf(found)[0].slice(0, 2)).toEqual(['R.X.B', 'waiting']);
+  expect(endsOf(await ask('{"kind":"coal"}', 'other'))[0][0]).toBe('R.X.A');
+  expect(endsOf(await ask('{"kind":"ore"}'))).toEqual([['R.X.A', 'dead', 'dropped at step 1 (route): not coal']]);
+  expect(endsOf(await ask('no JSON'))).toEqual([['R.BUS', 'dead', expect.stringMatching(/failed at step 1/)]]);
+  expect(depths(...nodes)).toEqual({});
 });

@@ -82,12 +82,14 @@ export const journalRoutes: readonly Route[] = [
     query: section({
       to: text.describe('The recipients, as a sender would name them'),
       from: address.optional().describe('A subscriber of this node; by default the node itself'),
+      text: z.string().optional().describe('A body, with which the probe goes on through flows'),
+      type: text.optional().describe('Its stmq_type'),
     }),
     answer: probeSchema,
     handle(request) {
-      const { to, from } = request.query;
+      const { to, from, ...sample } = request.query;
       Authority.of(request).require('auditor', from ?? request.broker.directory.node.text);
-      return probe(treeOf(request.node, request.active), to, from, sightOf(request).branches);
+      return probe(treeOf(request.node, request.active), { to, from, ...sample }, sightOf(request).branches);
     },
   }),
 ];

@@ -1,4 +1,5 @@
 import { DEFAULT_PARENT_ROLES } from '../directory/index.ts';
+import { rehearse } from '../flows/index.ts';
 import { answerProbe, answerTrace, type Topic, type Tree } from '../journal/index.ts';
 import type { Caller, Inbound, LinkStatus, Outbound } from '../links/index.ts';
 import { addressKey } from '../message/index.ts';
@@ -20,6 +21,7 @@ export function treeOf(node: AdministeredNode, { broker, links }: ActiveNode): T
       states ??= new Map(node.status(false).links.map((link) => [addressKey(link.node), link]));
       return states.get(key);
     },
+    rehearse: (flow, copy, content) => rehearse(broker, flow, copy, content),
     async ask(neighbour, topic, question, timeoutMs) {
       const reply = await links.call(neighbour, topic, { head: null, body: [JSON.stringify(question)] }, timeoutMs);
       return readAnswer(reply.body, neighbour);

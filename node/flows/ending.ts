@@ -9,9 +9,8 @@ import {
   type Plan,
 } from '../broker/index.ts';
 import type { FlowDefinition } from '../directory/index.ts';
-import { addressKey, attempt, type Content, Label, Refusal } from '../message/index.ts';
+import { addressKey, attempt, type Content, type Copy, Label, Refusal } from '../message/index.ts';
 import { RESULTS_MAX } from './chain.ts';
-import type { Passing } from './exit.ts';
 import { Message } from './message.ts';
 import { FAULT_PROPERTY, FAULT_TO, type Outcome, type Program } from './step.ts';
 
@@ -44,10 +43,17 @@ export interface Ending {
   readonly failure?: Failure;
 }
 
+/** A message that the steps are done with. */
+interface Finished {
+  readonly taken: { readonly delivery: { readonly entry: Copy }; readonly content: Content };
+  readonly whole: Content;
+  readonly outcome: Outcome;
+}
+
 type Faulted = Omit<Extract<Outcome[number], { kind: 'fault' }>, 'kind'>;
 
 /** Holds what the steps have made of a message to the routes as they are now. Nothing is recorded. */
-export function endingOf(broker: Broker, flow: FlowDefinition, program: Program, job: Passing): Ending {
+export function endingOf(broker: Broker, flow: FlowDefinition, program: Program, job: Finished): Ending {
   const { taken, outcome } = job;
   const { label, counter, to: named } = taken.delivery.entry;
   const titleOf = (step: number): string => program.steps[step]?.title as string;
@@ -120,7 +126,7 @@ function loopIn({ fields: { flows = [], fan = 1 } }: Label, key: string): string
 function outputOf(
   broker: Broker,
   flow: FlowDefinition,
-  job: Passing,
+  job: Finished,
   message: Message,
   to: string,
   failure?: Failure,

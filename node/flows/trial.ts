@@ -9,7 +9,7 @@ import { compile, trialWith } from './program.ts';
 import { textOf } from './routing/expressions.ts';
 import { read } from './routing/read.ts';
 import { address, section } from './shapes.ts';
-import type { Outcome } from './step.ts';
+import type { Outcome, Program } from './step.ts';
 import { tableOf } from './tables.ts';
 
 const RESULTS_SHOWN_MAX = 20;
@@ -48,18 +48,22 @@ export const trialSchema = z
   .meta({ id: 'FlowTrial' });
 export type Trial = z.output<typeof trialSchema>;
 
-/** Runs a sample through a flow one step at a time. Nothing waits, is stored or is sent. Throws as `compile` does. */
-export async function tryFlow(
-  flow: FlowDefinition,
-  sample: Sample,
-  tables: (name: string) => TableDefinition | undefined,
-): Promise<Trial> {
-  const start = messageOf(flow, sample);
+type Tables = (name: string) => TableDefinition | undefined;
+
+export interface TrialRun {
+  readonly program: Program;
+  /** Those that the message has reached, with what each has made. */
+  readonly steps: readonly { readonly title: string; readonly made: Outcome }[];
+  readonly outcome: Outcome;
+}
+
+/** Runs a message through a flow one step at a time. Nothing waits, is stored or is sent. Throws as `compile` does. */
+export async function runTrial(flow: FlowDefinition, start: Message, tables: Tables): Promise<TrialRun> {
   const { program, steps, session } = await compile(
     flow,
     trialWith((name) => tableOf(tables(name))),
   );
-  const trial: Trial['steps'] = [];
+  const reached: TrialRun['steps'][number][] = [];
   let outcome: Outcome = [{ kind: 'next', message: start, step: -1 }];
   try {
     for (const [index, { place, title, kind }] of program.steps.entries()) {
@@ -68,23 +72,30 @@ export async function tryFlow(
       const made = place === 'sandbox' && session ? await session.run(index, index + 1, messages) : [];
       if (place === 'main') for (const message of messages) made.push(await runSteps(steps, index, index + 1, message));
       const all = made.flat();
-      if (kind !== read.name || all.some((result) => result.kind === 'fault'))
-        trial.push({ step: title, ...listed(all) });
+      if (kind !== read.name || all.some((result) => result.kind === 'fault')) reached.push({ title, made: all });
       let taken = 0;
       outcome = merged(outcome, () => made[taken++] as Outcome);
     }
   } finally {
     await session?.close();
   }
+  return { program, steps: reached, outcome };
+}
+
+/** As `runTrial`, with each step's results for people to read. */
+export async function tryFlow(flow: FlowDefinition, sample: Sample, tables: Tables): Promise<Trial> {
+  const start = messageOf(flow, sample);
+  const run = await runTrial(flow, start, tables);
   const { to } = start.envelope;
   let taken = 0;
-  const leaving = goingOn(outcome);
-  outcome = merged(outcome, () =>
+  const leaving = goingOn(run.outcome);
+  const outcome = merged(run.outcome, () =>
     isUnder(to, flow.address)
       ? [{ kind: 'fault', cause: NO_RECIPIENT, step: 0 }]
       : [{ kind: 'send', message: leaving[taken++] as Message, to, step: 0 }],
   );
-  return { steps: trial, outcome: { failed: outcome[0]?.kind === 'fault', ...listed(outcome) } };
+  const steps = run.steps.map(({ title, made }) => ({ step: title, ...listed(made) }));
+  return { steps, outcome: { failed: outcome[0]?.kind === 'fault', ...listed(outcome) } };
 }
 
 function messageOf(flow: FlowDefinition, sample: Sample): Message {

@@ -1,4 +1,4 @@
-export { answerProbe, probe } from './probe.ts';
+export { answerProbe, type ProbeRequest, probe } from './probe.ts';
 export { type Probe, probeSchema } from './probe-shapes.ts';
 export { searchMessages } from './search.ts';
 export { type Listed, listedSchema, type Trace, traceSchema } from './shapes.ts';

@@ -11,7 +11,7 @@ const step = z.object({
 export type ProbeStep = z.output<typeof step>;
 
 const end = copy.pick({ to: true, moreRecipients: true, via: true, queue: true, reason: true, detail: true }).extend({
-  state: z.enum([...STATES, 'refused']).describe('What would become of the copy'),
+  state: z.enum([...STATES, 'refused', 'unknown']).describe('What would become of the copy'),
 });
 export type ProbeEnd = z.output<typeof end>;
 
@@ -43,7 +43,7 @@ export const probeSchema = z
     to: z.string(),
     from: z.string(),
     state: z.enum([...STATES, 'refused']).describe('What would become of a message'),
-    complete: z.boolean().describe('False if a link has a gap'),
+    complete: z.boolean().describe('False if a link has a gap, or a flow could not be asked'),
     counts,
     hops: z.array(probeHop),
   })

@@ -10,9 +10,10 @@ import {
   type Queue,
   Relay,
 } from '../broker/index.ts';
-import { addressKey, attempt, type Label, Refusal } from '../message/index.ts';
+import { addressKey, attempt, type Content, type Label, Refusal } from '../message/index.ts';
 import { listOf, recipientsOf } from './copies.ts';
 import { type Probe, type ProbeEnd, type ProbeHop, type ProbeLink, type ProbeStep, probeHop } from './probe-shapes.ts';
+import { packed, textSample, unpacked } from './sample.ts';
 import { foremost, rankOf, shareOf, stateOf, sum, tally, timeoutMs } from './shapes.ts';
 import { isInside, type Sight } from './sight.ts';
 import { ANSWER_MS_MAX, type Asker, nodeName, type Tree } from './tree.ts';
@@ -25,23 +26,29 @@ const RETURN_MS = 200;
 const question = z.object({
   label: z.string(),
   to: z.string(),
+  sample: z.base64().optional(),
   /** The groups that it has opened on its way. */
   groups: z.array(z.string()),
   visits: z.int().min(1).max(VISITS_MAX),
   timeoutMs,
 });
 type Question = z.output<typeof question>;
+type Start = Passage & { readonly to: string; readonly content: Content | undefined };
 type Allowance = Pick<Question, 'groups' | 'visits' | 'timeoutMs'>;
 
 const answer = z.union([z.object({ hops: z.array(probeHop), tookMs: z.number() }), z.literal('closed')]);
 
+export interface ProbeRequest {
+  readonly to: string;
+  readonly from?: string | undefined;
+  /** Without a body, a probe ends at the first flow. */
+  readonly text?: string | undefined;
+  readonly type?: string | undefined;
+}
+
 /** Finds what would become of a message from a subscriber of this node, or from the node. Nothing is stored. */
-export async function probe(
-  tree: Tree,
-  to: string,
-  from: string | undefined,
-  branches: Sight['branches'],
-): Promise<Probe> {
+export async function probe(tree: Tree, request: ProbeRequest, branches: Sight['branches']): Promise<Probe> {
+  const { to, from, text, type } = request;
   const { broker } = tree;
   const { text: node } = broker.directory.node;
   const producer = from === undefined ? undefined : broker.loginAs(from)?.producer();
@@ -49,7 +56,13 @@ export async function probe(
     throw new Refusal('unknown-address', `${from} is no subscriber of ${node}; start the probe at its own node`);
   }
   const passage = producer?.passage() ?? broker.router.ownPassage();
-  const visit = new Visit(tree, passage, to, { groups: [], visits: VISITS_MAX, timeoutMs: ANSWER_MS_MAX });
+  const start = {
+    ...passage,
+    label: passage.label.with({ type }),
+    to,
+    content: text === undefined ? undefined : textSample(text),
+  };
+  const visit = new Visit(tree, start, { groups: [], visits: VISITS_MAX, timeoutMs: ANSWER_MS_MAX });
   const allowed = attempt(() => producer?.plan(to));
   const refusal =
     allowed instanceof Refusal ? allowed.message : visit.plan.failures.find((each) => each.isNamed)?.reason;
@@ -60,18 +73,22 @@ export async function probe(
   const named = new Set(to.split(',').map((name) => addressKey(name.trim())));
   const hops = isInside(branches, node) ? all : all.map((hop) => within(hop, branches, named));
   const counts = sum(hops);
-  const complete = hops.every(({ links }) => links.every(({ gap }) => gap === undefined));
+  const complete = !counts.unknown && hops.every(({ links }) => links.every(({ gap }) => gap === undefined));
   return { to, from: passage.label.fields.from, state: refusal ? 'refused' : stateOf(counts), complete, counts, hops };
 }
 
 /** A probe is judged as a message over that link would be, so a child can probe only in the name of its own branch. */
 export async function answerProbe(tree: Tree, json: unknown, asker: Asker): Promise<z.output<typeof answer>> {
   const started = performance.now();
-  const { label, to, ...allowance } = question.parse(json);
+  const { label, to, sample, ...allowance } = question.parse(json);
   const branches = asker.role === 'parent' ? tree.openToParent : undefined;
   if (branches?.length === 0) return 'closed';
   const { refusal, ...passage } = new Relay(tree.broker, asker.key, asker.role === 'child').passage(label, to);
-  const visit = new Visit(tree, passage, to, allowance);
+  const visit = new Visit(
+    tree,
+    { ...passage, to, content: sample === undefined ? undefined : unpacked(sample) },
+    allowance,
+  );
   if (refusal !== undefined) visit.steps.length = 0;
   const hops = refusal === undefined ? await visit.run() : [visit.stopped('dead', refusal)];
   return { hops: branches ? hops.map((hop) => within(hop, branches)) : hops, tookMs: performance.now() - started };
@@ -84,19 +101,22 @@ class Visit {
   private readonly tree: Tree;
   private readonly label: Label;
   private readonly to: string;
+  private readonly content: Content | undefined;
   private readonly allowance: Allowance;
+  private readonly started = performance.now();
 
   /** Throws a refusal if the list holds a bad address. */
-  constructor(tree: Tree, { label, outlook }: Passage, to: string, allowance: Allowance) {
+  constructor(tree: Tree, { label, outlook, to, content }: Start, allowance: Allowance) {
     const { broker } = tree;
     this.tree = tree;
     this.label = label;
     this.to = to;
+    this.content = content;
     this.allowance = allowance;
     const watch = (step: PlanStep): void => void this.steps.push(describe(broker, step));
     this.plan = broker.router.planAfresh(
       to,
-      broker.router.outlookFor(outlook, { label, counter: 0, to }, undefined),
+      broker.router.outlookFor(outlook, { label, counter: 0, to }, content),
       new Set(allowance.groups),
       watch,
     );
@@ -121,6 +141,7 @@ class Visit {
       ends.push({ to: [to], via, state: count > 0 ? 'delivered' : 'dead', detail });
     }
     const onward: PlannedCopy[] = [];
+    const inFlows: PlannedCopy[] = [];
     for (const copy of plan.copies) {
       const { to, via, queue } = copy;
       const loop = loopOf(copy, this.label);
@@ -129,6 +150,10 @@ class Visit {
       else if (!queue.isLastHop) onward.push(copy);
       else {
         const wait = hindranceOf(tree, queue.standIn ?? queue) ?? fullnessOf(tree, queue);
+        if (queue.kind === 'flow' && this.content && !wait) {
+          inFlows.push(copy);
+          continue;
+        }
         const isBridged = queue.kind === 'link' || (queue.kind === 'subscriber' && tree.link(queue.name));
         ends.push({
           ...named,
@@ -138,14 +163,42 @@ class Visit {
         });
       }
     }
-    const visits = Math.floor((this.allowance.visits - 1) / onward.length);
-    const crossings = await Promise.all(onward.map((copy) => this.cross(copy, visits)));
+    const visits = Math.floor((this.allowance.visits - 1) / (onward.length + inFlows.length));
+    const crossing = Promise.all(onward.map((copy) => this.cross(copy, visits)));
+    const further: ProbeHop[] = [];
+    for (const copy of inFlows) further.push(...(await this.passFlow(copy, visits, ends)));
+    const crossings = await crossing;
     const own = this.hopOf(
       ends,
       crossings.map(({ link }) => link),
     );
-    const hops = [own, ...crossings.flatMap((crossing) => crossing.hops)];
+    const hops = [own, ...further, ...crossings.flatMap((crossing) => crossing.hops)];
     return hops.map((hop) => trimmed(hop, shareOf(hops.length)));
+  }
+
+  /** Runs the sample through a flow, and follows each output as a probe of its own. Adds to `ends` what goes no further. */
+  private async passFlow(copy: PlannedCopy, visits: number, ends: ProbeEnd[]): Promise<ProbeHop[]> {
+    const { tree } = this;
+    const { queue, to, via } = copy;
+    const end = (state: ProbeEnd['state'], detail: string): void =>
+      void ends.push({ to: [to], via, queue: queue.name, state, detail });
+    const msLeft = (): number => Math.floor(this.allowance.timeoutMs - (performance.now() - this.started));
+    const hops: ProbeHop[] = [];
+    try {
+      const entry = { label: labelOfCopy(copy, this.label), counter: 0, to };
+      const { steps, outputs, drops, failure } = await tree.rehearse(queue.name, entry, this.content as Content);
+      for (const text of steps) this.steps.push({ address: queue.name, rule: 'flow', text });
+      for (const reason of drops) end('dead', `dropped at ${reason}`);
+      if (failure && outputs.length === 0) end('dead', failure.reason);
+      const share = Math.floor(visits / outputs.length);
+      for (const output of outputs) {
+        if (share === 0 || msLeft() <= RETURN_MS) throw new Error('the probe has reached its bound');
+        hops.push(...(await new Visit(tree, output, { groups: [], visits: share, timeoutMs: msLeft() }).run()));
+      }
+    } catch (error) {
+      end('unknown', (error as Error).message);
+    }
+    return hops;
   }
 
   private hopOf(ends: ProbeEnd[], links: ProbeLink[]): ProbeHop {
@@ -171,7 +224,14 @@ class Visit {
     const timeoutMs = allowance.timeoutMs - RETURN_MS;
     if (visits === 0 || timeoutMs <= 0) return gapOf('the probe has reached its bound');
     const groups = [...allowance.groups, ...this.plan.groups];
-    const asked: Question = { label: labelOfCopy(copy, this.label).json, to, groups, visits, timeoutMs };
+    const asked: Question = {
+      label: labelOfCopy(copy, this.label).json,
+      to,
+      sample: this.content && packed(this.content),
+      groups,
+      visits,
+      timeoutMs,
+    };
     const started = performance.now();
     try {
       const { data } = answer.safeParse(await tree.ask(queue.name, 'probe', asked, timeoutMs));

@@ -1,4 +1,5 @@
-import type { Broker } from '../broker/index.ts';
+import type { Broker, Passage } from '../broker/index.ts';
+import type { Content, Copy } from '../message/index.ts';
 
 export type Topic = 'trace' | 'probe';
 
@@ -13,6 +14,14 @@ export interface Asker {
   readonly role: 'parent' | 'child';
 }
 
+/** What a flow would make of a message. */
+export interface Rehearsal {
+  readonly steps: readonly string[];
+  readonly outputs: readonly (Passage & { readonly to: string; readonly content: Content })[];
+  readonly drops: readonly string[];
+  readonly failure?: { readonly reason: string };
+}
+
 /** A node, and its ways to the others. */
 export interface Tree {
   readonly broker: Broker;
@@ -20,6 +29,8 @@ export interface Tree {
   readonly openToParent: readonly string[] | undefined;
   /** Of the link or the bridge to an address, by its key. */
   link(key: string): LinkCondition | undefined;
+  /** By the key of the flow's address. Rejects with the cause. */
+  rehearse(flow: string, copy: Copy, content: Content): Promise<Rehearsal>;
   /** Gives the neighbour's unchecked answer, or rejects with the cause. */
   ask(neighbour: string, topic: Topic, question: object, timeoutMs: number): Promise<unknown>;
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Listed, Probe, Trace } from '../../journal/index.ts';
+import type { Listed, Probe, ProbeRequest, Trace } from '../../journal/index.ts';
 import { Failure } from '../failure.ts';
 import { addressText, checked } from '../options.ts';
 import { hasStatus, online, path } from './calls.ts';
@@ -42,6 +42,8 @@ export function addJournalCommands(program: Command): void {
   apiCommand(program, 'probe', 'show each hop and rule that a message would meet, and deliver nothing')
     .argument('<address>', 'the recipients, as a sender would name them')
     .option('--from <address>', 'as this subscriber of the node (default: the node itself)', checked(addressText))
+    .option('--text <text>', 'a body, with which the probe goes on through flows')
+    .option('--type <type>', 'the message type')
     .action(online(probe));
 }
 
@@ -78,8 +80,8 @@ function search(session: Session, { from, to, type, since, until, follow, limit 
 }
 
 /** A script can tell by the exit status whether there is a way to every recipient. */
-async function probe(session: Session, to: string, { from }: { readonly from?: string }): Promise<void> {
-  const found = await session.call<Probe>('GET', 'probe', { query: { to, from } });
+async function probe(session: Session, to: string, { from, text, type }: Omit<ProbeRequest, 'to'>): Promise<void> {
+  const found = await session.call<Probe>('GET', 'probe', { query: { to, from, text, type } });
   session.show(found, () => describeProbe(found));
   if (found.state === 'refused') throw new Failure('refused', 'Such a message would be refused');
   if (found.counts.dead) throw new Failure('failed', 'Such a message would not reach every recipient');
