@@ -6,6 +6,7 @@ import {
   type Copy,
   type Head,
   type Label,
+  namesIn,
   parseSelector,
   readHead,
   SELECTOR_WORK_MAX,
@@ -91,7 +92,7 @@ export class Intake implements Acceptance {
       [via ?? [], recipients.map(({ text }) => text)].flat(),
     );
     const reached = [...plan.copies, ...plan.topics, ...plan.failures].flatMap(({ via, to }) =>
-      [via ?? [], localNames.has(to) ? to : to.split(/[,;=]/)].flat(),
+      [via ?? [], localNames.has(to) ? to : namesIn(to)].flat(),
     );
     const queues = [...plan.copies.map(({ queue }) => queue.name), ...plan.topics.map(({ topic }) => topic)];
     const locals = queues.flatMap((name) =>

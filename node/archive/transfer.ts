@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { INLINE_BYTES_MAX, readLabel } from '../broker/index.ts';
-import { attempt, Draft, Encoder, Refusal, TIME_MAX, writeHeader, writeOwnSections } from '../message/index.ts';
+import { attempt, Draft, encodeContent, Refusal, TIME_MAX } from '../message/index.ts';
 import { Pin, parseMessageId, Recipients, type Restored, type Store } from '../store/index.ts';
 import { damaged, FileWriter, type Json, type Lines, readFile } from './file.ts';
 import type { Course, Criteria, Found, Reading } from './reading.ts';
@@ -66,10 +66,7 @@ export async function restoreFile(
 
 function lineOf({ pin, content }: Found, recipients: readonly string[]): Json {
   const { from, via, path, type, notice, ref, reason, replay } = pin.label.fields;
-  const out = new Encoder(content.sections.length + 64);
-  writeHeader(out, content.with({ hasTtl: false }), 0);
-  writeOwnSections(out, content);
-  const amqp = out.raw(content.sections, content.bodyAt).view().toString('base64');
+  const amqp = encodeContent(content.with({ hasTtl: false })).toString('base64');
   const [acceptedAt, expiresAt] = [pin.at, content.expiresAt].map((ms) =>
     ms ? new Date(ms).toISOString() : undefined,
   );

@@ -5,6 +5,7 @@ import {
   asRefusal,
   type Content,
   type Copy,
+  namesIn,
   Refusal,
   readHead,
   SELECTOR_WORK_MAX,
@@ -273,7 +274,7 @@ function filterOf({ ids, selector, branches, only }: Selection): (entry: Entry, 
     const { label, counter, to } = entry;
     if (only && !only(entry)) return false;
     if (wanted && !wanted.has(label.id(counter))) return false;
-    if (branches && !isInside(label.fields.from) && !to.split(/[,;=]/).every(isInside)) return false;
+    if (branches && !isInside(label.fields.from) && !namesIn(to).every(isInside)) return false;
     return (
       !selector ||
       (selector.work(content.bodyAt) <= SELECTOR_WORK_MAX &&

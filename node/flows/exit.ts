@@ -8,7 +8,7 @@ import {
   type Taken,
 } from '../broker/index.ts';
 import type { FlowDefinition } from '../directory/index.ts';
-import { addressKey, type Content, Encoder, writeHeader, writeOwnSections } from '../message/index.ts';
+import { addressKey, type Content, encodeContent } from '../message/index.ts';
 import { answer } from './answer.ts';
 import { type Ending, endingOf, type Output } from './ending.ts';
 import { type Job, Slices } from './pipeline.ts';
@@ -116,11 +116,7 @@ export class Exit {
     const arrivals: Arrival[] = [];
     const outputs = ending.outputs.map((output) => {
       if (!isOversized(output)) return output;
-      const { content } = output;
-      const out = new Encoder(content.bytes + 64);
-      writeHeader(out, content, 0);
-      writeOwnSections(out, content);
-      const arrival = broker.arriveWhole(out.raw(content.sections, content.bodyAt).view());
+      const arrival = broker.arriveWhole(encodeContent(output.content));
       arrivals.push(arrival);
       return { ...output, content: arrival.draft.content };
     });

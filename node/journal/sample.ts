@@ -1,4 +1,4 @@
-import { type Content, Draft, Encoder, encodeMessage, writeHeader, writeOwnSections } from '../message/index.ts';
+import { type Content, Draft, encodeContent, encodeMessage } from '../message/index.ts';
 
 const BYTES_MAX = 2 ** 19;
 
@@ -8,11 +8,7 @@ export function textSample(text: string): Content {
 
 /** A probe's message as it crosses a link. One that a flow has made too large stays behind. */
 export function packed(content: Content): string | undefined {
-  if (content.bytes > BYTES_MAX) return undefined;
-  const out = new Encoder();
-  writeHeader(out, content, 0);
-  writeOwnSections(out, content);
-  return out.raw(content.sections, content.bodyAt).view().toString('base64');
+  return content.bytes > BYTES_MAX ? undefined : encodeContent(content).toString('base64');
 }
 
 /** Throws a refusal if it is no message. */

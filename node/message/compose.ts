@@ -12,6 +12,11 @@ export interface Copy {
   readonly to: string;
 }
 
+/** The addresses in a copy's `to`, with the groups that lead to them. */
+export function namesIn(to: string): string[] {
+  return to.split(/[,;=]/);
+}
+
 const UINT_MAX = 0xffffffff;
 
 /** The header as this hop sends it: with the time left to live (AMQP 3.2.1) and the earlier attempts. */
@@ -38,6 +43,14 @@ export function writeLabelledSections(out: Encoder, copy: Copy, content: Content
 export function writeOwnSections(out: Encoder, content: Content): void {
   if (content.pairs > 0) out.close(openProperties(out, content), 2 * content.pairs);
   else out.raw(content.sections, 0, content.propertiesAt);
+}
+
+/** The message as its sender could send it again, without what lies in a blob. */
+export function encodeContent(content: Content): Buffer {
+  const out = new Encoder(content.sections.length + 64);
+  writeHeader(out, content, 0);
+  writeOwnSections(out, content);
+  return out.raw(content.sections, content.bodyAt).view();
 }
 
 function openProperties(out: Encoder, content: Content): number {

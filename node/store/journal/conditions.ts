@@ -1,4 +1,4 @@
-import { addressKey } from '../../message/index.ts';
+import { addressKey, namesIn } from '../../message/index.ts';
 import { type Block, Column } from './block.ts';
 
 /** All that is given must hold. An address covers those below it. */
@@ -7,11 +7,6 @@ export interface Condition {
   /** A recipient, or the group, alias or node that re-addressed the message. */
   readonly to?: string | undefined;
   readonly type?: string | undefined;
-}
-
-/** The addresses in a copy's `to`, with the groups that lead to them. */
-export function namesIn(to: string): string[] {
-  return to.split(/[,;=]/);
 }
 
 export function covers(branchKey: string, address: string): boolean {

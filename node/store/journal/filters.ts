@@ -1,6 +1,6 @@
-import { addressKey } from '../../message/index.ts';
+import { addressKey, namesIn } from '../../message/index.ts';
 import { type Block, Column, Kind, type OpenBlock } from './block.ts';
-import { type Condition, namesIn } from './conditions.ts';
+import type { Condition } from './conditions.ts';
 
 /** The index of ids knows runs of this many counters. */
 const RUN_COUNTERS = 2 ** 14;

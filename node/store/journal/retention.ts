@@ -1,5 +1,5 @@
-import { addressKey, type Copy, type LabelFields } from '../../message/index.ts';
-import { covers, namesIn } from './conditions.ts';
+import { addressKey, type Copy, type LabelFields, namesIn } from '../../message/index.ts';
+import { covers } from './conditions.ts';
 
 /** A set of rules is the bits of one number, and the default takes a further bit. */
 export const JOURNAL_RULES_MAX = 30;
