@@ -1,13 +1,15 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-// `--mode long` runs the slow suites instead of the quick ones.
+/** `--mode NAME` runs the suite in test/NAME instead of the quick tests. The values say how many files run at once. */
+const SUITES: Record<string, number> = { long: 1, peers: 1, console: 2 };
+
 export default defineConfig(({ mode }) => ({
   test: {
-    include: [mode === 'long' ? 'test/long/**/*.test.ts' : 'test/**/*.test.ts'],
-    exclude: mode === 'long' ? [] : ['test/long/**'],
+    include: [mode in SUITES ? `test/${mode}/**/*.test.ts` : 'test/**/*.test.ts'],
+    exclude: mode in SUITES ? [] : Object.keys(SUITES).map((suite) => `test/${suite}/**`),
     // The quick tests spend much of their time waiting, so two cores serve three files at once.
-    maxWorkers: mode === 'long' ? 1 : Math.max(availableParallelism() - 1, 3),
+    maxWorkers: SUITES[mode] ?? Math.max(availableParallelism() - 1, 3),
     globalSetup: 'test/kit/global-postgres.ts',
     testTimeout: 120_000,
     hookTimeout: 120_000,
