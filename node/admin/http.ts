@@ -4,9 +4,9 @@ import { pipeline } from 'node:stream/promises';
 import { ALL_ROLES } from '../directory/index.ts';
 import { INERT, refuseCrossSite } from '../rest/index.ts';
 import type { Api } from './api.ts';
-import { ApiError, apiErrorOf } from './errors.ts';
+import { type ApiError, apiErrorOf } from './errors.ts';
+import { identify } from './identify.ts';
 import type { Actor, Reply } from './route.ts';
-import type { AdministeredNode } from './server.ts';
 
 /** Brings an HTTP request to the routes, from the network or from the private socket. */
 export async function serveHttp(
@@ -41,19 +41,6 @@ async function send({ status, headers, body }: Reply, response: ServerResponse):
   if (isWhole) response.end(body);
   // A fault on either side cuts the connection, which is all that can be said after the status.
   else await pipeline(body, response).catch(() => {});
-}
-
-async function identify(node: AdministeredNode, request: IncomingMessage): Promise<Actor> {
-  const account = await node.authenticator.ofRequest(request);
-  const { principal } = account;
-  if (principal.kind === 'admin') return { ...principal, account };
-  const name = principal.address.text;
-  const hindrance =
-    principal.kind === 'child'
-      ? `${name} is a node, and its login is for its link only`
-      : node.active?.broker.hindrance(principal);
-  if (hindrance) throw new ApiError(403, hindrance);
-  return { kind: 'subscriber', name, roles: [], account };
 }
 
 /** A container may run under a user id that has no name. */

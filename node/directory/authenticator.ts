@@ -15,6 +15,7 @@ import { LocalPasswords } from './login/local-passwords.ts';
 import { BY_PASSWORD, nameOfPrincipal, type ProvenAccount, proofOf, type ServiceName } from './login/proof.ts';
 import { LoginRefusal } from './login/refusal.ts';
 import type { PasswordMechanism } from './login/sasl.ts';
+import { Sessions } from './login/sessions.ts';
 import { Turnstile } from './login/turnstile.ts';
 import { admitsCertificate } from './secret.ts';
 
@@ -49,6 +50,7 @@ export class Authenticator {
   readonly turnstile = new Turnstile(HASHES_RUNNING_MAX, HASHES_WAITING_MAX);
   readonly passwords = new LocalPasswords(this.turnstile);
   readonly brake = new Brake();
+  readonly sessions = new Sessions();
   readonly tokens: AccessTokens;
   settings: LoginSettings = {};
   /** Those of the last activation. */
@@ -163,7 +165,8 @@ export class Authenticator {
   }
 
   private async keepRechecking(ldap: Ldap): Promise<void> {
-    const proofs = (this.openLogins?.accounts() ?? []).map(proofOf).filter((proof) => proof.method === 'ldap');
+    const accounts = [...(this.openLogins?.accounts() ?? []), ...this.sessions.accounts()];
+    const proofs = accounts.map(proofOf).filter((proof) => proof.method === 'ldap');
     if (await ldap.recheck(proofs)) this.openLogins?.refresh();
     if (this.ldap !== ldap) return;
     this.recheckTimer = setTimeout(() => void this.keepRechecking(ldap), ldap.settings.recheckMs).unref();
