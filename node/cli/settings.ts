@@ -10,7 +10,7 @@ import type {
 } from '../directory/index.ts';
 import type { LinkSettings } from '../links/index.ts';
 import type { MonitorSettings } from '../monitor/index.ts';
-import type { TlsFiles } from '../socket/index.ts';
+import type { DoorwayLimits, TlsFiles } from '../socket/index.ts';
 import type { JournalRule } from '../store/index.ts';
 
 export const LISTENERS = ['amqp', 'http', 'stdp'] as const;
@@ -22,11 +22,13 @@ export interface Endpoint {
   readonly port: number;
 }
 
-export interface Limits {
+export interface Limits extends DoorwayLimits {
   /** The largest body. */
   readonly messageBytesMax: number;
   /** All waiting messages together. */
   readonly storageBytesMax: number;
+  /** What is to stay free on the disk of a private cluster. By default it goes by the disk's size. */
+  readonly diskReserveBytes?: number | undefined;
   /** Memory for bodies, over all queues. */
   readonly cacheBytes: number;
   /** Silence after which a subscriber's connection is closed. */

@@ -1,4 +1,5 @@
 export { Certificates, type TlsStatus } from './certificates.ts';
+export { type DoorwayLimits, doorway } from './doorway.ts';
 export { FramedSocket } from './framed-socket.ts';
 export { certifiedName } from './identity.ts';
 export { Listener, LOGIN_TIMEOUT_MS } from './listener.ts';
