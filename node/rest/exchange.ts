@@ -14,7 +14,7 @@ export const INERT: Headers = [
   ...['Cache-Control', 'no-store'],
 ];
 
-/** One request under `/queues` or `/topics`, and its response. */
+/** One request to a collection, such as `/queues`, and its response. */
 export class Exchange {
   readonly request: IncomingMessage;
   readonly response: ServerResponse;
@@ -22,7 +22,7 @@ export class Exchange {
   /** The decoded segments after the destination's name. */
   readonly path: readonly string[];
   readonly query: string;
-  private readonly origin: string;
+  readonly origin: string;
 
   constructor(request: IncomingMessage, response: ServerResponse) {
     this.request = request;

@@ -7,6 +7,9 @@ import { HttpError } from './errors.ts';
 /** A password may change in LDAP without the node's knowing. */
 const REMEMBER_MS = 1000;
 
+/** All of a request that its login depends on. */
+export type Asking = Pick<IncomingMessage, 'socket' | 'headers'>;
+
 interface Proven {
   readonly authorization: string | undefined;
   readonly login: Login;
@@ -25,15 +28,15 @@ export class Gate {
     this.broker = broker;
   }
 
-  recall({ socket, headers }: IncomingMessage): Login | undefined {
+  recall({ socket, headers }: Asking): Login | undefined {
     const known = this.proven.get(socket);
     if (!known || known.authorization !== headers.authorization) return undefined;
     return Date.now() < known.until && known.login.isHonoured ? known.login : undefined;
   }
 
-  async prove(request: IncomingMessage): Promise<Login> {
+  async prove(request: Asking): Promise<Login> {
     const { admission } = this.broker;
-    const login = await admission.ofRequest(request);
+    const login = await admission.ofRequest(request as IncomingMessage);
     if (login instanceof Refusal)
       throw new HttpError(login.status, login.message, Object.entries(login.headers).flat());
     const proof = admission.proofOf(login);

@@ -64,7 +64,8 @@ async function send(
   }
 }
 
-function submit(subscriber: Subscriber, arrival: Arrival, target: string): Promise<string | undefined> {
+/** Resolves with the message's id once it is stored, or with undefined for a repeat. */
+export function submit(subscriber: Subscriber, arrival: Arrival, target: string): Promise<string | undefined> {
   return new Promise((resolve, reject) => {
     const producer = subscriber.login.producer();
     try {

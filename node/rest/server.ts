@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { Broker, Login } from '../broker/index.ts';
 import { HttpError, httpErrorOf, unavailable } from './errors.ts';
 import { Exchange } from './exchange.ts';
-import { Gate, refuseCrossSite } from './gate.ts';
+import { type Asking, Gate, refuseCrossSite } from './gate.ts';
 import { turnOf } from './pipelining.ts';
 import { Pushes } from './push/pushes.ts';
 import { refuse } from './refuse.ts';
@@ -17,13 +17,26 @@ export interface RestOptions {
   readonly pushTargets: readonly string[];
 }
 
-/** Serves `/queues` and `/topics` for one activation of the node. */
+/** Serves the URLs under one more first segment, with the logins of the REST interface. */
+export interface Mount {
+  /** For a mount whose login is not simply in `Authorization`. */
+  asking?(request: IncomingMessage): Asking;
+  /** Resolves when the request has been answered. */
+  serve(exchange: Exchange, subscriber: Subscriber): Promise<void>;
+  /** Starts no more work of its own. */
+  stop?(): void;
+}
+
+const FIRST_SEGMENT = /^\/([^/?]*)/;
+
+/** Serves `/queues`, `/topics` and what is mounted beside them, for one activation of the node. */
 export class RestServer {
   private readonly broker: Broker;
   private readonly log: Logger;
   private readonly gate: Gate;
   private readonly pushes: Pushes;
   private readonly subscribers = new Map<string, Subscriber>();
+  private readonly mounts = new Map<string | undefined, Mount>();
   /** Work that waits for a failed database never ends, so `close` answers for it. */
   private readonly unanswered = new Set<ServerResponse>();
   private serving = true;
@@ -33,6 +46,10 @@ export class RestServer {
     this.log = log;
     this.gate = new Gate(broker);
     this.pushes = new Pushes(broker, log, pushTargets);
+  }
+
+  mount(segment: string, mount: Mount): void {
+    this.mounts.set(segment, mount);
   }
 
   handle(request: IncomingMessage, response: ServerResponse): void {
@@ -53,6 +70,7 @@ export class RestServer {
   quiesce(): void {
     this.serving = false;
     this.pushes.quiesce();
+    for (const mount of this.mounts.values()) mount.stop?.();
     for (const { readers } of this.subscribers.values()) for (const reader of readers) reader.interrupt();
   }
 
@@ -61,6 +79,7 @@ export class RestServer {
     const error = unavailable(`${cause}. A message that this request sent may or may not be stored`);
     for (const response of this.unanswered) refuse(response, error);
     this.pushes.close();
+    for (const mount of this.mounts.values()) mount.stop?.();
     for (const subscriber of this.subscribers.values()) subscriber.close();
     this.subscribers.clear();
   }
@@ -70,12 +89,16 @@ export class RestServer {
     try {
       if (!response.socket) await turnOf(request, response);
       refuseCrossSite(request);
-      const login = this.gate.recall(request) ?? (await this.gate.prove(request));
+      const mount = this.mounts.get(FIRST_SEGMENT.exec(request.url ?? '')?.[1]);
+      const asking = mount?.asking?.(request) ?? request;
+      const login = this.gate.recall(asking) ?? (await this.gate.prove(asking));
       if (!this.serving) throw unavailable('The node is stopping');
-      await route(new Exchange(request, response), this.subscriberOf(login), this.pushes);
+      const exchange = new Exchange(request, response);
+      const subscriber = this.subscriberOf(login);
+      await (mount ? mount.serve(exchange, subscriber) : route(exchange, subscriber, this.pushes));
     } catch (cause) {
       const error = httpErrorOf(cause);
-      if (!error) this.log.error({ err: cause, url: request.url }, 'a REST request failed');
+      if (!error) this.log.error({ err: cause, url: request.url?.split('?')[0] }, 'a REST request failed');
       refuse(response, error ?? new HttpError(500, "The request failed; the node's log has the cause"));
     } finally {
       this.unanswered.delete(response);

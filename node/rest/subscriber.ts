@@ -17,6 +17,8 @@ export class Subscriber {
   readonly consumers = new Map<string, PullConsumer>();
   readonly receipts = new Receipts();
   readonly presenter: Presenter;
+  /** Called when the login ends. */
+  readonly closers = new Set<() => void>();
   private closed = false;
   private bufferedBytes = 0;
 
@@ -59,6 +61,7 @@ export class Subscriber {
   close(): void {
     this.closed = true;
     for (const reader of this.readers) reader.close(false);
+    for (const close of this.closers) close();
     this.login.close();
   }
 }

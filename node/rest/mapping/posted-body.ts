@@ -16,8 +16,10 @@ import type { Posted } from './posted-head.ts';
 /** What a large body weighs: the part that is being filled, and those that wait for the database. */
 const UPLOAD_BYTES = 5 * 2 ** 20;
 /** What a request is taken to weigh besides its body. */
-const REQUEST_BYTES = 2 ** 15;
+export const REQUEST_BYTES = 2 ** 15;
 const EMPTY_DATA = new Content(new Encoder().descriptor(Descriptor.data).sized(Code.binary8, 0).view());
+
+type Receiver = Pick<Broker, 'sizeLimits' | 'store'>;
 
 /** Reads the request's body, and tells `hold` what that takes in memory. If the arrival has an upload, it is stored. */
 export async function postedArrival(
@@ -25,11 +27,11 @@ export async function postedArrival(
   posted: Posted,
   broker: Broker,
   hold: (bytes: number) => void,
+  bodyBytesMax: number = broker.sizeLimits.bodyBytesMax,
 ): Promise<Arrival> {
   const grown = (bytes: number): void => hold(REQUEST_BYTES + Math.min(bytes, UPLOAD_BYTES));
   grown(Number(exchange.request.headers['content-length'] ?? 0));
   const { head, kind } = posted;
-  const { bodyBytesMax } = broker.sizeLimits;
   if (kind === 'none' || isJsonKind(kind)) {
     const bytes = await exchange.readWhole(kind === 'none' ? 0 : Math.min(INLINE_BYTES_MAX, bodyBytesMax), grown);
     const body = kind === 'none' ? { kind } : parseJsonBody(kind, bytes);
@@ -48,6 +50,16 @@ export async function postedArrival(
   }
 }
 
+/** As `postedArrival`, for text or bytes that are in memory. */
+export function wholeArrival(posted: Posted, broker: Receiver, bytes: Buffer): Promise<Arrival> {
+  const body = new RawBody(posted, broker);
+  void body.append(bytes);
+  return body.finish().catch((error) => {
+    body.upload?.release();
+    throw error;
+  });
+}
+
 /**
  * A body that passes byte for byte. `Assembly` would need its length and kind first, which a chunked request tells
  * last, so here a large body goes into the blob bare and the start of its section stays with the head.
@@ -55,13 +67,13 @@ export async function postedArrival(
 class RawBody {
   upload: Upload | undefined;
   private readonly posted: Posted;
-  private readonly broker: Broker;
+  private readonly broker: Receiver;
   private chunks: Buffer[] = [];
   private bytes = 0;
   /** Set for as long as the body may yet prove to be text in UTF-8. */
   private utf8: Utf8Check | undefined;
 
-  constructor(posted: Posted, broker: Broker) {
+  constructor(posted: Posted, broker: Receiver) {
     this.posted = posted;
     this.broker = broker;
     if (mayBeString(posted)) this.utf8 = new Utf8Check();

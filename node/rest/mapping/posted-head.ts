@@ -19,12 +19,18 @@ export interface Posted {
 
 /** With `asArtemis`, the message is what the JMS applications behind Artemis's REST interface expect. */
 export function readPosted({ request, destination, query }: Exchange, asArtemis: boolean): Posted {
+  const posted = readPostedHeaders(request, destination.name, asArtemis);
+  if (query !== '') readQuery(posted.head, Parameters.parse(query, asArtemis ? undefined : QUERY_NAMES));
+  return posted;
+}
+
+export function readPostedHeaders(request: Exchange['request'], to: string, asArtemis = false): Posted {
   const properties = new Map<string, Value>();
   const posted: Posted = {
     kind: asArtemis ? 'bytes' : undefined,
     head: {
       messageId: `ID:${randomUUID()}`,
-      to: destination.name,
+      to,
       createdAt: Date.now(),
       contentType: asSymbol(request.headers['content-type']),
       contentEncoding: asSymbol(request.headers['content-encoding']),
@@ -48,12 +54,11 @@ export function readPosted({ request, destination, query }: Exchange, asArtemis:
   }
   for (const [property, type] of types) giveType(properties, property, type);
   if (asArtemis) properties.set(POSTED, true);
-  if (query !== '') readQuery(posted.head, Parameters.parse(query, asArtemis ? undefined : QUERY_NAMES));
   return posted;
 }
 
 /** AMQP keeps a content type as a symbol, which is ASCII. */
-function asSymbol(bytes: string | undefined): string | undefined {
+export function asSymbol(bytes: string | undefined): string | undefined {
   return bytes?.replace(/[\x80-\xff]+/g, '_');
 }
 

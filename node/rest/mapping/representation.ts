@@ -18,6 +18,9 @@ import { headerName, headerOfProperty, headerText, rawBytes } from './header-tex
 import { formatJsonBody } from './json-body.ts';
 import { formatValue } from './value-text.ts';
 
+/** A client that reads nothing of its answer for this long is cut off. */
+export const STALLED_MS_MAX = 60_000;
+
 const EMPTY = Buffer.alloc(0);
 const STMQ_HEADER = /^stmq_[a-z_]+$/;
 const OTHER_CHARSET = /;\s*charset=(?!"?utf-?8\b)[^;]*/i;

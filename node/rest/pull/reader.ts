@@ -3,14 +3,13 @@ import type { Consumer, Delivery, Outcome, Queue, Sink } from '../../broker/inde
 import type { Content, Selector } from '../../message/index.ts';
 import type { Headers } from '../errors.ts';
 import { type Exchange, INERT } from '../exchange.ts';
-import { type Held, transmit } from '../mapping/representation.ts';
+import { type Held, STALLED_MS_MAX, transmit } from '../mapping/representation.ts';
 import { type Parameters, parseInteger } from '../parameters.ts';
 import type { Subscriber } from '../subscriber.ts';
 
 const WAIT_SECONDS_MAX = 3600;
 /** A pull that will wait no longer still lets the node read its database, or a selector look through the queue. */
 const SEARCH_MS_MAX = 30_000;
-const STALLED_MS_MAX = 60_000;
 /** Just short of what HTTP libraries take by default: 16 KiB of headers in Node.js, and 100 headers in Python. */
 const READABLE_HEAD = { bytes: 15_000, headers: 95 };
 
