@@ -26,10 +26,15 @@ function dependencies() {
   writeFileSync(INSTALLED_MARK, wanted);
 }
 
-function build() {
+function compile() {
   dependencies();
   run('node_modules/.bin/tsc', []);
   chmodSync('dist/node/cli/main.js', 0o755);
+}
+
+function build() {
+  compile();
+  run(process.execPath, ['scripts/build-console.js']);
 }
 
 /**
@@ -85,6 +90,11 @@ function promtool() {
   else unpackProgram('promtool', ['promtool', 'prometheus']);
 }
 
+function chromium() {
+  if (succeeds(process.env.AOS2_CHROMIUM ?? 'chromium', ['--version'])) return;
+  installPackages('Chromium', { 'apt-get': ['chromium'], dnf: ['chromium'] });
+}
+
 function java() {
   if (succeeds('javac', ['--version']) && succeeds('mvn', ['--version'])) return;
   const packages = { 'apt-get': ['default-jdk-headless', 'maven'], dnf: ['java-devel', 'maven'], brew: ['maven'] };
@@ -92,7 +102,7 @@ function java() {
 }
 
 /** @type {Record<string, () => unknown>} */
-const STEPS = { installable, dependencies, build, postgres, clients, ldap, promtool, java };
+const STEPS = { installable, dependencies, compile, build, postgres, clients, ldap, promtool, chromium, java };
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 try {

@@ -97,7 +97,7 @@ export class Admin {
   }
 }
 
-/** Probes are open, and so are metrics to those whom the config names; all else goes to the routes. */
+/** Probes and the console's files are open, and so are metrics to those whom the config names; all else goes to the routes. */
 function adminApp(node: AdministeredNode, log: Logger, serveApi: RequestHandler): Express {
   const app = express().disable('x-powered-by').disable('etag');
 
@@ -114,6 +114,12 @@ function adminApp(node: AdministeredNode, log: Logger, serveApi: RequestHandler)
     if (!isOpenScrape(request, node.monitor.settings.openMetrics)) return next();
     const { contentType, text } = await renderMetrics(node);
     response.type(contentType).send(text);
+  });
+
+  app.get('/', (_request, response) => response.redirect('/console/'));
+  app.get(/^\/console(\/|$)/, async (request, response) => {
+    const { serveConsole } = await import('./console-files.ts');
+    await serveConsole(request, response);
   });
 
   app.use(serveApi);

@@ -1,0 +1,17 @@
+import { IconTimelineEvent } from '@tabler/icons-react';
+import { lazy } from 'react';
+import { texts } from '../language/index.ts';
+import type { PageEntry } from '../shell/index.ts';
+
+export const titles = texts({
+  en: { events: 'Events' },
+  ru: { events: 'События' },
+});
+
+export const pages: PageEntry[] = [
+  {
+    path: '/events',
+    view: lazy(() => import('./events.tsx')),
+    navigation: { label: titles.events, icon: IconTimelineEvent, section: 'records', order: 10 },
+  },
+];

@@ -1,0 +1,24 @@
+import { lazy, type ReactElement, Suspense } from 'react';
+import { Empty, Loading } from './states.tsx';
+import { t } from './texts.ts';
+
+export interface ChartProps {
+  label: string;
+  /** In milliseconds, rising. */
+  times: readonly number[];
+  /** A `null` is a gap. */
+  series: readonly { label: string; values: readonly (number | null)[]; color?: 'blue' | 'green' | 'red' | 'orange' }[];
+  format?: (value: number) => string;
+  height?: number;
+}
+
+const Plot = lazy(() => import('./plot.tsx'));
+
+export function Chart(props: ChartProps): ReactElement {
+  if (props.times.length === 0) return <Empty>{t.noPoints}</Empty>;
+  return (
+    <Suspense fallback={<Loading />}>
+      <Plot {...props} />
+    </Suspense>
+  );
+}
