@@ -13,7 +13,7 @@ import { isUnusable, Store, type StoreTuning } from '../store/index.ts';
 import { Activation, type ListenerName } from './service-activation.ts';
 import { reloaded, type Settings } from './settings.ts';
 
-const REST_PATH = /^\/(queues|topics)([/?]|$)/;
+const REST_PATH = /^\/(queues|topics|services|store)([/?]|$)/;
 const RECONNECT_MS = 250;
 /** A clean stop that takes longer is cut short. Nothing confirmed depends on it. */
 const STOP_MS_MAX = 10_000;
@@ -39,6 +39,8 @@ export class Service implements AdministeredNode {
   };
   private activation: Activation | undefined;
   private running: Promise<void> | undefined;
+  /** Whether it has been the standby. */
+  private hasTwin = false;
 
   constructor(settings: Settings, log: Logger, tuning?: Partial<StoreTuning>) {
     this.settings = settings;
@@ -57,15 +59,21 @@ export class Service implements AdministeredNode {
   }
 
   get active(): ActiveNode | undefined {
-    return this.condition.state === 'active' ? this.activation : undefined;
+    return this.state === 'active' ? this.activation : undefined;
+  }
+
+  /** A thawed process may be asked before it has noticed that it was frozen. */
+  private get state(): NodeStatus['state'] {
+    const { state } = this.condition;
+    return state === 'active' && !this.activation?.store.isActive ? 'no-database' : state;
   }
 
   /** Resolves after `stop`. Rejects only on a fault that waiting will not cure. */
-  run(database: pg.ClientConfig): Promise<void> {
+  run(...hosts: pg.ClientConfig[]): Promise<void> {
     this.condition = { state: 'starting' };
     if (!this.running) void this.certificates.follow(this.stopping.signal);
     this.monitor.start();
-    this.running ??= this.keepActive(database).finally(() => {
+    this.running ??= this.keepActive(hosts).finally(() => {
       this.authenticator.close();
       this.monitor.stop();
       this.condition = { state: 'stopped' };
@@ -81,10 +89,10 @@ export class Service implements AdministeredNode {
   /** Throws a refusal, and changes nothing, if these settings cannot be applied now. */
   reload(settings: Settings): void {
     const next = reloaded(this.settings, settings);
-    const useCertificates = this.certificates.prepare(next.tls);
+    const adoptCertificates = this.certificates.prepare(next.tls);
     if (this.activation) this.activation.reload(next);
     else this.lastDirectory = new Directory(next);
-    useCertificates();
+    adoptCertificates();
     this.settings = next;
     this.authenticator.configure(next.logins ?? {});
     this.activation?.broker.refresh();
@@ -96,6 +104,7 @@ export class Service implements AdministeredNode {
     return {
       node: this.settings.node,
       ...this.condition,
+      state: this.state,
       tls: this.certificates.status(),
       alerts: this.monitor.alerts.list(),
       webhook: this.monitor.announcer.webhook.status(),
@@ -114,14 +123,14 @@ export class Service implements AdministeredNode {
   /** Messages bypass Express, which would take more time than storing them does. */
   serveHttp(request: IncomingMessage, response: ServerResponse): void {
     if (!REST_PATH.test(request.url ?? '')) this.admin.serve(request, response);
-    else if (this.condition.state === 'active') this.activation?.rest.handle(request, response);
-    else answerInactive(response, this.condition.state);
+    else if (this.state === 'active') this.activation?.rest.handle(request, response);
+    else answerInactive(response, this.state);
   }
 
-  private async keepActive(database: pg.ClientConfig): Promise<void> {
+  private async keepActive(hosts: readonly pg.ClientConfig[]): Promise<void> {
     const { signal } = this.stopping;
     while (!signal.aborted) {
-      const fault = await this.openStore(database).then(
+      const fault = await this.openStore(hosts).then(
         (store) => this.serve(store),
         (error: Error) => (isUnusable(error) ? Promise.reject(error) : error),
       );
@@ -131,9 +140,9 @@ export class Service implements AdministeredNode {
     }
   }
 
-  private openStore(database: pg.ClientConfig): Promise<Store> {
+  private openStore(hosts: readonly pg.ClientConfig[]): Promise<Store> {
     return Store.open({
-      database,
+      hosts,
       node: this.directory.node,
       cacheBytes: this.settings.limits.cacheBytes,
       journalKeepMs: this.settings.journalKeepMs,
@@ -206,7 +215,7 @@ export class Service implements AdministeredNode {
         if (await Promise.race([ended, sleep(RECONNECT_MS)])) return undefined;
         if (Date.now() < giveUpAt) continue;
         const { code, message: cause } = error as NodeJS.ErrnoException;
-        if (this.condition.state === 'standby' && code === 'EADDRINUSE') {
+        if (this.hasTwin && code === 'EADDRINUSE') {
           this.become('standby', `it has the database, but another process still holds ${host}:${port}`);
           continue;
         }
@@ -220,6 +229,7 @@ export class Service implements AdministeredNode {
       this.log.warn({ cause }, state === 'standby' ? 'node is the standby' : 'node has no database');
     }
     this.condition = { state, cause };
+    this.hasTwin ||= state === 'standby';
     this.monitor.became(state, cause);
   }
 }

@@ -5,10 +5,14 @@ import { ByteReader, Refusal } from '../message/index.ts';
 
 export const SCHEMA = 'aos2';
 
+/** Advisory locks: the writer's; one that an activation's other connections share; and one that stays drops. */
+export const Lock = { active: 0x616f7332, member: 0x616f7333, tables: 0x616f7334 } as const;
+
 const CONNECT_TIMEOUT_MS = 10_000;
 const QUERY_TIMEOUT_MS = 120_000;
 const COPY_HEADER_BYTES = 19;
 const KEY_BYTES_MAX = 2400;
+const UNREPLICATED = 'PostgreSQL gave up waiting for its synchronous standby, so a commit may not be replicated';
 
 /** A frozen process must not keep a transaction open, and a replica must not acknowledge for an unflushed primary. */
 const SESSION_SETTINGS = `
@@ -19,6 +23,7 @@ const SESSION_SETTINGS = `
   SET idle_in_transaction_session_timeout = '10s';
   SET default_transaction_isolation = 'read committed';
   SET jit = off;
+  SET client_min_messages = warning;
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply'`;
 
 /** Every bigint in the schema is below 2^53. */
@@ -35,9 +40,24 @@ export async function connect(config: pg.ClientConfig, onError: (error: Error) =
     types,
   });
   client.on('error', onError);
-  await client.connect();
-  await client.query(SESSION_SETTINGS);
-  return client;
+  client.on('notice', ({ routine }) => {
+    // When the wait for a synchronous standby is cancelled, PostgreSQL warns and then reports success.
+    if (routine === 'SyncRepWaitForLSN') client.connection.emit('error', new Error(UNREPLICATED));
+  });
+  try {
+    await client.connect();
+    await client.query(SESSION_SETTINGS);
+    return client;
+  } catch (error) {
+    hangUp(client);
+    throw error;
+  }
+}
+
+/** A goodbye to a server that does not answer would never end, so the socket is closed after it. */
+export function hangUp(client: pg.Client): void {
+  void client.end();
+  client.connection.stream.destroy();
 }
 
 /**
@@ -88,7 +108,7 @@ export async function fencedUnlessBusy(
 ): Promise<boolean> {
   try {
     await fenced(client, epoch, async () => {
-      await client.query("SET LOCAL lock_timeout = '1ms'");
+      await client.query(`SET LOCAL lock_timeout = '1ms'; SELECT pg_advisory_xact_lock_shared(${Lock.tables})`);
       await work();
     });
     return true;

@@ -13,6 +13,7 @@ import type { Log } from './log.ts';
 import { Pacer } from './pacer.ts';
 import { Poller } from './poller.ts';
 import type { State } from './state.ts';
+import type { Tenure } from './tenure.ts';
 
 /** Senders wait while this much is uncommitted. */
 const UNCOMMITTED_BYTES_MAX = 2 ** 24;
@@ -29,6 +30,7 @@ export interface CommitParts {
   readonly cache: ContentCache;
   readonly checkpointer: Checkpointer;
   readonly duplicates: Duplicates;
+  readonly tenure: Tenure;
   readonly fail: (error: Error) => void;
 }
 
@@ -229,6 +231,7 @@ export class Committer {
     this.poller.commitStarted((this.closed[0] as Batch).puts.length);
     const startedAt = performance.now();
     void this.write().then((count) => {
+      this.parts.tenure.renew(startedAt);
       this.onCommit?.(performance.now() - startedAt, !this.closed[0]?.at);
       this.committed(this.closed.splice(0, count));
     }, this.parts.fail);

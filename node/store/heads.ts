@@ -3,6 +3,7 @@ import type { Cursor } from './cursor.ts';
 import type { Entry } from './entry.ts';
 import { type Lane, SCHEDULED_LANE, type StoredQueue } from './lane.ts';
 import type { Pager } from './pager.ts';
+import type { Tenure } from './tenure.ts';
 
 /** About how many waiting entries may be marked redelivered by a crash although they were never sent. */
 const LEASE_ENTRIES = 2048;
@@ -15,8 +16,10 @@ interface Cursors {
 export class Heads {
   private readonly committer: Committer;
   private readonly pager: Pager;
+  private readonly tenure: Tenure;
 
-  constructor(committer: Committer, pager: Pager) {
+  constructor(committer: Committer, pager: Pager, tenure: Tenure) {
+    this.tenure = tenure;
     this.committer = committer;
     this.pager = pager;
   }
@@ -37,7 +40,7 @@ export class Heads {
       if ((lane.number === SCHEDULED_LANE && !all) || lane.messages === 0) continue;
       const entry = this.peek(lane, scan?.cursorIn(lane), appetite);
       if (entry === undefined) continue;
-      if (typeof entry === 'number') return 'pending';
+      if (typeof entry === 'number' || !this.tenure.lasts()) return 'pending';
       if (entry.seq > lane.leaseAsked && !looks) this.extendLease(lane, entry);
       if (!entry.content) this.read(lane, () => this.pager.loadContents(entry, appetite));
       return entry.content && (looks || (entry.seq <= lane.lease && lane.withdrawals === 0)) ? entry : 'pending';

@@ -14,7 +14,7 @@ export {
 } from './archive/index.ts';
 export type { AuditQuery, AuditRecord, AuditRow } from './audit.ts';
 export { BLOB_PART_BYTES, type Blobs, type Upload } from './blobs.ts';
-export { anyCase, escaped, storable } from './channel.ts';
+export { anyCase, escaped, fenced, selectBytes, storable } from './channel.ts';
 export { Cursor } from './cursor.ts';
 export { duplicateKey, keyPrefix, type Lookup } from './duplicates.ts';
 export type { Entry } from './entry.ts';

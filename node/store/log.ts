@@ -101,9 +101,11 @@ export class Log {
     return this.stager.insert('staged', position, [bodies]);
   }
 
-  /** Keeps the active lock. */
+  /** Keeps the active lock. With a synchronous standby it is a commit, which a deposed primary cannot finish. */
   heartbeat(): Promise<unknown> {
-    return this.appender.client.query('SELECT');
+    return this.appender.client.query(
+      "SELECT FROM migrations WHERE version = 1 AND current_setting('synchronous_standby_names') <> '' FOR UPDATE",
+    );
   }
 
   /** Creates the next segment on another connection, so that the writer never waits for it. */

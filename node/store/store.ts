@@ -5,14 +5,16 @@ import { ArchiveReader, Keeper, type Restored } from './archive/index.ts';
 import { type AuditQuery, type AuditRow, readAudit } from './audit.ts';
 import { Blobs } from './blobs.ts';
 import { ContentCache } from './cache.ts';
-import { Channel, connect } from './channel.ts';
+import type { Channel } from './channel.ts';
 import { Checkpointer } from './checkpointer.ts';
 import { Committer } from './committer.ts';
+import { Connections } from './connections.ts';
 import { Duplicates } from './duplicates.ts';
 import { Heads } from './heads.ts';
 import { Journal, type JournalRule } from './journal/index.ts';
 import { Log, type Position, SEGMENT_BYTES } from './log.ts';
 import { Pager } from './pager.ts';
+import { findPrimary } from './primary.ts';
 import { Reclaimer } from './reclaimer.ts';
 import { recover } from './recovery.ts';
 import { State } from './state.ts';
@@ -26,7 +28,8 @@ export interface StoreTuning {
 }
 
 export interface StoreOptions {
-  readonly database: pg.ClientConfig;
+  /** A server, or the members of a replicated group, of which the primary is used. */
+  readonly hosts: readonly pg.ClientConfig[];
   readonly node: Address;
   readonly cacheBytes: number;
   readonly journalKeepMs: number;
@@ -43,57 +46,6 @@ const DEFAULT_TUNING: StoreTuning = { checkpointMs: 2000, segmentBytes: SEGMENT_
 const WRITER_SETTINGS = 'SET plan_cache_mode = force_generic_plan';
 /** Staged bodies need no flush of their own: the commit that refers to them follows in the same write-ahead log. */
 const STAGER_SETTINGS = `${WRITER_SETTINGS}; SET synchronous_commit = off`;
-
-/** The connections of one activation. The first fault on any of them ends it. */
-class Connections {
-  readonly failed: Promise<Error>;
-  fail: (error: Error) => void = () => {};
-  readonly database: pg.ClientConfig;
-  private readonly guards = new Set<(error: Error) => void>();
-  private fault: Error | undefined;
-  private readonly clients: pg.Client[] = [];
-
-  constructor(database: pg.ClientConfig) {
-    this.database = database;
-    this.failed = new Promise((resolve) => {
-      this.fail = resolve;
-    });
-    void this.failed.then((error) => {
-      this.fault = error;
-      for (const reject of this.guards) reject(error);
-    });
-  }
-
-  /** With `settings`, a connection for the log: it may send a statement before the previous one is answered. */
-  async open(settings?: string): Promise<pg.Client> {
-    const client = await connect({ ...this.database, pipeline: settings !== undefined }, this.fail);
-    this.clients.push(client);
-    if (settings) await client.query(settings);
-    return client;
-  }
-
-  async channel(): Promise<Channel> {
-    return new Channel(await this.open(), this.fail);
-  }
-
-  /** A channel's task never settles after a fault, so whoever must go on waits through this. */
-  guard<Result>(work: Promise<Result>): Promise<Result> {
-    return new Promise((resolve, reject) => {
-      if (this.fault) reject(this.fault);
-      this.guards.add(reject);
-      void work.then(resolve, reject).finally(() => this.guards.delete(reject));
-    });
-  }
-
-  /** A goodbye to a server that does not answer would never end, so the sockets are closed after it. */
-  close(): void {
-    this.fail(new Error('The node is stopping'));
-    for (const client of this.clients) {
-      void client.end();
-      client.connection.stream.destroy();
-    }
-  }
-}
 
 /** A node's queues in PostgreSQL, for as long as this process is the active one and the database answers. */
 export class Store {
@@ -119,20 +71,29 @@ export class Store {
   private readonly timer: NodeJS.Timeout;
 
   static async open(options: StoreOptions): Promise<Store> {
-    const connections = new Connections(options.database);
-    let store: Store | undefined;
+    const connections = new Connections(await findPrimary(options.hosts), options.hosts);
+    const giveUp = (): void => connections.close();
+    options.signal.addEventListener('abort', giveUp);
     try {
-      const writer = await connections.open(WRITER_SETTINGS);
-      const activation = await activate(writer, options.node, options.signal, options.onStandby);
-      const channels = [await connections.channel(), await connections.channel(), await connections.channel()] as const;
-      const stager = await connections.open(STAGER_SETTINGS);
-      store = new Store(options, connections, [writer, stager], activation, channels);
-      await connections.guard(store.load(writer, activation));
-      return store;
+      options.signal.throwIfAborted();
+      return await connections.guard(Store.activate(options, connections));
     } catch (error) {
-      (store ?? connections).close();
+      connections.fail(error as Error);
       throw error;
+    } finally {
+      options.signal.removeEventListener('abort', giveUp);
     }
+  }
+
+  private static async activate(options: StoreOptions, connections: Connections): Promise<Store> {
+    const writer = await connections.open(WRITER_SETTINGS);
+    const activation = await activate(writer, options.node, connections.tenure, options.onStandby);
+    connections.epoch = activation.epoch;
+    const channels = await Promise.all([connections.channel(), connections.channel(), connections.channel()]);
+    const stager = await connections.open(STAGER_SETTINGS);
+    const store = new Store(options, connections, [writer, stager], activation, channels);
+    await store.load(writer, activation);
+    return store;
   }
 
   private constructor(
@@ -147,7 +108,7 @@ export class Store {
     this.epoch = activation.epoch;
     this.connections = connections;
     this.failed = connections.failed;
-    this.journal = new Journal(options.database, options.journalKeepMs, options.journalRules);
+    this.journal = new Journal(connections.database, options.journalKeepMs, options.journalRules);
     this.state = new State(activation.nextSeq, cache, this.journal);
     this.log = new Log(writer, stager, tuning.segmentBytes);
     this.duplicates = new Duplicates(reader);
@@ -169,16 +130,23 @@ export class Store {
       reclaimer,
     });
     this.checkpointer = checkpointer;
-    this.committer = new Committer({ state, log, cache, checkpointer, duplicates, fail: connections.fail });
+    const { fail, tenure } = connections;
+    this.committer = new Committer({ state, log, cache, checkpointer, duplicates, tenure, fail });
     this.pager = new Pager(reader, state, log, cache);
-    this.heads = new Heads(this.committer, this.pager);
+    this.heads = new Heads(this.committer, this.pager, tenure);
     this.timer = setInterval(() => {
-      if (this.epochs.length === 0) return;
+      // A long recovery leaves the writer idle.
+      if (this.epochs.length === 0) return void log.heartbeat().catch(fail);
       cache.age();
       checkpointer.wanted = true;
       this.committer.request();
     }, tuning.checkpointMs);
     void this.failed.then(() => this.close());
+  }
+
+  /** False from the moment at which another process could be active. */
+  get isActive(): boolean {
+    return this.connections.tenure.lasts() && !this.connections.fault;
   }
 
   /** A value set by `Committer.mark`, as last committed. */
@@ -224,13 +192,8 @@ export class Store {
   }
 
   /** A search may be slow, so it has a connection of its own, and its failure ends nothing else. */
-  async search<Result>(work: (client: pg.Client) => Promise<Result>): Promise<Result> {
-    const client = await connect(this.connections.database, () => {});
-    try {
-      return await work(client);
-    } finally {
-      await client.end();
-    }
+  search<Result>(work: (client: pg.Client) => Promise<Result>): Promise<Result> {
+    return this.connections.aside(work);
   }
 
   async audit(query: AuditQuery): Promise<AuditRow[]> {

@@ -4,6 +4,7 @@ import { PrivateCluster } from '../../store/cluster/index.ts';
 import { type Changes, planReload } from '../config/changes.ts';
 import type { Config } from '../config/config.ts';
 import { loadConfigAside } from '../config/load-aside.ts';
+import { hostsOf } from '../database-url.ts';
 import { causeOf } from '../failure.ts';
 import { Service } from '../service.ts';
 import { whenAborted } from '../signals.ts';
@@ -37,13 +38,13 @@ export class RunningNode implements Controlled {
     let cluster: PrivateCluster | undefined;
     try {
       if (http) await this.http.open(http, hasSibling);
-      if ('database' in storage) await this.serve({ connectionString: storage.database }, stop);
+      if ('database' in storage) await this.serve(hostsOf(storage.database), stop);
       else {
         this.service.monitor.dataFolder = storage.data;
         cluster = await PrivateCluster.start(storage.data, this.log).catch((error: NodeJS.ErrnoException) => {
           throw error.syscall ? new Error(`Cannot use the data folder (${error.message}). Change "data"`) : error;
         });
-        await this.serve(cluster.connection, stop);
+        await this.serve([cluster.connection], stop);
       }
     } finally {
       await cluster?.stop();
@@ -79,9 +80,9 @@ export class RunningNode implements Controlled {
     return changes;
   }
 
-  private async serve(database: pg.ClientConfig, stop: AbortSignal): Promise<void> {
+  private async serve(hosts: readonly pg.ClientConfig[], stop: AbortSignal): Promise<void> {
     if (stop.aborted) return;
     const { service } = this;
-    await Promise.all([service.run(database), whenAborted(stop).then(() => service.stop())]);
+    await Promise.all([service.run(...hosts), whenAborted(stop).then(() => service.stop())]);
   }
 }

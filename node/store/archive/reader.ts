@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import { Content } from '../../message/index.ts';
-import { connect } from '../channel.ts';
+import { connect, hangUp } from '../channel.ts';
 import type { Conditions } from './conditions.ts';
 import { readBlobPart, readStored } from './contents.ts';
 import type { Mark } from './pin.ts';
@@ -55,7 +55,6 @@ export class ArchiveReader {
   }
 
   close(): void {
-    void this.client.end();
-    this.client.connection.stream.destroy();
+    hangUp(this.client);
   }
 }

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { Refusal } from '../../message/index.ts';
-import { connect } from '../channel.ts';
+import { connect, hangUp } from '../channel.ts';
 
 const CONNECTIONS_MAX = 2;
 const WAITING_MAX = 256;
@@ -77,7 +77,6 @@ export class Readers {
 
   private end(client: pg.Client): void {
     this.wake(client);
-    void client.end();
-    client.connection.stream.destroy();
+    hangUp(client);
   }
 }
