@@ -33,6 +33,23 @@ export const accountRoutes: readonly Route[] = [
     },
   }),
   route({
+    method: 'GET',
+    path: '/api/endpoint',
+    summary: 'Where clients and children connect by AMQP or Core',
+    access: ['auditor', 'subscriber'],
+    answer: z.strictObject({
+      host: z.string().optional().describe('Absent if the node listens at all of its addresses'),
+      port: z.int(),
+      tls: z.boolean(),
+    }),
+    handle({ node, active }) {
+      const { hostname, port } = new URL(`amqp://${node.status(false).amqp}`);
+      const { tlsListeners } = active.settings as { tlsListeners?: readonly string[] };
+      const host = hostname === '0.0.0.0' || hostname === '[::]' ? undefined : hostname;
+      return { host, port: Number(port), tls: tlsListeners?.includes('amqp') ?? false };
+    },
+  }),
+  route({
     method: 'POST',
     path: '/api/session',
     summary: 'Log a browser in. Its requests then carry the cookie and the header "AOS2-Console: 1"',

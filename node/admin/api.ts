@@ -23,6 +23,8 @@ import type { ActiveNode, AdministeredNode } from './server.ts';
 const ANONYMOUS: Actor = { kind: 'anonymous', name: 'anonymous', roles: [] };
 /** A subscriber's largest body is a sub-subscriber's entry, and there are far more of them than admins. */
 const OTHERS_BODY_BYTES_MAX = 2 ** 16;
+/** What one subscriber may have under way at the routes that take a larger body. */
+const UPLOADS_MAX = 4;
 const NO_QUERY = z.strictObject({}, { error: 'this route takes no such parameter' });
 
 /** A request as a transport brings it. The body is read only once the actor has been admitted. */
@@ -37,10 +39,21 @@ export interface Incoming {
   identify(): Actor | Promise<Actor>;
 }
 
+interface Admitted {
+  readonly route: Route;
+  readonly params: Record<string, string>;
+  readonly query: Record<string, string>;
+  readonly path: string;
+  readonly actor: Actor;
+  /** The node below that it is for. */
+  readonly target: string | undefined;
+}
+
 /** Runs the routes, whichever way a request has come. */
 export class Api {
   readonly node: AdministeredNode;
   private readonly log: Logger;
+  private readonly uploads = new Map<string, number>();
 
   constructor(node: AdministeredNode, log: Logger) {
     this.node = node;
@@ -72,11 +85,27 @@ export class Api {
     if (isForBelow && !path.startsWith('/api/')) throw new ApiError(400, 'Only the routes under /api take "node"');
     const actor = route.access === 'anyone' && !isForBelow ? ANONYMOUS : await incoming.identify();
     admit(route, actor, incoming.transport);
+    const asked = { route, params, query, path, actor, target: isForBelow ? target : undefined };
+    if (actor.kind !== 'subscriber' || !route.rawBody) return this.serve(incoming, asked);
+    const running = this.uploads.get(actor.name) ?? 0;
+    if (running >= UPLOADS_MAX) {
+      throw new ApiError(429, `${actor.name} may have ${UPLOADS_MAX} sends under way here; REST takes more`);
+    }
+    this.uploads.set(actor.name, running + 1);
+    return this.serve(incoming, asked).finally(() => {
+      const left = (this.uploads.get(actor.name) ?? 1) - 1;
+      if (left > 0) this.uploads.set(actor.name, left);
+      else this.uploads.delete(actor.name);
+    });
+  }
+
+  private async serve(incoming: Incoming, { route, params, query, path, actor, target }: Admitted): Promise<Reply> {
+    const { node } = this;
     const bytesMax = route.bodyBytesMax ?? (actor.kind === 'admin' ? BODY_BYTES_DEFAULT : OTHERS_BODY_BYTES_MAX);
     const bytes = await read(incoming, bytesMax);
     checkStillHolds(node, actor);
     const { contentType, ifMatch, transport, http } = incoming;
-    if (isForBelow) {
+    if (target !== undefined) {
       const url = `${path}?${new URLSearchParams(query)}`;
       return sendDown(activeOf(node), target, { ...incoming, url, actor, bytes, answerTypes: route.rawAnswer });
     }
@@ -145,6 +174,9 @@ function admit({ access }: Route, { kind, name, roles }: Actor, transport: Incom
     caller === 'subscriber' ? kind === caller : roles.some(({ branch = EVERYTHING }) => permits(roles, caller, branch)),
   );
   if (isAdmitted) return;
+  if (access.length === 1 && access[0] === 'subscriber') {
+    throw new ApiError(403, `${name} is no subscriber, and so has no messages of its own`);
+  }
   const needed = access.filter((caller) => kind !== 'admin' || caller !== 'subscriber').join(' or ');
   const remedy = transport === 'link' ? '; parent.roles in the config of each node on the way must allow that too' : '';
   throw new ApiError(403, `${name} may not do this: it is for the role ${needed}${remedy}`);

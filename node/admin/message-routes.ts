@@ -1,12 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { Place, Selection, Taken } from '../broker/index.ts';
-import { flag, scalar, section } from '../cli/config/index.ts';
+import type { Selection, Taken } from '../broker/index.ts';
+import { flag, section } from '../cli/config/index.ts';
 import { commonBranch, type Role } from '../directory/index.ts';
 import { BACKLOG_PATH, backlogParams, requireTarget } from './backlog-routes.ts';
 import { addressOfQueue, type QueueName, type Reach, reachDeadLetters, reachQueue, selectionOf } from './backlogs.ts';
 import { ApiError } from './errors.ts';
-import { contentOf, download, envelopeOf, messageSchema } from './messages.ts';
+import { inboxRoutes } from './inbox-routes.ts';
+import { contentOf, cursorOf, download, envelopeOf, messageSchema, place } from './messages.ts';
+import { outboxRoutes } from './outbox-routes.ts';
 import { limitUpTo, next } from './paging.ts';
 import { type ApiRequest, type Route, route } from './route.ts';
 
@@ -21,12 +23,6 @@ interface Source {
   readonly params: z.ZodObject;
   reach(request: ApiRequest, role: Role): Reach;
 }
-
-const place = scalar((text): Place => {
-  const [, lane, seq] = /^(\d{1,2})-(\d{1,15})$/.exec(text) ?? [];
-  if (lane === undefined) throw new Error('give the "next" of the page before');
-  return { lane: Number(lane), seq: Number(seq) };
-}, 'string');
 
 const selector = z
   .string()
@@ -76,8 +72,7 @@ function readingRoutes({ listPath, noun, params, reach }: Source): Route[] {
           })),
         );
         if (content) await auditReading(request, reached, page);
-        const last = found.length > limit ? page.at(-1)?.delivery.entry : undefined;
-        return { items, next: last && `${last.lane.number}-${last.seq}` };
+        return { items, next: found.length > limit ? cursorOf(page.at(-1)) : undefined };
       },
     }),
     route({
@@ -176,6 +171,8 @@ const SOURCES: readonly Source[] = [
 
 export const messageRoutes: readonly Route[] = [
   ...SOURCES.flatMap((source) => [...readingRoutes(source), ...takingRoutes(source)]),
+  ...inboxRoutes,
+  ...outboxRoutes,
   route({
     method: 'POST',
     path: `${DEAD_LETTERS_PATH}/retry`,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { type Broker, LargeBody, type Taken } from '../broker/index.ts';
+import { type Broker, LargeBody, type Place, type Taken } from '../broker/index.ts';
+import { scalar } from '../cli/config/index.ts';
 import { readBody, readHead, type Value } from '../message/index.ts';
 import { formatValue, Presenter, type Shown } from '../rest/index.ts';
 import { Reply } from './route.ts';
@@ -44,6 +45,16 @@ export const messageSchema = z
       .describe('Only with the right to read bodies'),
   })
   .meta({ id: 'Message' });
+
+export const place = scalar((text): Place => {
+  const [, lane, seq] = /^(\d{1,2})-(\d{1,15})$/.exec(text) ?? [];
+  if (lane === undefined) throw new Error('give the "next" of the page before');
+  return { lane: Number(lane), seq: Number(seq) };
+}, 'string');
+
+export function cursorOf(last: Taken | undefined): string | undefined {
+  return last && `${last.delivery.entry.lane.number}-${last.delivery.entry.seq}`;
+}
 
 type Message = z.input<typeof messageSchema>;
 
