@@ -56,13 +56,21 @@ export class Presenter {
     this.defaultType = defaultType;
   }
 
-  async present<Result>(held: Shown, use: (representation: Representation) => Promise<Result>): Promise<Result> {
-    const { broker, defaultType } = this;
-    const { content } = held;
-    if (!content.blob) return use(represent(held, content, defaultType));
+  present<Result>(held: Shown, use: (representation: Representation) => Promise<Result>): Promise<Result> {
+    return this.open(held.content, (source) => use(represent(held, source, this.defaultType)));
+  }
+
+  /** With only the headers that describe the body. The properties that stand for those leave the head. */
+  presentBody<Result>(content: Content, head: Head, use: (body: Representation) => Promise<Result>): Promise<Result> {
+    return this.open(content, (source) => use(representBody(head, source, this.defaultType)));
+  }
+
+  private async open<Result>(content: Content, use: (source: Content | LargeBody) => Promise<Result>): Promise<Result> {
+    const { broker } = this;
+    if (!content.blob) return use(content);
     const large = await LargeBody.open(broker, content);
-    if (large) return use(represent(held, large, defaultType));
-    const result = this.turn.then(async () => use(represent(held, await convertible(broker, content), defaultType)));
+    if (large) return use(large);
+    const result = this.turn.then(async () => use(await convertible(broker, content)));
     this.turn = result.catch(() => {});
     return result;
   }
@@ -80,20 +88,30 @@ async function convertible(broker: Broker, content: Content): Promise<Content> {
 
 function represent({ delivery, content }: Shown, source: Content | LargeBody, defaultType?: string): Representation {
   const head = readHead(content, delivery.entry);
-  const decoded = readBody(source instanceof LargeBody ? source.likeness : source, head);
-  const body = source instanceof LargeBody ? source : bytesOf(decoded);
-  const headers = [KIND, decoded.kind, DELIVERY_COUNT, String(delivery.count + 1)];
+  const { kind, body, headers: entity } = representBody(head, source, defaultType);
+  const headers = [KIND, kind, DELIVERY_COUNT, String(delivery.count + 1)];
   for (const [name, field] of FIELDS) {
     const value = field.format(head);
     if (value !== undefined) headers.push(name, headerText(String(value)));
   }
-  const entity = takeEntityHeaders(head);
   addProperties(headers, head);
+  return { headers: headers.concat(entity), body };
+}
+
+function representBody(
+  head: Head,
+  source: Content | LargeBody,
+  defaultType: string | undefined,
+): Representation & Pick<Body, 'kind'> {
+  const decoded = readBody(source instanceof LargeBody ? source.likeness : source, head);
+  const body = source instanceof LargeBody ? source : bytesOf(decoded);
+  const entity = takeEntityHeaders(head);
   describeBody(entity, decoded, defaultType);
+  const headers: string[] = [];
   for (const [name, value] of entity) headers.push(name, value);
   // Last, because Node.js recodes a Content-Disposition that follows it.
   if (body.length !== undefined) headers.push('Content-Length', String(body.length));
-  return { headers, body };
+  return { kind: decoded.kind, headers, body };
 }
 
 /** Resolves when all of it has been handed to the operating system. */

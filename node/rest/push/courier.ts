@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Broker } from '../../broker/index.ts';
 import { rawBytes } from '../mapping/header-text.ts';
 import { type Held, Presenter, type Representation, transmit } from '../mapping/representation.ts';
+import { retryAfterMs } from '../retry-after.ts';
 import { filledIn, firstUrl, RETRY_WAIT_MS_MAX, type Registration, TEMPLATE } from './registration.ts';
 import { notAllowed, type Targets } from './targets.ts';
 
@@ -67,8 +68,7 @@ export class Courier {
     if (isDelivered(status)) return undefined;
     const cause = `${url.origin} answered ${status}`;
     if (status === 307 && headers.location) return { cause, waitMs: 0, redirect: new URL(headers.location, url) };
-    const asked = status === 503 && /^\d+$/.test(headers['retry-after'] ?? '');
-    const waitMs = asked ? Math.min(1000 * Number(headers['retry-after']), RETRY_WAIT_MS_MAX) : undefined;
+    const waitMs = status === 503 ? retryAfterMs(headers['retry-after'], RETRY_WAIT_MS_MAX) : undefined;
     return { cause, final: FINAL_STATUSES.has(status), waitMs };
   }
 

@@ -9,15 +9,17 @@ export class Targets {
     this.prefixes = prefixes.map((prefix) => new URL(prefix));
   }
 
-  /** Scheme, host and port must be those of a prefix, and the path must go on from it by whole segments. */
   allows(url: URL): boolean {
     if (url.username !== '' || url.password !== '' || !/^https?:$/.test(url.protocol)) return false;
-    return this.prefixes.some(({ origin, pathname }) => {
-      const folder = pathname.endsWith('/') ? pathname : `${pathname}/`;
-      const inside = `${url.pathname}/`.startsWith(folder);
-      return origin === url.origin && inside && (folder === '/' || !DISGUISED_STEP.test(url.pathname));
-    });
+    return this.prefixes.some((prefix) => liesUnder(url, prefix));
   }
+}
+
+/** Scheme, host and port must be those of the prefix, and the path must go on from it by whole segments. */
+export function liesUnder(url: URL, { origin, pathname }: URL): boolean {
+  const folder = pathname.endsWith('/') ? pathname : `${pathname}/`;
+  const inside = `${url.pathname}/`.startsWith(folder);
+  return origin === url.origin && inside && (folder === '/' || !DISGUISED_STEP.test(url.pathname));
 }
 
 /** Without the login and the query, which may hold secrets. */
