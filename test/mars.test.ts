@@ -233,3 +233,85 @@ it('answers getBp, getMeta and getProperties for a system of the caller alone', 
   ]);
   expect((await ask('getProperties', { 'hsys-id': 'ADP.B' })).status).toBe(403);
 });
+
+it("takes this node's own name off a queue, and then binds it", async () => {
+  const rows = ['P,ADP.A,0,ORG,RQ,A,B,1,0,HERE:SRV.IN', 'P,SRV,1,ORG,,A,B,1,1,HERE:OUT'];
+  const { send, take } = await start(rows, { router: { broker: 'HERE' }, flows: [service({ broker: 'HERE' })] });
+  await send('A');
+  expect((await take('OUT')).properties.HRoute_To).toBe('HERE:OUT');
+});
+
+/** `N.C` stands where the Kafka connector does, and its messages have what that gives a record. */
+async function startBridge(rows, ...settings) {
+  const steps = [{ fromKafka: { publishers: { P1: ['one'], P2: ['two', 'three'] } } }, 'process', 'finish'];
+  const started = await start(rows, { flows: [{ address: 'N.BRIDGE', steps }] });
+  await started.load('systems', 'ADDRESS,SYS_ID', 'N.C,SRV.BRIDGE');
+  await started.load(
+    'properties',
+    'SYS_ID;PROPERTY_NAME;PROPERTY_VALUE;DESCRIPTION',
+    'OTHER;MAP.three;NO;1',
+    ...settings,
+  );
+  const publish = (kafka_topic, headers = {}) =>
+    started.clients.C.send('N.BRIDGE', { body: 'event', application_properties: { kafka_topic, ...headers } });
+  return { ...started, publish };
+}
+
+it("gives a Kafka record MARS's headers, or their defaults", async () => {
+  const rows = ['D,SRV.BRIDGE,0,NULL,three,P2,SRV.BRIDGE,1,0,OUT', 'G,SRV.BRIDGE,0,ORG,EVENT,OWN,B,1,0,OUT'];
+  const { publish, take } = await startBridge(rows);
+  await publish('three');
+  const { properties } = await take('OUT');
+  expect(properties).toMatchObject({
+    HBPID: 'D',
+    stmq_type: 'three',
+    HPublisher: 'P2',
+    HMainID: properties.HMessageID,
+  });
+  expect(properties.HMessageID).toHaveLength(36);
+  expect(properties).not.toHaveProperty('HCorrelationMsgID');
+  const given = { HEventId: 'e2', HEventMainId: 'e1', HEventType: 'EVENT', HPublisher: 'OWN', HSYS_ID: 'ADP.A' };
+  await publish('three', { ...given, HOrganization: 'ORG', HReceiver: 'B' });
+  expect((await take('OUT')).properties).toMatchObject({
+    HBPID: 'G',
+    HMessageID: 'e2',
+    HCorrelationMsgID: 'e1',
+    HMainID: 'e1',
+    HSender: 'OWN',
+  });
+});
+
+it('follows the settings EMPTY, MAP and ROUTE while they are on', async () => {
+  const rows = [
+    'FIRST,SRV.BRIDGE,0,ORG,T1,P1,B,1,0,OUT',
+    'SECOND,SRV.BRIDGE,0,NULL,T2,P1,SRV.BRIDGE,1,0,OTHER',
+    'KEPT,SRV.BRIDGE,2,NULL,RS,P1,A,1,2,OUT',
+  ];
+  const { publish, take, dead } = await startBridge(
+    rows,
+    'SRV.BRIDGE;MAP.one;T1, T2;1',
+    'SRV.BRIDGE;ROUTE.T1:NULL;HReceiver=B,HOrganization=ORG,note=a=b;1',
+    'SRV.BRIDGE;ROUTE.T2:NULL;HReceiver=OFF;0',
+    'SRV.BRIDGE;ROUTE.T2:ORG;HReceiver=ELSE;1',
+    'SRV.BRIDGE;ROUTE.two:NULL;broken;1',
+    'SRV.BRIDGE;EMPTY.OLD;1;1',
+    'SRV.BRIDGE;EMPTY.KEPT;0;1',
+  );
+  await publish('one', { HBPID: 'OLD', HROUTE_HOP: '2', HEventId: 'e' });
+  expect((await take('OUT')).properties).toMatchObject({ HBPID: 'FIRST', note: 'a=b', HMessageID: 'e' });
+  const { properties } = await take('OTHER');
+  expect([properties.HBPID, properties.HMessageID, properties.note]).toEqual(['SECOND', 'e', undefined]);
+  await publish('three', { HBPID: 'KEPT', HROUTE_HOP: '2' });
+  expect((await take('OUT')).properties.HBPID).toBe('KEPT');
+  await publish('two');
+  expect(await dead()).toMatch(/ROUTE.two:NULL must be Header=value/);
+});
+
+it("names MARS's headers as Kafka's readers expect them", async () => {
+  const rows = ['P,ADP.A,0,ORG,RQ,A,B,1,0,SRV.IN', 'P,SRV,1,ORG,,A,B,1,1,OUT'];
+  const { send, take } = await start(rows, { flows: [service({}, 'toKafka')] });
+  await send('A', { HMessageID: 'm2', HCorrelationMsgID: 'm1', hpublisher: 'forged' });
+  const { properties } = await take('OUT');
+  expect(properties).toMatchObject({ HEventId: 'm2', HEventMainId: 'm1', HEventType: 'RQ', HPublisher: 'A' });
+  expect(properties).not.toHaveProperty('hpublisher');
+});

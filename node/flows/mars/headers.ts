@@ -40,6 +40,12 @@ export class Headers {
     );
   }
 
+  /** As `with`, but `JMSType` becomes the message's type. */
+  withTyped(changes: Readonly<Record<string, string>>): Message {
+    const { JMSType: type = '' } = changes;
+    return this.with({ ...changes, JMSType: '', stmq_type: type }).withHead({ subject: type || undefined });
+  }
+
   private spelled(name: string): readonly string[] {
     return this.spellings.get(name.toLowerCase()) ?? [];
   }

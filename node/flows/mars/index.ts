@@ -1,5 +1,6 @@
 import { section } from '../shapes.ts';
 import type { StepKind } from '../step.ts';
+import { fromKafka, toKafka } from './bridge.ts';
 import { storedName } from './columns.ts';
 import { keepBodies } from './keep.ts';
 import { finish, processGuard, processHop } from './process.ts';
@@ -22,7 +23,15 @@ const stockFilter: StepKind<{ keepBodies: number }> = {
   },
 };
 
-export const MARS_STEPS: readonly StepKind[] = [processHop, finish, processGuard, processThrottle, stockFilter];
+export const MARS_STEPS: readonly StepKind[] = [
+  processHop,
+  finish,
+  processGuard,
+  processThrottle,
+  stockFilter,
+  fromKafka,
+  toKafka,
+];
 
 export async function loadRuleParser(): Promise<(rule: string) => unknown> {
   return (await import('./rule.ts')).parseRule;

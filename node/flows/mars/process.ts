@@ -13,11 +13,13 @@ import { ANY_SYSTEM, bound, type MarsRow, systemAmong, systemsOf, type Tables } 
 export const STOCK_QUEUE = 'MARS.BP_ROUTER.STOCK.TRANSIT';
 const ROUTE_TO = 'process to';
 const FROM_BROKER = ':FROM_BROKER:';
+const BROKER = /^[\w-]+$/;
 const SHOWN_MAX = 100;
 
 const schema = section({
   service: z.string().min(1).optional(),
   brokerSwitch: flag.optional(),
+  broker: z.string().regex(BROKER, 'write the name that the tables give this node, such as BROKER1').optional(),
   stock: recipient.default(STOCK_QUEUE),
   hardMode: flag.optional(),
   keepBodies,
@@ -52,7 +54,7 @@ function switched(row: MarsRow, changes: Record<string, string>): string {
   if (row.cell('JMS_TYPE') !== '' || !broker) return queue;
   changes.JMSType = type;
   if (queue.includes(':')) return queue;
-  if (!/^[\w-]+$/.test(broker)) throw new Error('the type names no broker after FROM_BROKER');
+  if (!BROKER.test(broker)) throw new Error('the type names no broker after FROM_BROKER');
   changes.HRoute_To = `${broker}:${queue}`;
   return changes.HRoute_To;
 }
@@ -77,17 +79,16 @@ function hop(message: Message, config: Config, context: Context): Result {
   const changes: Record<string, string> = headersAfter(row, method, headers.get);
   changes.HMessageID = headers.get('HMessageID') || randomUUID();
   const queue = config.brokerSwitch ? switched(row, changes) : row.cell('ROUTE_TO');
-  const { JMSType: type = '' } = changes;
   const priority = Number(row.cell('PRIORITY') || message.head.priority);
   const faultTo = row.cell('FAULT_ROUTE_TO');
   return next(
     headers
-      .with({ ...changes, JMSType: '', HSYS_ID: '', stmq_type: type })
-      .withHead({ subject: type || undefined, priority })
+      .withTyped({ ...changes, HSYS_ID: '' })
+      .withHead({ priority })
       .withVariables({
         ...archived(config.keepBodies, changes.WRITE_BODY === '1'),
-        [ROUTE_TO]: bound(tables, queue),
-        [FAULT_TO]: faultTo ? bound(tables, faultTo) : undefined,
+        [ROUTE_TO]: bound(tables, queue, config.broker),
+        [FAULT_TO]: faultTo ? bound(tables, faultTo, config.broker) : undefined,
         [`${FAULT_PROPERTY}HFault_Hop`]: row.cell('FAULT_HOP') || undefined,
       }),
   );

@@ -69,9 +69,10 @@ const systems = derived('systems', (rows) => groupedBy(rows, (row) => addressKey
 
 export const propertiesBySystem = derived('properties', (rows) => groupedBy(rows, (row) => row.cell('SYS_ID')));
 
-/** The address that a name of the tables is bound to, or else the name. */
-export function bound(tables: Tables, name: string): string {
-  return bindings(tables).get(name)?.[0]?.checked().cell('ADDRESS') ?? name;
+/** The address that a name of the tables is bound to, or else the name. `broker` is this node's own prefix. */
+export function bound(tables: Tables, name: string, broker?: string): string {
+  const address = bindings(tables).get(name)?.[0]?.checked().cell('ADDRESS');
+  return address ?? (broker && name.startsWith(`${broker}:`) ? bound(tables, name.slice(broker.length + 1)) : name);
 }
 
 /** Among an address's systems, it means that its headers are believed. */
