@@ -67,6 +67,11 @@ export class Admission {
     return this.authenticator.honours(account) && this.broker.hindrance(account.principal) === undefined;
   }
 
+  /** Ends the browsers' sessions that no longer hold. */
+  reviewSessions(): void {
+    this.authenticator.sessions.keepOnly((account) => this.honours(account));
+  }
+
   private settle(proving: Promise<Account>): Promise<Login | LoginRefusal> {
     return proving.then(
       (account) => this.admit(account),
