@@ -19,12 +19,13 @@ import {
 } from './route.ts';
 import { ROUTES } from './routes.ts';
 import type { ActiveNode, AdministeredNode } from './server.ts';
+import { Uploads } from './uploads.ts';
 
 const ANONYMOUS: Actor = { kind: 'anonymous', name: 'anonymous', roles: [] };
 /** A subscriber's largest body is a sub-subscriber's entry, and there are far more of them than admins. */
 const OTHERS_BODY_BYTES_MAX = 2 ** 16;
 /** What one subscriber may have under way at the routes that take a larger body. */
-const UPLOADS_MAX = 4;
+const SENDS_MAX = 4;
 const NO_QUERY = z.strictObject({}, { error: 'this route takes no such parameter' });
 
 /** A request as a transport brings it. The body is read only once the actor has been admitted. */
@@ -53,7 +54,9 @@ interface Admitted {
 export class Api {
   readonly node: AdministeredNode;
   private readonly log: Logger;
-  private readonly uploads = new Map<string, number>();
+  private readonly uploads = new Uploads();
+  /** By their subscribers. They are bounded apart from `uploads`, so that they cannot keep an admin's import out. */
+  private readonly sends = new Map<string, number>();
 
   constructor(node: AdministeredNode, log: Logger) {
     this.node = node;
@@ -73,6 +76,8 @@ export class Api {
       }
       this.log.error({ err: cause, path: incoming.url.split('?')[0] }, 'an API request failed');
       return new ApiError(500, "The request failed; the node's log has the cause").reply;
+    } finally {
+      this.uploads.end(incoming);
     }
   }
 
@@ -87,21 +92,23 @@ export class Api {
     admit(route, actor, incoming.transport);
     const asked = { route, params, query, path, actor, target: isForBelow ? target : undefined };
     if (actor.kind !== 'subscriber' || !route.rawBody) return this.serve(incoming, asked);
-    const running = this.uploads.get(actor.name) ?? 0;
-    if (running >= UPLOADS_MAX) {
-      throw new ApiError(429, `${actor.name} may have ${UPLOADS_MAX} sends under way here; REST takes more`);
+    const running = this.sends.get(actor.name) ?? 0;
+    if (running >= SENDS_MAX) {
+      throw new ApiError(429, `${actor.name} may have ${SENDS_MAX} sends under way here; REST takes more`);
     }
-    this.uploads.set(actor.name, running + 1);
+    this.sends.set(actor.name, running + 1);
     return this.serve(incoming, asked).finally(() => {
-      const left = (this.uploads.get(actor.name) ?? 1) - 1;
-      if (left > 0) this.uploads.set(actor.name, left);
-      else this.uploads.delete(actor.name);
+      const left = (this.sends.get(actor.name) ?? 1) - 1;
+      if (left > 0) this.sends.set(actor.name, left);
+      else this.sends.delete(actor.name);
     });
   }
 
   private async serve(incoming: Incoming, { route, params, query, path, actor, target }: Admitted): Promise<Reply> {
     const { node } = this;
     const bytesMax = route.bodyBytesMax ?? (actor.kind === 'admin' ? BODY_BYTES_DEFAULT : OTHERS_BODY_BYTES_MAX);
+    const declaredBytes = Math.min(Number(incoming.http?.headers['content-length'] ?? bytesMax), bytesMax);
+    if (actor.kind !== 'subscriber') this.uploads.begin(incoming, declaredBytes);
     const bytes = await read(incoming, bytesMax);
     checkStillHolds(node, actor);
     const { contentType, ifMatch, transport, http } = incoming;

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Account, ProvenAccount } from '../directory/index.ts';
+import { doorway } from '../socket/index.ts';
 import { CONSOLE_HEADER, isFromConsole, readCookie } from './cookie.ts';
 import { ApiError } from './errors.ts';
 import type { Actor } from './route.ts';
@@ -8,7 +9,9 @@ import type { AdministeredNode } from './server.ts';
 /** Who has sent a request from the network. */
 export async function identify(node: AdministeredNode, request: IncomingMessage): Promise<Actor> {
   const account = usesSession(node, request) ? ofSession(node, request) : node.authenticator.ofRequest(request);
-  return actorOf(node, await account);
+  const actor = actorOf(node, await account);
+  if (actor.kind === 'admin') doorway.admit(request.socket, true);
+  return actor;
 }
 
 /** The console's requests never go by credentials that the browser has cached, which no logout could end. */
