@@ -3,7 +3,9 @@ import {
   ALL_ROLES,
   type Change,
   COLLECTIONS,
+  connectorAddress,
   type Directory,
+  dials,
   type Entries,
   type EntryProblem,
   EVERYTHING,
@@ -85,6 +87,8 @@ export class Authority {
     if (collection === 'queues' || collection === 'topics' || collection === 'tables') return [localAddress(key, node)];
     if (collection === 'tokens') return entry ? this.addressesOf(this.subjectOf(entry)) : [node.key];
     if (collection === 'archive') return [entry?.from ?? entry?.to ?? node.key];
+    if (collection === 'connectors') return [entry ? connectorAddress(entry, node) : node.key];
+    if (collection === 'services') return [entry?.address ?? (isUnder(key, node.key) ? key : node.key)];
     if (collection !== 'admins') return [key];
     const { roles = ALL_ROLES } = entry ?? entries.admins.get(key) ?? { roles: [] };
     return roles.length > 0 ? roles.map(({ branch = EVERYTHING }) => branch) : [node.key];
@@ -109,7 +113,9 @@ export class Authority {
     const role = collection === 'states' ? 'operator' : 'administrator';
     const sides = entry && !before.entry ? [change] : entry ? [before, change] : [before];
     for (const side of sides) for (const address of this.addressesOf(side)) yield [name, role, address];
-    if (collection === 'admins') {
+    // The node dials from inside its network, and what a source brings may go to anyone.
+    if (dials(collection)) yield [name, role, this.directory.node.key];
+    else if (collection === 'admins') {
       for (const side of sides) yield* this.powersOf(side);
       // In the audit, `name@node` is an admin of that node.
       if (entry && !before.entry) yield* this.nameClaims(name, key.slice(key.lastIndexOf('@') + 1));

@@ -23,7 +23,8 @@ export interface Reach {
 /** The address whose admins look after a queue. What waits for the parent is this node's. */
 export function addressOfQueue(broker: Broker, { kind, name }: QueueName): string {
   const { node, routes } = broker.directory;
-  if (kind === 'subscriber' || kind === 'flow') return name;
+  if (kind === 'subscriber' || kind === 'flow' || kind === 'service') return name;
+  if (kind === 'connector') return broker.directory.remoteKey(name);
   if (kind === 'link') return name === routes.parent?.name ? node.key : name;
   if (kind === 'queue') return addressKey(localAddress(name, node));
   const queue = broker.queues.get(`${kind} ${name}`);

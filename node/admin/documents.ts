@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import {
   address,
@@ -8,7 +9,7 @@ import {
   writeKeep,
   writeQueue,
 } from '../cli/config/index.ts';
-import { type Entries, nameOf, SECRET_KEYS, type Secret, withoutSecrets } from '../directory/index.ts';
+import { dials, type Entries, nameOf, SECRET_KEYS, type Secret, withoutSecrets } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import { check } from './errors.ts';
 
@@ -25,6 +26,9 @@ const VALUES_MAX = 100_000;
 const TABLE_VALUES_MAX = 1_500_000;
 /** They name files of the node's machine, and are neither shown nor taken. */
 const CONFIG_ONLY_KEYS = ['mq'];
+
+/** They say who gets to see an entry's secrets. */
+const DESTINATION_KEYS = ['kind', 'url', 'urls', 'tls', 'allowPlaintext'];
 
 /** What the node adds to a document. They are ignored when it comes back, but for a new subscriber's `createdBy`. */
 export const READ_ONLY = {
@@ -46,6 +50,7 @@ export function toDocument(collection: Documented, entry: Entries[Documented]): 
   const document = without(withoutSecrets(entry), CONFIG_ONLY_KEYS);
   if ('queue' in entry && entry.queue) document.queue = writeQueue(entry.queue);
   if ('keep' in entry) return { name: nameOf(collection, entry), ...document, keep: writeKeep(entry.keep) };
+  if (collection === 'services') return { name: nameOf(collection, entry), ...document };
   const { connect } = (document.stdp ?? {}) as { connect?: { host: string; port: number } };
   if (collection === 'subscribers' && connect)
     document.stdp = { ...(document.stdp as object), connect: formatEndpoint(connect) };
@@ -71,6 +76,7 @@ export function readDocument<Name extends Documented>(
   }
   const ignored = Object.keys(READ_ONLY).filter((key) => collection !== 'subscribers' || key !== 'createdBy');
   const schema = collection === 'subscribers' ? MADE_SUBSCRIBER : entrySchemas[collection];
+  if (dials(collection)) return readDialling(schema, without(json, ignored), existing as Document | undefined) as never;
   const result = check<object>(schema, asYamlGives(without(json, ignored), 0));
   if ('problems' in result) return result;
   const [maker, knownMaker] = [result.value, existing].map((each) => each && Reflect.get(each, 'createdBy'));
@@ -85,6 +91,21 @@ export function readDocument<Name extends Documented>(
   };
   const problems = 'password' in entrySchemas[collection].shape ? [...checkSecret(entry, [])] : [];
   return problems.length > 0 ? { problems } : { value: entry as Entries[Name] };
+}
+
+/** A secret that is left out is kept, but only while it goes to the same servers under the same protection. */
+function readDialling(
+  schema: z.ZodType<object>,
+  json: Document,
+  existing: Document = {},
+): { value: object } | { problems: Problem[] } {
+  const kept = SECRET_KEYS.filter((key) => existing[key] !== undefined && json[key] === undefined);
+  const secrets = Object.fromEntries(kept.map((key) => [key, existing[key]]));
+  const result = check<object>(schema, asYamlGives({ ...json, ...secrets }, 0));
+  if ('problems' in result) return result;
+  const moved = DESTINATION_KEYS.find((key) => !isDeepStrictEqual(Reflect.get(result.value, key), existing[key]));
+  if (!moved || kept.length === 0) return result;
+  return { problems: kept.map((key) => ({ path: [key], text: `"${moved}" has changed, so give it again, or null` })) };
 }
 
 /** RFC 7396, but a null at the top stays, so that `readDocument` sees a secret being removed. */

@@ -1,15 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Broker } from '../broker/index.ts';
-import {
-  type Change,
-  COLLECTIONS,
-  type Entries,
-  keyOf,
-  localAddress,
-  nameOf,
-  putting,
-  SECRET_KEYS,
-} from '../directory/index.ts';
+import { type Change, COLLECTIONS, type Entries, keyOf, nameOf, putting, SECRET_KEYS } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import { Authority } from './authority.ts';
 import { applyChanges } from './changes.ts';
@@ -127,14 +118,13 @@ export class EntryStore {
   view(entry: Entry): Document {
     const { collection, broker } = this;
     const key = keyOf(collection, nameOf(collection, entry));
-    const isLocal = collection === 'queues' || collection === 'topics';
     return {
       ...toDocument(collection, entry),
       fromConfig: broker.registry.isFromConfig(collection, key),
       effectiveState:
         collection === 'admins' || collection === 'archive' || collection === 'tables'
           ? undefined
-          : effectiveState(broker, isLocal ? localAddress(key, broker.directory.node) : key),
+          : effectiveState(broker, Authority.of(this.request).addressesOf(putting(collection, entry))[0] as string),
     };
   }
 

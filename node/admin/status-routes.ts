@@ -20,6 +20,8 @@ export const QUEUE_KINDS = [
   'link',
   'dead',
   'flow',
+  'connector',
+  'service',
 ] as const satisfies QueueKind[];
 
 export const queueStatusSchema = z.strictObject({

@@ -1,5 +1,6 @@
 import {
   type Authenticator,
+  connectorOf,
   Directory,
   type DirectoryDefinition,
   localAddress,
@@ -66,6 +67,10 @@ export class Broker {
   readonly logins = new Map<Login, OpenLogin>();
   /** By the names that the store knows them by. */
   readonly queues = new Map<string, Queue>();
+  /** The names of the queues that each connector has. */
+  readonly remotes = new Map<string, Set<string>>();
+  /** Told of each new queue of a connector. */
+  onRemote: ((queue: Queue) => void) | undefined;
   private readonly reads = new Set<Promise<unknown>>();
   private counter = 0;
 
@@ -141,6 +146,10 @@ export class Broker {
       queue = new Queue(this, kind, name, this.directory.queueDefaults);
       this.queues.set(queue.stored.name, queue);
       this.govern(queue);
+      if (kind === 'connector') {
+        this.remotes.set(connectorOf(name), (this.remotes.get(connectorOf(name)) ?? new Set()).add(name));
+        this.onRemote?.(queue);
+      }
     }
     return queue;
   }
@@ -154,7 +163,8 @@ export class Broker {
   /** The key of the address whose state a queue shares, and whose admins look after it. */
   addressOf({ kind, name }: Queue): string {
     const { node, localNames } = this.directory;
-    if (kind === 'subscriber' || kind === 'link' || kind === 'flow') return name;
+    if (kind === 'subscriber' || kind === 'link' || kind === 'flow' || kind === 'service') return name;
+    if (kind === 'connector') return this.directory.remoteKey(name);
     if (kind === 'queue') return addressKey(localNames.get(name)?.address ?? localAddress(name, node));
     const owned = kind === 'temporary' ? this.temporaries.at(name) : this.topics.withQueue(name);
     return owned?.owner ?? node.key;
@@ -163,10 +173,7 @@ export class Broker {
   /** Gives a queue the policy and the state that the directory has for it. */
   govern(queue: Queue): void {
     const { directory } = this;
-    const { held, suspended } =
-      directory.entries.states.size > 0 && queue.kind !== 'dead'
-        ? directory.statesOf(this.addressOf(queue))
-        : NO_STATES;
+    const { held, suspended } = directory.entries.states.size > 0 ? this.statesOf(queue) : NO_STATES;
     queue.policy = this.policyOf(queue.kind, queue.name);
     if (queue.held && !(held || suspended)) queue.dispatcher.wake();
     queue.held = (held || suspended) ?? false;
@@ -180,6 +187,7 @@ export class Broker {
   forget(queue: Queue): void {
     this.queues.delete(queue.stored.name);
     this.store.state.queues.delete(queue.stored.name);
+    if (queue.kind === 'connector') this.remotes.get(connectorOf(queue.name))?.delete(queue.name);
   }
 
   /** False for a queue that holds messages after its entry has left the directory. */
@@ -188,6 +196,7 @@ export class Broker {
     const { routes, localNames } = this.directory;
     if (kind === 'dead' || this.moves.withholds(queue)) return true;
     if (kind === 'queue') return localNames.get(name)?.kind === kind;
+    if (kind === 'connector') return this.directory.remote(name)?.target !== undefined;
     if (kind !== 'subscription') return routes.has({ kind, name });
     const subscription = this.topics.withQueue(name);
     if (!subscription?.durable) return subscription !== undefined;
@@ -229,10 +238,17 @@ export class Broker {
     this.timers.stop();
   }
 
+  private statesOf(queue: Queue): States {
+    if (queue.kind === 'connector') return this.directory.remoteStates(queue.name);
+    return queue.kind === 'dead' ? NO_STATES : this.directory.statesOf(this.addressOf(queue));
+  }
+
   private policyOf(kind: QueueKind, name: string): QueuePolicy {
     const { directory } = this;
     if (kind === 'subscriber') return directory.policyOf(name);
     if (kind === 'flow') return { ...directory.queueDefaults, ...directory.entries.flows.get(name)?.queue };
+    if (kind === 'service') return { ...directory.queueDefaults, ...directory.entries.services.get(name)?.queue };
+    if (kind === 'connector') return { ...directory.queueDefaults, ...directory.remote(name)?.connector.queue };
     if (kind !== 'queue' && kind !== 'subscription') return directory.queueDefaults;
     const localName = kind === 'queue' ? name : this.topics.withQueue(name)?.topic;
     return directory.localNames.get(localName ?? '')?.policy ?? directory.queueDefaults;

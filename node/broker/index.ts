@@ -4,6 +4,7 @@ export {
   type Arrival,
   Assembly,
   arrive,
+  arriveWhole,
   BODY_FRAMING_BYTES,
   checkSize,
   INLINE_BYTES_MAX,
@@ -41,6 +42,7 @@ export { type ChangeOptions, type ChangeProblem, ChangeRefusal } from './registr
 export { Relay, readLabel } from './relay.ts';
 export {
   type Acceptance,
+  barOf,
   type Interceptor,
   LOCAL,
   LOCAL_TEST,
@@ -51,7 +53,7 @@ export {
   outlookOf,
   type Passage,
 } from './router.ts';
-export { revived } from './stored-entries.ts';
+export { hasPassword, revived } from './stored-entries.ts';
 export { arriveUploaded, LargeBody } from './streamed-body.ts';
 export type { Temporary } from './temporaries.ts';
 export { type Subscription, subscriptionName } from './topics.ts';

@@ -1,4 +1,4 @@
-import { type Destination, isUnder, type States } from '../directory/index.ts';
+import { connectorOf, type Destination, isUnder, type States } from '../directory/index.ts';
 import {
   ADDRESS_LENGTH_MAX,
   type Address,
@@ -16,6 +16,9 @@ import { type Section, writeSections } from './sections.ts';
 
 /** A message that has crossed this many links, or been re-addressed this often at one node, is in a loop. */
 export const HOPS_MAX = 32;
+
+/** A pattern lets senders choose the names, and each takes a queue and a connection. */
+const REMOTES_MAX = 1000;
 
 /** What a plan depends on besides its recipients. */
 export interface Circumstances {
@@ -51,6 +54,8 @@ export interface PlannedCopy extends Addressed {
   readonly isFlooded?: boolean;
   /** Whether it would go back to a neighbour that does not take it. */
   readonly isBarred?: boolean;
+  /** Who may send there, if not all. */
+  readonly senders?: readonly string[] | undefined;
   /** Set if a flow has caught it. Its duplicate key stays that of its recipient, and one behind a link has none. */
   readonly caught?: { readonly keyOwner: string | undefined };
 }
@@ -76,6 +81,8 @@ export interface Plan {
   /** The keys of the groups whose members it covers. */
   readonly groups: readonly string[];
   readonly hasBroadcast: boolean;
+  /** The named copies whose recipients take messages from some `senders` only. */
+  readonly guarded: readonly PlannedCopy[];
   /** Whether another node may lead a copy to a recipient that a second copy reaches too. */
   readonly splits: boolean;
 }
@@ -112,6 +119,7 @@ export class Planner {
   private readonly pending: Recipient[] = [];
   private readonly seen = new Set<string>();
   private readonly copies: PlannedCopy[] = [];
+  private readonly guarded: PlannedCopy[] = [];
   private readonly topics: Plan['topics'][number][] = [];
   private readonly failures: Failure[] = [];
   private readonly limiting = new Set<Queue>();
@@ -150,6 +158,7 @@ export class Planner {
       limiting: [...this.limiting],
       groups: [...this.groups],
       hasBroadcast,
+      guarded: this.guarded,
       splits,
     };
   }
@@ -162,17 +171,38 @@ export class Planner {
       if (this.isNew(address.key)) this.broadcast(recipient, branch);
       return;
     }
-    const destination = address.key ? directory.routes.resolve(address) : directory.localNames.get(address.text);
+    const destination = address.key ? directory.routes.resolve(address) : this.localDestination(address.text);
+    const fault = destination?.kind === 'connector' && this.remoteFault(destination.name);
     if (!destination || this.isLostTemporary(address, destination)) {
       if (this.isNew(address.key)) this.fail(recipient, 'unknown-address', this.unknown(address));
-    } else this.reach(recipient, destination);
+    } else if (!fault) this.reach(recipient, destination);
+    else if (this.isNew(address.key || ` ${address.text}`)) this.fail(recipient, ...fault);
+  }
+
+  private localDestination(name: string): Destination | undefined {
+    const { directory } = this.broker;
+    return directory.localNames.get(name) ?? (directory.remote(name) && { kind: 'connector', name });
+  }
+
+  private remoteFault(localName: string): [RefusalCode, string] | undefined {
+    const { directory, remotes } = this.broker;
+    const connector = connectorOf(localName);
+    const { name, target } = directory.remote(localName) ?? {};
+    if (!name) return ['unknown-address', `The connector ${connector} takes messages only for its targets`];
+    if (!target) return ['unknown-address', `The connector ${connector} has no target ${name}; list it in "targets"`];
+    const known = remotes.get(connector);
+    if (target.name === name || !known || known.has(localName) || known.size < REMOTES_MAX) return undefined;
+    return ['limit-exceeded', `The connector ${connector} may have ${REMOTES_MAX} targets in use`];
   }
 
   private reach(recipient: Recipient, { kind, name }: Destination): void {
     const { broker } = this;
     const { address, via, by } = recipient;
     const queue = kind === 'group' || kind === 'alias' || kind === 'topic' ? undefined : broker.queue(kind, name);
-    const states = broker.directory.statesOf(this.stateKey(address, { kind, name }));
+    const states =
+      kind === 'connector'
+        ? broker.directory.remoteStates(name)
+        : broker.directory.statesOf(this.stateKey(address, { kind, name }));
     const isLast = queue ? queue.isLastHop && kind !== 'flow' : kind === 'topic';
     const obstacle = this.obstacle(address, states, isLast);
     if (this.watch) this.report(address.text, { kind, name }, states, queue);
@@ -190,15 +220,25 @@ export class Planner {
     else {
       if (by === 'name' || by === 'alias') this.limiting.add(queue);
       if (kind === 'link') this.share(queue, recipient);
+      else if (queue.leadsOut) this.handOut(queue, recipient);
       else this.copies.push({ queue, to: address.text, via, isFlooded: by === 'broadcast' && recipient.hops === 0 });
     }
+  }
+
+  private handOut(queue: Queue, { address, via, by }: Recipient): void {
+    const { directory } = this.broker;
+    const entry =
+      queue.kind === 'service' ? directory.entries.services.get(queue.name) : directory.remote(queue.name)?.target;
+    const copy = { queue, to: address.text, via, senders: entry?.senders };
+    this.copies.push(copy);
+    if (copy.senders && (by === 'name' || by === 'alias')) this.guarded.push(copy);
   }
 
   /** A reply to a temporary queue is never caught. */
   private isCaught({ address, via, by, hops }: Recipient, destination: Destination, own: Queue | undefined): boolean {
     const { kind, name } = destination;
     const key = this.stateKey(address, destination);
-    const isLocal = kind === 'queue' || kind === 'topic';
+    const isLocal = kind === 'queue' || kind === 'topic' || kind === 'connector';
     const catcher = this.given.catchers?.find(
       ({ flow, to }) =>
         (kind !== 'flow' || name !== flow) && (to === undefined || (isLocal && to === name) || isUnder(key, to)),
@@ -215,7 +255,8 @@ export class Planner {
   private report(address: string, { kind, name }: Destination, states: States, queue: Queue | undefined): void {
     const set = (['held', 'suspended', 'test'] as const).filter((state) => states[state]);
     if (set.length > 0) this.watch?.({ address, rule: 'state', target: set.join(', ') });
-    const rule = kind === 'subscriber' || kind === 'temporary' ? 'queue' : kind;
+    const rule =
+      kind === 'subscriber' || kind === 'temporary' || kind === 'connector' || kind === 'service' ? 'queue' : kind;
     const target = kind === 'alias' ? this.broker.directory.entries.aliases.get(name)?.to : queue?.redirect;
     this.watch?.({ address, rule: queue?.redirect === undefined ? rule : 'redirect', target: target ?? name });
   }
@@ -302,13 +343,14 @@ export class Planner {
   }
 
   /** A temporary queue or topic is in the state of its owner. */
-  private stateKey({ key }: Address, { name }: Destination): string {
+  private stateKey({ key }: Address, { kind, name }: Destination): string {
     const { temporaries, directory } = this.broker;
+    if (kind === 'connector') return directory.remoteKey(name);
     return temporaries.at(name)?.owner ?? (key || addressKey(directory.localNames.get(name)?.address ?? ''));
   }
 
   private addressOf(text: string): Address {
-    return this.broker.directory.localNames.has(text) ? { text, key: '' } : parseRecipient(text);
+    return this.broker.directory.isLocalName(text) ? { text, key: '' } : parseRecipient(text);
   }
 
   private isNew(key: string): boolean {

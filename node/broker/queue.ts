@@ -5,7 +5,8 @@ import { Consumer, type Delivery, type Outcome, type Reading, type Sink } from '
 import { Dispatcher } from './dispatcher.ts';
 import { QueueMeter } from './meters/meters.ts';
 
-export type QueueKind = 'subscriber' | 'queue' | 'subscription' | 'temporary' | 'link' | 'dead' | 'flow';
+export type QueueKind =
+  'subscriber' | 'queue' | 'subscription' | 'temporary' | 'link' | 'dead' | 'flow' | 'connector' | 'service';
 
 /** With this many messages backing off, no new one is tried: the fault is then hardly in the messages. */
 const DELAYED_MAX = 10_000;
@@ -68,7 +69,12 @@ export class Queue {
 
   /** Message groups matter only where recipients compete. */
   get keepsGroups(): boolean {
-    return this.kind !== 'link' && this.kind !== 'dead' && this.kind !== 'flow';
+    return this.kind !== 'link' && this.kind !== 'dead' && this.kind !== 'flow' && !this.leadsOut;
+  }
+
+  /** Whether its messages go to another broker or to a web service. */
+  get leadsOut(): boolean {
+    return this.kind === 'connector' || this.kind === 'service';
   }
 
   backsOffUntil(entry: Entry): number | undefined {

@@ -6,8 +6,10 @@ import {
   COLLECTIONS,
   type Collection,
   commonBranch,
+  connectorAddress,
   type Directory,
   type DirectoryDefinition,
+  dials,
   type EntryProblem,
   EVERYTHING,
   keyOf,
@@ -252,7 +254,7 @@ export class Registry {
 /** Whether the entry may set the policy or the state of any queue but a subscriber's own. */
 function governsOthers({ collection, entry }: Change): boolean {
   if (collection === 'subscribers') return entry?.queue !== undefined;
-  return collection === 'states' || collection === 'queues' || collection === 'topics' || collection === 'flows';
+  return dials(collection) || ['states', 'queues', 'topics', 'flows'].includes(collection);
 }
 
 function markOf({ collection, key }: Pick<Change, 'collection' | 'key'>): string {
@@ -263,6 +265,8 @@ function markOf({ collection, key }: Pick<Change, 'collection' | 'key'>): string
 function subjectOf({ node, entries }: Directory, { collection, key, entry }: Change): string | undefined {
   if (collection === 'queues' || collection === 'topics' || collection === 'tables')
     return addressKey(localAddress(key, node));
+  if (collection === 'connectors') return entry ? addressKey(connectorAddress(entry, node)) : node.key;
+  if (collection === 'services') return addressKey(entry?.address ?? node.key);
   if (collection === 'archive') return addressKey(entry?.from ?? entry?.to ?? node.key);
   const subject = collection === 'tokens' && entry && keyOf('subscribers', entry.subject);
   if (subject && entries.subscribers.has(subject)) return subject;

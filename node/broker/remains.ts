@@ -9,6 +9,7 @@ const OWN_QUEUES: Partial<Record<Change['collection'], Queue['kind']>> = {
   queues: 'queue',
   children: 'link',
   flows: 'flow',
+  services: 'service',
 };
 
 type Named = Pick<Change, 'collection' | 'key'>;
@@ -80,6 +81,9 @@ export class Remains {
   }
 
   private queuesOf(entry: Named): Queue[] {
+    if (entry.collection === 'connectors') {
+      return [...(this.broker.remotes.get(entry.key) ?? [])].map((name) => this.broker.queue('connector', name));
+    }
     const own = this.broker.queues.get(`${OWN_QUEUES[entry.collection]} ${entry.key}`);
     return [...(own ? [own] : []), ...this.subscriptionsOf(entry).map(({ queue }) => queue)];
   }

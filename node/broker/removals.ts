@@ -1,7 +1,10 @@
-import { type Change, COLLECTIONS, type Collection, EVERYTHING } from '../directory/index.ts';
+import { addressHolder, type Change, COLLECTIONS, type Collection, EVERYTHING } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import type { Broker } from './broker.ts';
 import type { ChangeProblem } from './registry.ts';
+
+/** Those whose entries take the state of their address with them. */
+const STATEFUL: readonly Collection[] = ['subscribers', 'children', 'flows', 'connectors', 'services'];
 
 /** What hangs on the entries that some changes remove. */
 export class Removals {
@@ -64,7 +67,9 @@ export class Removals {
       if (isGone('subscribers', subject) || isGone('admins', subject)) this.entail({ collection: 'tokens', key });
     }
     for (const key of entries.states.keys()) {
-      const isOwn = isGone('subscribers', key) || isGone('children', key) || isGone('flows', key);
+      const holder = addressHolder(this.broker.directory, key);
+      const isOwn =
+        holder && STATEFUL.includes(holder.collection) && this.removed.has(`${holder.collection} ${holder.key}`);
       const isShared = (): boolean =>
         [...routes.below(key)].some(([other, { kind }]) => kind === 'subscriber' && !isGone('subscribers', other));
       if (isOwn && !isShared()) this.entail({ collection: 'states', key });

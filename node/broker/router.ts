@@ -1,3 +1,4 @@
+import { isAmongSenders } from '../directory/index.ts';
 import {
   addressKey,
   type Content,
@@ -87,7 +88,7 @@ export class Router {
   planAfresh(recipients: string, outlook: Outlook, served?: ReadonlySet<string>, watch?: Planner['watch']): Plan {
     const { broker } = this;
     const sections = outlook.isLocal
-      ? [{ via: undefined, recipients: parseRecipients(recipients, (name) => broker.directory.localNames.has(name)) }]
+      ? [{ via: undefined, recipients: parseRecipients(recipients, (name) => broker.directory.isLocalName(name)) }]
       : readSections(recipients);
     const planner = new Planner(broker, outlook, served);
     planner.watch = watch;
@@ -192,6 +193,11 @@ export class Router {
       letters.bury({ label, counter, to }, content, loop, { fault: 'loop' });
       return;
     }
+    const bar = copy.senders && barOf(copy, label);
+    if (bar) {
+      letters.bury({ label, counter, to }, content, bar);
+      return;
+    }
     if (copy.isFlooded && moves.isServedBeyond(queue, outlook.arrivedBy, priorityOf(content))) return;
     const keyOwner = copy.caught ? copy.caught.keyOwner : queue.name;
     const checksKey = split && keyOwner !== undefined && queue.isLastHop && !moves.awaitsKeys(queue);
@@ -232,6 +238,12 @@ export function labelOfCopy({ via, test }: PlannedCopy, shared: Label): Label {
 export function loopOf({ queue, to, isBarred }: PlannedCopy, { fields: { path } }: Label): string | undefined {
   const isLoop = isBarred || (queue.kind === 'link' && path.length > HOPS_MAX);
   return isLoop ? `the route to ${to} is a loop: ${path.join(',')}` : undefined;
+}
+
+/** Why the copy's recipient does not take it from this sender. */
+export function barOf({ senders, to, via }: PlannedCopy, { fields }: Label): string | undefined {
+  const isAllowed = isAmongSenders(senders, { from: fields.from, via: via ?? fields.via });
+  return isAllowed ? undefined : `${fields.from} is not among the senders of ${to}`;
 }
 
 function labelFor(label: Label, via: string | undefined): Label {

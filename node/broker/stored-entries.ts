@@ -1,12 +1,12 @@
-import { type Change, hashPassword } from '../directory/index.ts';
+import { type Change, dials, hashPassword } from '../directory/index.ts';
 
 const HASHES_AT_ONCE = 2;
 
 /** One that a move has `placed` stands even against the config, which may not have been edited yet. */
 export type Stored = Change & { readonly placed?: boolean | undefined };
 
-export function hasPassword({ entry }: Change): boolean {
-  return entry !== undefined && 'password' in entry && Boolean(entry.password);
+export function hasPassword({ collection, entry }: Change): boolean {
+  return !dials(collection) && entry !== undefined && 'password' in entry && Boolean(entry.password);
 }
 
 /** Replaces each password with its verifier. */

@@ -6,6 +6,7 @@ import { AmqpServer } from '../amqp/index.ts';
 import { Archive } from '../archive/index.ts';
 import { CoreServer } from '../artemis/index.ts';
 import { Broker, type Counters, type Meters, type Queue } from '../broker/index.ts';
+import { Connectors } from '../connectors/index.ts';
 import type { Authenticator, Change } from '../directory/index.ts';
 import { Flows } from '../flows/index.ts';
 import { Links } from '../links/index.ts';
@@ -37,6 +38,7 @@ export class Activation implements ActiveNode {
   readonly broker: Broker;
   readonly archive: Archive;
   readonly flows: Flows;
+  readonly connectors: Connectors;
   readonly links: Links;
   private readonly certificates: Certificates;
   private readonly port: SharedPort;
@@ -61,6 +63,7 @@ export class Activation implements ActiveNode {
     });
     this.archive = new Archive(this.broker);
     this.flows = new Flows(this.broker, log);
+    this.connectors = new Connectors(this.broker, log);
     this.broker.registry.onChange = (changes, replaced) => {
       this.rest.forget(
         changes.flatMap(({ collection, key, entry }) => (collection === 'subscribers' && !entry ? key : [])),
@@ -98,7 +101,7 @@ export class Activation implements ActiveNode {
   async finish(cause: string): Promise<void> {
     this.port.quiesce();
     this.rest.quiesce();
-    await Promise.all([this.stdp.quiesce(), this.bridges.finish()]);
+    await Promise.all([this.stdp.quiesce(), this.bridges.finish(), this.connectors.finish()]);
     await Promise.all([...this.broker.logins.keys()].map((login) => login.settled()));
     this.disconnect(cause);
     await this.broker.settled();
@@ -112,6 +115,7 @@ export class Activation implements ActiveNode {
     this.stdp.close(cause);
     this.bridges.stop();
     this.flows.stop();
+    this.connectors.stop();
     this.broker.stop();
   }
 
@@ -141,6 +145,7 @@ export class Activation implements ActiveNode {
     const { directory } = this.broker;
     const { children, subscribers } = directory.entries;
     this.flows.configure();
+    this.connectors.configure();
     this.rest.configure(settings.pushTargets ?? []);
     const parent = settings.parent && { ...settings.parent, certificates: this.certificates };
     this.links.configure({ ...settings, parent, children: [...children.values()] });

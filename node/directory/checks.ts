@@ -1,8 +1,9 @@
-import { addressKey, isTemporaryAddress } from '../message/index.ts';
-import { ADDRESSED, type Change, COLLECTIONS, nameOf } from './collections.ts';
-import type { Collection, QueuePolicy, StateDefinition } from './definition.ts';
+import { addressKey, isAddress, isTemporaryAddress } from '../message/index.ts';
+import { ADDRESSED, type Change, COLLECTIONS, dials, nameOf } from './collections.ts';
+import type { Collection, ConnectorDefinition, QueuePolicy, StateDefinition } from './definition.ts';
 import type { Directory } from './directory.ts';
 import { isInBranch, type LocalName, localAddress } from './local-names.ts';
+import { connectorAddresses, connectorOf } from './remotes.ts';
 import { EVERYTHING, isUnder } from './rights.ts';
 
 export const DEAD_LETTER_QUEUE = 'DLQ';
@@ -31,6 +32,9 @@ export function describeHolder({ collection, key }: Holder): string {
 export function addressHolder(directory: Directory, key: string): Holder | undefined {
   const collection = ADDRESSED.find((name) => directory.entries[name].has(key));
   if (collection) return { collection, key, field: COLLECTIONS[collection].field };
+  const { kind, name = '' } = directory.routes.at(key) ?? {};
+  if (kind === 'service') return { collection: 'services', key, field: 'address' };
+  if (kind === 'connector') return { collection: 'connectors', key: connectorOf(name), field: 'name' };
   const [spelled] = directory.localSpellings.get(key) ?? [];
   const routed = directory.localNames.get(directory.routes.resolve({ key })?.name ?? '');
   const local = spelled ?? (routed?.address === key ? routed : undefined);
@@ -62,11 +66,23 @@ export function nameProblems(
     const taker = typeof holder === 'string' ? holder : describe(holder);
     return [{ path: [field], text: `${text} is taken by ${taker}, in this or another spelling; rename or remove one` }];
   };
-  if ((collection === 'flows' || collection === 'tables') && directory.entries[collection].size >= FLOWS_MAX) {
+  const isBounded = collection === 'flows' || collection === 'tables' || dials(collection);
+  if (isBounded && directory.entries[collection].size >= FLOWS_MAX) {
     return [{ path: [], text: `a node takes at most ${FLOWS_MAX} ${collection}` }];
   }
-  if (collection === 'tables') {
-    return directory.entries.tables.has(key) ? [{ path: ['name'], text: `${name} stands twice; remove one` }] : [];
+  if (isBounded && collection !== 'flows' && directory.entries[collection].has(key)) {
+    return [{ path: ['name'], text: `${name} stands twice; remove one` }];
+  }
+  if (collection === 'tables') return [];
+  const rival = (address: string): Holder | string | undefined =>
+    reserver(directory, address, collection) ?? addressHolder(directory, address);
+  if (collection === 'services') return entry.address === undefined ? [] : taken(name, 'address', rival(key));
+  if (collection === 'connectors') {
+    const addresses = [...connectorAddresses(entry, directory.node)];
+    return addresses.flatMap(({ key, path }, place) => {
+      const isRepeat = addresses.findIndex((other) => other.key === key) < place;
+      return taken(key, '', isRepeat ? 'this connector' : rival(key)).map(({ text }) => ({ path, text }));
+    });
   }
   if (collection === 'archive') {
     const rules = directory.entries.archive;
@@ -81,8 +97,7 @@ export function nameProblems(
   }
   const isLogin = collection === 'admins' || collection === 'children' || collection === 'subscribers';
   const holder =
-    (collection === 'admins' ? undefined : (reserver(directory, key, collection) ?? addressHolder(directory, key))) ??
-    (isLogin ? loginHolder(directory, key) : undefined);
+    (collection === 'admins' ? undefined : rival(key)) ?? (isLogin ? loginHolder(directory, key) : undefined);
   const login = collection === 'subscribers' && addressKey(entry.login ?? key) !== key ? entry.login : undefined;
   return [
     ...taken(name, COLLECTIONS[collection].field, holder),
@@ -100,10 +115,11 @@ export function* referenceProblems(directory: Directory, { collection, key, entr
   }
   if (collection === 'children' && (key === node.key || !isUnder(key, node.key))) {
     yield { path: ['node'], text: `${entry.node} does not lie below ${node.text}; name it ${node.text}.NAME` };
-  } else if (collection === 'flows' && !isUnder(key, node.key)) {
+  } else if ((collection === 'flows' || collection === 'services') && entry.address && !isUnder(key, node.key)) {
     // The parent takes a flow's outputs only from the branch that its address names.
     yield { path: ['address'], text: `${entry.address} does not lie below ${node.text}; name it ${node.text}.NAME` };
-  } else if (collection === 'routes' && !isNeighbour(directory, addressKey(entry.via))) {
+  } else if (collection === 'connectors') yield* connectorProblems(directory, entry);
+  else if (collection === 'routes' && !isNeighbour(directory, addressKey(entry.via))) {
     yield { path: ['via'], text: `${entry.via} is not a neighbour; name the parent or one of the children` };
   } else if (collection === 'queues' || collection === 'topics') {
     for (const [place, reader] of entry.readers.entries()) {
@@ -121,6 +137,18 @@ export function* referenceProblems(directory: Directory, { collection, key, entr
     const subject = addressKey(entry.subject);
     if (entries.subscribers.has(subject) || entries.admins.has(subject)) return;
     yield { path: ['subject'], text: `${entry.subject} is neither a subscriber's address nor an admin's name` };
+  }
+}
+
+function* connectorProblems({ node }: Directory, connector: ConnectorDefinition): Iterable<EntryProblem> {
+  const { name } = connector;
+  if (isUnder(node.key, name)) {
+    yield { path: ['name'], text: `${name}:NAME is a spelling of addresses in this tree; choose another name` };
+  }
+  for (const { key, path } of connectorAddresses(connector, node)) {
+    if (!isAddress(key)) yield { path, text: `${key} is too long for an address; give a shorter "address"` };
+    else if (!isUnder(key, node.key))
+      yield { path, text: `${key} does not lie below ${node.text}; name it ${node.text}.NAME` };
   }
 }
 

@@ -14,6 +14,8 @@ export const COLLECTIONS = {
   topics: { field: 'name', noun: 'topic' },
   flows: { field: 'address', noun: 'flow' },
   tables: { field: 'name', noun: 'table' },
+  connectors: { field: 'name', noun: 'connector' },
+  services: { field: 'name', noun: 'service' },
   states: { field: 'address', noun: 'state' },
   archive: { field: 'name', noun: 'rule' },
   tokens: { field: 'id', noun: 'token' },
@@ -24,6 +26,11 @@ export const COLLECTION_NAMES = Object.keys(COLLECTIONS) as Collection[];
 /** Those whose entries take an address, of which each has one holder. */
 export const ADDRESSED = ['children', 'routes', 'subscribers', 'groups', 'aliases', 'flows'] as const;
 
+/** Whether the entries hold secrets that the node presents to another server, and so cannot keep as hashes. */
+export function dials(collection: Collection): collection is 'connectors' | 'services' {
+  return collection === 'connectors' || collection === 'services';
+}
+
 /** Puts an entry under a key, or without one removes what is there. */
 export type Change = {
   [Name in Collection]: { readonly collection: Name; readonly key: string; readonly entry?: Entries[Name] | undefined };
@@ -31,6 +38,7 @@ export type Change = {
 
 export function nameOf(collection: Collection, entry: Entries[Collection]): string {
   if (collection === 'archive') return ruleName(entry as ArchiveRule);
+  if (collection === 'services' && 'address' in entry && entry.address !== undefined) return entry.address;
   return (entry as unknown as Record<string, string>)[COLLECTIONS[collection].field] as string;
 }
 
@@ -41,7 +49,9 @@ function ruleName({ name, from, to, type, selector, keep }: ArchiveRule): string
 
 /** Local names and ids compare exactly, and all others as addresses do. */
 export function keyOf(collection: Collection, name: string): string {
-  return ['queues', 'topics', 'tokens', 'archive', 'tables'].includes(collection) ? name : addressKey(name);
+  return ['queues', 'topics', 'tokens', 'archive', 'tables', 'connectors'].includes(collection)
+    ? name
+    : addressKey(name);
 }
 
 export function putting<Name extends Collection>(collection: Name, entry: Entries[Name]): Change {

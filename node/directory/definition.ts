@@ -107,10 +107,22 @@ export interface InterceptRule {
   readonly selector?: string | undefined;
 }
 
+/** What starts a flow besides a message: `cron` or `on`. The rest is the message that it starts with. */
+export interface TriggerDefinition {
+  readonly cron?: string | undefined;
+  readonly zone?: string | undefined;
+  readonly missed?: 'once' | 'skip' | undefined;
+  readonly on?: 'start' | 'stop' | 'operator' | undefined;
+  readonly type?: string | undefined;
+  readonly text?: string | undefined;
+  readonly properties?: Readonly<Record<string, string>> | undefined;
+}
+
 /** Its steps and limits are kept as they were written. */
 export interface FlowDefinition extends Owned {
   readonly address: string;
   readonly intercept?: readonly InterceptRule[] | undefined;
+  readonly triggers?: readonly TriggerDefinition[] | undefined;
   readonly steps: readonly (string | Readonly<Record<string, unknown>>)[];
   readonly fault?: { readonly to?: string | undefined; readonly answer?: boolean | undefined } | undefined;
   readonly namespaces?: Readonly<Record<string, string>> | undefined;
@@ -129,6 +141,53 @@ export interface TableDefinition extends Owned {
   readonly file?: string | undefined;
 }
 
+/** How the node reaches another server. The secrets are kept as they were given, since it must present them. */
+export interface Dialling {
+  readonly user?: string | undefined;
+  readonly password?: string | undefined;
+  /** In PEM. */
+  readonly tls?: { readonly [Name in 'ca' | 'cert' | 'serverName']?: string | undefined } | undefined;
+  readonly tlsKey?: string | undefined;
+  readonly allowPlaintext?: boolean | undefined;
+}
+
+/** A queue or topic of another broker that messages may go to. */
+export interface TargetDefinition {
+  /** With a closing `*`, every name that starts so. */
+  readonly name: string;
+  readonly address?: string | undefined;
+  /** Addresses or branches. Without the key, all. */
+  readonly senders?: readonly string[] | undefined;
+}
+
+/** A queue or topic of another broker whose messages come in. */
+export interface SourceDefinition {
+  readonly name: string;
+  readonly to: string;
+}
+
+/** Another broker. It and its targets and sources also hold the keys of its kind, as they were written. */
+export interface ConnectorDefinition extends Dialling, Owned {
+  readonly name: string;
+  readonly kind: 'amqp' | 'rabbitmq' | 'kafka';
+  readonly address?: string | undefined;
+  readonly urls: readonly string[];
+  readonly timeout?: string | undefined;
+  readonly targets?: readonly TargetDefinition[] | undefined;
+  readonly sources?: readonly SourceDefinition[] | undefined;
+  readonly queue?: Partial<QueuePolicy> | undefined;
+}
+
+/** A web service: inbound with `name` and `to`, or outbound with `address` and `url`. It holds further keys. */
+export interface ServiceDefinition extends Dialling, Owned {
+  readonly name?: string | undefined;
+  readonly to?: string | undefined;
+  readonly address?: string | undefined;
+  readonly url?: string | undefined;
+  readonly senders?: readonly string[] | undefined;
+  readonly queue?: Partial<QueuePolicy> | undefined;
+}
+
 export interface Entries {
   readonly children: ChildDefinition;
   readonly routes: RouteDefinition;
@@ -140,6 +199,8 @@ export interface Entries {
   readonly topics: LocalDefinition;
   readonly flows: FlowDefinition;
   readonly tables: TableDefinition;
+  readonly connectors: ConnectorDefinition;
+  readonly services: ServiceDefinition;
   readonly states: StateDefinition;
   readonly archive: ArchiveRule;
   readonly tokens: IdentityToken;

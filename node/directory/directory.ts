@@ -2,6 +2,7 @@ import { type Address, addressKey, isAddress, parseAddress } from '../message/in
 import { type Change, COLLECTION_NAMES, putting } from './collections.ts';
 import type { Collection, DirectoryDefinition, Entries, QueuePolicy, StateDefinition } from './definition.ts';
 import { LocalName } from './local-names.ts';
+import { connectorAddress, connectorAddresses, connectorOf, findRemote, type Remote } from './remotes.ts';
 import { ALL_ROLES, commonRights, type Grant, hasRight, type Rights } from './rights.ts';
 import { Routes } from './routes.ts';
 import type { Secret } from './secret.ts';
@@ -108,6 +109,28 @@ export class Directory {
     return routed && addressKey(routed.address) === key ? routed : undefined;
   }
 
+  remote(localName: string): Remote | undefined {
+    return findRemote(this.entries.connectors, localName);
+  }
+
+  /** Whether it names a queue, a topic or a connector's target exactly. */
+  isLocalName(name: string): boolean {
+    return this.localNames.has(name) || this.remote(name) !== undefined;
+  }
+
+  /** The key of the address of a connector's target, or else of the connector. One that has gone is the node's. */
+  remoteKey(localName: string): string {
+    const connector = this.entries.connectors.get(connectorOf(localName));
+    if (!connector) return this.node.key;
+    return addressKey(this.remote(localName)?.target?.address ?? connectorAddress(connector, this.node));
+  }
+
+  /** A target has the states of its connector besides its own. */
+  remoteStates(localName: string): States {
+    const shared = this.statesOf(this.remoteKey(`${connectorOf(localName)}:`));
+    return { ...shared, ...this.statesOf(this.remoteKey(localName)) };
+  }
+
   account(name: string): Account | undefined {
     return this.accounts.get(addressKey(name));
   }
@@ -118,7 +141,13 @@ export class Directory {
     else if (collection === 'groups') this.routes.add({ kind: 'group', name: key });
     else if (collection === 'flows') this.routes.add({ kind: 'flow', name: key });
     else if (collection === 'aliases') this.routes.add({ kind: 'alias', name: key });
-    else if (collection === 'admins') {
+    else if (collection === 'services') {
+      if (entry.address !== undefined) this.routes.add({ kind: 'service', name: key });
+    } else if (collection === 'connectors') {
+      for (const each of connectorAddresses(entry, this.node)) {
+        this.routes.add({ kind: 'connector', name: each.localName }, each.key);
+      }
+    } else if (collection === 'admins') {
       this.addAccount(key, { kind: 'admin', name: entry.name, roles: entry.roles ?? ALL_ROLES }, entry);
     } else if (collection === 'children') {
       this.routes.add({ kind: 'link', name: key });
@@ -139,6 +168,11 @@ export class Directory {
   private unindex({ collection, key, entry }: Change): void {
     if (collection === 'states' || collection === 'tokens' || collection === 'archive' || collection === 'tables')
       return;
+    if (collection === 'services' && entry?.address === undefined) return;
+    if (collection === 'connectors' && entry) {
+      for (const each of connectorAddresses(entry, this.node)) this.routes.remove(each.key);
+      return;
+    }
     if (collection === 'queues' || collection === 'topics') {
       const local = this.localNames.get(key) as LocalName;
       const spellings = this.localSpellings.get(addressKey(key));

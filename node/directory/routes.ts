@@ -1,7 +1,17 @@
 import type { Address } from '../message/index.ts';
 
 export interface Destination {
-  readonly kind: 'subscriber' | 'temporary' | 'link' | 'queue' | 'topic' | 'group' | 'alias' | 'flow';
+  readonly kind:
+    | 'subscriber'
+    | 'temporary'
+    | 'link'
+    | 'queue'
+    | 'topic'
+    | 'group'
+    | 'alias'
+    | 'flow'
+    | 'connector'
+    | 'service';
   /** A local name, or the key of the address of what it leads to. */
   readonly name: string;
 }
@@ -53,6 +63,11 @@ export class Routes {
       if (destination) yield [key, destination];
       if (this.twigs.has(key)) yield* this.below(key);
     }
+  }
+
+  /** What has exactly this prefix. */
+  at(key: string): Destination | undefined {
+    return this.prefixes.get(key);
   }
 
   hasBelow(branchKey: string): boolean {

@@ -12,7 +12,7 @@ export interface Secret {
 }
 
 /** The keys whose values must never be shown. */
-export const SECRET_KEYS: readonly string[] = ['password', 'passwordHash', 'tokenHash'];
+export const SECRET_KEYS: readonly string[] = ['password', 'passwordHash', 'tokenHash', 'token', 'tlsKey'];
 
 export function withoutSecrets<Entry extends object>(entry: Entry): Partial<Entry> {
   return Object.fromEntries(Object.entries(entry).filter(([key]) => !SECRET_KEYS.includes(key))) as Partial<Entry>;

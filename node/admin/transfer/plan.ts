@@ -108,7 +108,7 @@ export class Plan<Place> {
 
   /** A verifier has a random salt, so only the password itself can show that it is the same. */
   async keepUnchangedPasswords(progress: Progress): Promise<void> {
-    const pending = this.steps.filter(({ change, before }) => before && (change.entry as Secret | undefined)?.password);
+    const pending = this.steps.filter(({ change, before }) => before && hasPassword(change));
     const same = new Set<Step<Place>>();
     const queue = pending.values();
     let done = 0;

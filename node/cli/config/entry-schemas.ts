@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { checkConnector, connectorKeys } from '../../connectors/schema.ts';
+import { checkService, serviceKeys } from '../../connectors/web/schema.ts';
 import { EVERYTHING, type QueuePolicy } from '../../directory/index.ts';
 import { checkRows, flowKeys, tableKeys } from '../../flows/definition.ts';
 import { parseAddress, parseRecipient } from '../../message/index.ts';
@@ -82,6 +84,8 @@ export const entrySchemas = {
   topics: section({ ...localName, queue: section(delivery).partial().transform(toPolicy).optional() }),
   flows: section({ ...flowKeys, ...owned, queue: section({ maxSize, maxMessages }).transform(toPolicy).optional() }),
   tables: section({ ...tableKeys, ...owned }).superRefine(checkRows),
+  connectors: section({ ...connectorKeys, ...owned, queue: queueSchema.optional() }).superRefine(checkConnector),
+  services: section({ ...serviceKeys, ...owned, queue: queueSchema.optional() }).superRefine(checkService),
   archive: archiveRuleSchema,
   states: section({ address, state: z.enum(['held', 'suspended', 'test']), reason: line.optional() }),
 };

@@ -1,0 +1,3 @@
+import type { KindShape } from '../kind.ts';
+
+export const amqpShape = { schemes: ['amqp', 'amqps'], keys: {}, targetKeys: {}, sourceKeys: {} } satisfies KindShape;

@@ -1,0 +1,2 @@
+export { Connectors } from './connectors.ts';
+export * from './status.ts';

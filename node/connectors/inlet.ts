@@ -1,0 +1,185 @@
+import { type Arrival, arriveWhole, Intake, LOCAL, LOCAL_TEST, type Outlook } from '../broker/index.ts';
+import {
+  type ConnectorDefinition,
+  connectorAddress,
+  type QueuePolicy,
+  type SourceDefinition,
+} from '../directory/index.ts';
+import { addressKey, attempt as attempted, encodeMessage, Label, Refusal } from '../message/index.ts';
+import { duplicateKey, keyPrefix, type Lookup } from '../store/index.ts';
+import { driverOf } from './drivers.ts';
+import type { Attempt, Brought, Incoming, Source } from './kind.ts';
+import { type Condition, Lifecycle, type Surroundings } from './lifecycle.ts';
+
+const BATCH_MESSAGES_MAX = 1000;
+const LABELS_MAX = 256;
+/** What cannot be taken as a message is still kept whole, as a dead letter. */
+const DEAD_LETTER_LIMITS = { headBytesMax: 2 ** 10, bodyBytesMax: 2 ** 31 };
+
+interface Entering extends Arrival {
+  readonly key: string | undefined;
+  /** The key of one that is known to be no repeat, which is only recorded. */
+  readonly newKey: string | undefined;
+  readonly to: string;
+  readonly fault: string | undefined;
+}
+
+/** Brings one source's messages in. The source hears of it only after their commit. */
+export class Inlet extends Lifecycle<Source> {
+  private readonly connector: ConnectorDefinition;
+  private readonly source: SourceDefinition;
+  /** Names its position, and scopes its duplicate keys. */
+  private readonly name: string;
+  private readonly keyPrefix: string;
+  private readonly from: string;
+  private readonly labels = new Map<string | undefined, Label>();
+  private readonly intake: Intake;
+
+  constructor(
+    surroundings: Surroundings,
+    condition: Condition,
+    connector: ConnectorDefinition,
+    source: SourceDefinition,
+  ) {
+    super(surroundings, condition);
+    this.connector = connector;
+    this.source = source;
+    this.name = `source ${connector.name}:${source.name}`;
+    this.keyPrefix = keyPrefix(this.name);
+    this.from = connectorAddress(connector, surroundings.broker.directory.node);
+    this.intake = new Intake(surroundings.broker.store);
+  }
+
+  protected get policy(): QueuePolicy {
+    return { ...this.surroundings.broker.directory.queueDefaults, ...this.connector.queue };
+  }
+
+  /** The position is read only once all that an earlier attempt has recorded is stored. */
+  protected async ready({ broker: { store } }: Attempt): Promise<void> {
+    await this.intake.draining;
+    await store.guard(store.committer.flushed());
+    this.checkRecipients();
+  }
+
+  protected async open(attempt: Attempt): Promise<Source> {
+    const { connector, source } = this;
+    const position = attempt.broker.store.state.marks.get(this.name);
+    return (await driverOf(connector)).openSource(connector, source, attempt, position && JSON.parse(position));
+  }
+
+  protected async work(source: Source, attempt: Attempt): Promise<void> {
+    const { signal } = attempt;
+    this.up(false);
+    while (!signal.aborted) {
+      await this.intake.backlog;
+      const room = await this.room(attempt);
+      if (room === 0 || signal.aborted) continue;
+      const brought = await source.next(Math.min(room, BATCH_MESSAGES_MAX));
+      if (this.isFinishing && !signal.aborted)
+        await new Promise((resolve) => signal.addEventListener('abort', resolve));
+      if (signal.aborted) return;
+      this.checkRecipients();
+      this.track(this.admit(brought, attempt), attempt);
+    }
+  }
+
+  private get outlook(): Outlook {
+    return this.surroundings.broker.directory.statesOf(addressKey(this.from)).test ? LOCAL_TEST : LOCAL;
+  }
+
+  /** While they would only become dead letters, the messages stay with the other broker. */
+  private checkRecipients(): void {
+    const { failures } = this.surroundings.broker.router.plan(this.source.to, this.outlook);
+    const failure = failures.find(({ isNamed }) => isNamed);
+    if (failure) throw new Error(failure.reason);
+  }
+
+  /** How many messages the node would take. Waits for room if there is none, and then answers 0. */
+  private async room({ broker: { capacity, router }, signal }: Attempt): Promise<number> {
+    let wake = (): void => {};
+    const woken = new Promise<void>((resolve) => {
+      wake = () => resolve();
+    });
+    const room = capacity.room(router.queuesOf(this.source.to), 1, wake);
+    if (room > 0 || signal.aborted) return room;
+    this.condition.cause = `there is no room for ${this.source.to}`;
+    signal.addEventListener('abort', wake);
+    await woken;
+    signal.removeEventListener('abort', wake);
+    capacity.forget(wake);
+    if (this.condition.state === 'up') this.condition.cause = undefined;
+    return 0;
+  }
+
+  /** One step of the intake, so that the messages and the position share a commit. */
+  private admit(brought: Brought, { signal, broker: { store } }: Attempt): Promise<void> {
+    const arrivals = brought.messages.map((incoming) => this.read(incoming));
+    return new Promise<void>((resolve) => {
+      const run = (lookup: Lookup | undefined): void => {
+        if (signal.aborted) return;
+        const { outlook } = this;
+        for (const arrival of arrivals) this.accept(arrival, outlook, lookup);
+        if (brought.position !== undefined) store.committer.mark(this.name, brought.position);
+        store.committer.afterCommit(resolve);
+      };
+      this.intake.push({ arrivals, run });
+    }).then(() => {
+      if (signal.aborted) return;
+      this.up(true);
+      brought.acknowledge?.();
+    });
+  }
+
+  private read({ bytes, id, isFirst, to = this.source.to, fault }: Incoming): Entering {
+    const { broker } = this.surroundings;
+    const key = id === undefined ? undefined : duplicateKey(this.name, id, this.keyPrefix);
+    const read = attempted(() => broker.arriveWhole(bytes));
+    const isUnread = read instanceof Refusal;
+    const { draft, upload } = isUnread
+      ? arriveWhole(DEAD_LETTER_LIMITS, broker.store.blobs, encodeMessage({}, { kind: 'bytes', bytes }))
+      : read;
+    // Nobody would read the receipt.
+    draft.content.receipt = false;
+    return {
+      draft,
+      upload,
+      key: isFirst ? undefined : key,
+      newKey: isFirst ? key : undefined,
+      to,
+      fault: isUnread ? read.message : fault,
+    };
+  }
+
+  private accept({ draft, key, newKey, to, fault }: Entering, outlook: Outlook, lookup: Lookup | undefined): void {
+    const { broker } = this.surroundings;
+    const { router, counters, letters, store } = broker;
+    if (key !== undefined && !router.isFirst(key, lookup)) {
+      counters.duplicates++;
+      return;
+    }
+    if (newKey !== undefined) store.committer.key(newKey);
+    const plain = this.label(draft.type);
+    const label = outlook.test === undefined ? plain : plain.variant({ test: outlook.test });
+    const counter = broker.nextCounter();
+    const refusal = fault ?? attempted(() => router.accept(label, counter, to, draft.content, { outlook }));
+    if (refusal === undefined) {
+      counters.accepted++;
+      this.condition.moved++;
+      return;
+    }
+    const reason = `a message from ${this.connector.name}:${this.source.name} cannot be taken: ${typeof refusal === 'string' ? refusal : refusal.message}`;
+    letters.keep({ label, counter, to: this.source.to }, draft.content, reason);
+    this.condition.refused++;
+  }
+
+  private label(type: string | undefined): Label {
+    let label = this.labels.get(type);
+    if (!label) {
+      const { origin, directory } = this.surroundings.broker;
+      if (this.labels.size >= LABELS_MAX) this.labels.clear();
+      label = new Label({ origin, from: this.from, path: [directory.node.text], type: type || undefined });
+      this.labels.set(type, label);
+    }
+    return label;
+  }
+}
