@@ -137,6 +137,7 @@ export class Broker {
     for (const [login, { cut }] of this.logins) {
       if (!login.isHonoured) cut(this.hindrance(login.account.principal) ?? 'The login has been changed or removed');
     }
+    this.admission.reviewSessions();
     this.capacity.wakeAll();
   }
 

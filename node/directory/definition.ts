@@ -24,6 +24,18 @@ export const DEFAULT_QUEUE_POLICY: QueuePolicy = {
   nodeProperties: true,
 };
 
+/** What a subscriber may use, together with those that it has made. Sizes are in bytes. */
+export interface SubscriberLimits {
+  readonly connections?: number | undefined;
+  /** Sessions, AMQP links and Core consumers, over all connections. */
+  readonly links?: number | undefined;
+  readonly messageSize?: number | undefined;
+  /** The open transactions of one connection. */
+  readonly transactionSize?: number | undefined;
+  /** Messages sent in a second. */
+  readonly rate?: number | undefined;
+}
+
 /** Who answers for an entry. */
 export interface Owned {
   readonly owner?: string | undefined;
@@ -35,6 +47,7 @@ export interface SubscriberDefinition extends Secret, Owned {
   readonly login?: string | undefined;
   readonly queue?: Partial<QueuePolicy> | undefined;
   readonly rights?: Rights | undefined;
+  readonly limits?: SubscriberLimits | undefined;
   /** The key of the subscriber that made this one. It has no more rights than that one, and no login without it. */
   readonly createdBy?: string | undefined;
   /** The settings of a terminal or a bridge, which tie it to this node. */
@@ -214,4 +227,5 @@ export type DirectoryDefinition = {
   readonly parent?: { readonly node: string; readonly roles?: readonly Grant[] | undefined } | undefined;
   readonly legacy?: { readonly twin?: object | undefined; readonly nodes?: readonly string[] | undefined } | undefined;
   readonly queueDefaults: QueuePolicy;
+  readonly subscriberLimits?: SubscriberLimits | undefined;
 } & { readonly [Name in Collection]?: readonly Entries[Name][] | undefined };

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Broker } from '../../broker/index.ts';
+import { type Broker, hasPassword } from '../../broker/index.ts';
 import type { KeyPath } from '../../cli/config/index.ts';
 import {
   type Change,

@@ -6,6 +6,7 @@ import { checkRows, flowKeys, tableKeys } from '../../flows/definition.ts';
 import { parseAddress, parseRecipient } from '../../message/index.ts';
 import { formatDuration, formatSize, parseDuration, parseSize, parseWhole } from '../units.ts';
 import { archiveRuleSchema } from './archive-schema.ts';
+import { subscriberLimitsSchema } from './limits-schema.ts';
 import { secretKeys } from './logins-schema.ts';
 import { bridgeSchema } from './mq-schema.ts';
 import { roles } from './roles-schema.ts';
@@ -68,6 +69,7 @@ export const entrySchemas = {
       .partial()
       .optional(),
     queue: queueSchema.optional(),
+    limits: subscriberLimitsSchema.optional(),
     stdp: terminalSchema.optional(),
     mq: bridgeSchema.optional(),
   }),
