@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { hostsOf } from '../database-url.ts';
 import { parseAmqpUrl, parseEndpoint } from '../endpoint.ts';
 import { DEFAULT_LIMITS } from '../settings.ts';
 import { parseSize } from '../units.ts';
@@ -12,11 +13,10 @@ import { address, flag, scalar, section, timeout } from './shapes.ts';
 import { stdpSchema } from './stdp-schema.ts';
 import { plainSchema, tlsSchema } from './tls-schema.ts';
 
-function isDatabaseUrl(text: string): boolean {
-  // The driver takes a user with no host, for a socket named in the query; the URL standard does not.
-  return /^postgres(ql)?:\/\//.test(text) && URL.canParse(text.replace('@/', '@localhost/'));
-}
-
+const databaseUrl = scalar((text) => {
+  hostsOf(text);
+  return text;
+});
 const amqpUrl = scalar((text) => {
   parseAmqpUrl(text);
   return text;
@@ -31,13 +31,7 @@ const pushTarget = z
 export const configSchema = section({
   node: address,
   data: z.string().min(1, 'it is empty; name a folder').optional(),
-  database: z
-    .string()
-    .refine(
-      isDatabaseUrl,
-      'write postgres://user:password@host:5432/name, percent-encoding any of /?#@ in the password',
-    )
-    .optional(),
+  database: databaseUrl.optional(),
   listen: section({
     amqp: scalar(parseEndpoint),
     http: scalar((text) => (/^(off|false)$/.test(text) ? ('off' as const) : parseEndpoint(text))),
