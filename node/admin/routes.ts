@@ -6,6 +6,7 @@ import { backlogRoutes } from './backlog-routes.ts';
 import { connectionRoutes } from './connection-routes.ts';
 import { entryRoutes } from './entry-routes.ts';
 import { flowRoutes } from './flow-routes.ts';
+import { hierarchyRoutes } from './hierarchy-routes.ts';
 import { journalRoutes } from './journal-routes.ts';
 import { marsRoutes } from './mars-routes.ts';
 import { messageRoutes } from './message-routes.ts';
@@ -27,6 +28,7 @@ export const ROUTES: readonly Route[] = [
   ...accountRoutes,
   ...nodeRoutes,
   ...entryRoutes,
+  ...hierarchyRoutes,
   ...connectionRoutes,
   ...backlogRoutes,
   ...messageRoutes,
