@@ -91,7 +91,11 @@ export class Letters {
     const { directory, meters } = this.broker;
     const { kind, name = '' } = directory.routes.resolve({ key: addressKey(address) }) ?? {};
     const concerned =
-      kind === 'subscriber' || kind === 'link' || kind === 'flow' ? name : directory.localNames.get(name)?.address;
+      kind === 'subscriber' || kind === 'link' || kind === 'flow' || kind === 'service'
+        ? name
+        : kind === 'connector'
+          ? directory.remoteKey(name)
+          : directory.localNames.get(name)?.address;
     meters.faults.record(fault, addressKey(concerned ?? directory.node.key), directory.node.key, reason);
   }
 

@@ -72,9 +72,17 @@ export class Operations {
     // In turn, so that another control, a deletion or a move sees what this one sets.
     return this.broker.registry.inTurn(() => {
       const { paused = queue.paused, redirect = queue.redirect } = changes;
-      this.checkOperable(queue, 'controlled', ['subscriber', 'flow', 'queue', 'subscription', 'link']);
+      this.checkOperable(queue, 'controlled', [
+        'subscriber',
+        'flow',
+        'connector',
+        'service',
+        'queue',
+        'subscription',
+        'link',
+      ]);
       if (changes.redirect) {
-        this.checkOperable(queue, 'redirected', ['subscriber', 'flow', 'queue']);
+        this.checkOperable(queue, 'redirected', ['subscriber', 'flow', 'connector', 'service', 'queue']);
         this.checkTarget(queue, changes.redirect);
       }
       this.audit(queue, 'control', actor, changes);
@@ -99,13 +107,31 @@ export class Operations {
 
   /** Returns how many have gone. The journal records each. */
   purge(queue: Queue, selection: Selection, actor: string): Promise<number> {
-    this.checkOperable(queue, 'purged', ['subscriber', 'flow', 'queue', 'subscription', 'temporary', 'dead']);
+    this.checkOperable(queue, 'purged', [
+      'subscriber',
+      'flow',
+      'connector',
+      'service',
+      'queue',
+      'subscription',
+      'temporary',
+      'dead',
+    ]);
     return this.take(queue, selection, () => PURGED, this.auditor(queue, selection, 'purge', actor));
   }
 
   /** Sends them to another address under the node's name. */
   move(queue: Queue, selection: Selection, to: string, actor: string): Promise<number> {
-    this.checkOperable(queue, 'moved from', ['subscriber', 'flow', 'queue', 'subscription', 'temporary', 'dead']);
+    this.checkOperable(queue, 'moved from', [
+      'subscriber',
+      'flow',
+      'connector',
+      'service',
+      'queue',
+      'subscription',
+      'temporary',
+      'dead',
+    ]);
     this.checkTarget(queue, to);
     const round = randomUUID();
     const send = (entry: Entry, content: Content): Outcome => this.resend(entry, to, content, true, round);
@@ -124,7 +150,7 @@ export class Operations {
     const only = (entry: Entry): boolean => !entry.label.fields.queue?.startsWith('subscription ') || !!originOf(entry);
     const send = (entry: Entry, content: Content): Outcome => {
       const origin = originOf(entry);
-      if (!origin) return this.resend(entry, entry.to, content, broker.directory.localNames.has(entry.to));
+      if (!origin) return this.resend(entry, entry.to, content, broker.directory.isLocalName(entry.to));
       const label = entry.label.with(revival(entry));
       broker.router.enqueue(origin.standIn ?? origin, label, entry.counter, entry.to, unexpired(content));
       return RELOCATED;
@@ -230,7 +256,7 @@ export class Operations {
       hasBroadcast ||
       sections[0]?.recipients.length !== 1 ||
       to !== to.trim() ||
-      (to.includes(',') && !this.broker.directory.localNames.has(to))
+      (to.includes(',') && !this.broker.directory.isLocalName(to))
     ) {
       throw new Refusal('bad-address', `Name one address, and not ${to}; a group can stand for many`);
     }

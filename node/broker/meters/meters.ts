@@ -3,7 +3,7 @@ import { Histogram } from './histogram.ts';
 import { Traffic } from './traffic.ts';
 
 /** The ways in which messages come and go. `link` is between nodes, and `mq` the bridge to IBM MQ. */
-export const PROTOCOLS = ['amqp', 'core', 'rest', 'rest-push', 'stdp', 'mq', 'link'] as const;
+export const PROTOCOLS = ['amqp', 'core', 'rest', 'rest-push', 'stdp', 'mq', 'link', 'connector', 'service'] as const;
 export type Protocol = (typeof PROTOCOLS)[number];
 
 const COMMIT_BOUNDS_MS = [0.25, 0.5, 1, 2.5, 5, 10, 25, 50, 100, 250, 1000, 5000];

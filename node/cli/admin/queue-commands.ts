@@ -8,7 +8,7 @@ import { apiCommand, type ListOptions, listCommand, wholeNumber, withBranch, wit
 import type { Columns, Session } from './session.ts';
 
 /** In the order in which a name is looked up. */
-const KINDS = ['queue', 'subscriber', 'flow', 'link', 'subscription', 'temporary'];
+const KINDS = ['queue', 'subscriber', 'flow', 'connector', 'service', 'link', 'subscription', 'temporary'];
 const BROWSED_USUALLY = 20;
 const PAGE_MESSAGES_MAX = 100;
 const BODY_SHOWN_MAX = 60;

@@ -35,6 +35,8 @@ export function toConfig(file: ConfigFile, folder: string): Config {
       aliases: file.aliases,
       flows: file.flows,
       tables: file.tables,
+      connectors: file.connectors,
+      services: file.services,
       archive: file.archive,
       logins: toLoginSettings(file, folder),
       monitoring: file.monitoring,

@@ -57,6 +57,8 @@ export const configSchema = section({
   aliases: z.array(entrySchemas.aliases).optional(),
   flows: z.array(entrySchemas.flows).optional(),
   tables: z.array(entrySchemas.tables).optional(),
+  connectors: z.array(entrySchemas.connectors).optional(),
+  services: z.array(entrySchemas.services).optional(),
   archive: z.array(entrySchemas.archive).optional(),
   queues: z.array(entrySchemas.queues).default([]),
   topics: z.array(entrySchemas.topics).default([]),
