@@ -1,20 +1,22 @@
 import { z } from 'zod';
 import { address, parseWhole, scalar, section } from '../cli/config/index.ts';
-import { type FlowDefinition, putting, type TableDefinition } from '../directory/index.ts';
+import { type FlowDefinition, putting, type TableDefinition, type TriggerDefinition } from '../directory/index.ts';
 import {
   causeOf,
+  impulseKeys,
   keyOfRow,
   ROWS_MAX,
   type Row,
   rowProblems,
   rowSchema,
   sampleSchema,
+  startFlow,
   type Trial,
   trialSchema,
   tryFlow,
   type Version,
 } from '../flows/index.ts';
-import { addressKey } from '../message/index.ts';
+import { addressKey, attempt, Refusal } from '../message/index.ts';
 import { Authority } from './authority.ts';
 import { toDocument } from './documents.ts';
 import { EntryStore } from './entries.ts';
@@ -70,6 +72,26 @@ async function trialOf(
   }
 }
 
+async function startByOperator(
+  request: ApiRequest<z.output<typeof ofFlow>, unknown, Pick<TriggerDefinition, keyof typeof impulseKeys>>,
+): Promise<{ id: string }> {
+  const { broker, actor, params, body } = request;
+  const address = addressKey(params.address);
+  Authority.of(request).require('operator', address);
+  const flow = new EntryStore(request, 'flows').existing(params.address) as FlowDefinition;
+  const own = flow.triggers?.find(({ on }) => on === 'operator');
+  const trigger = own ?? (Object.keys(body).length === 0 ? flow.triggers?.[0] : undefined);
+  if (!trigger) throw new ApiError(409, `${flow.address} takes no message from an operator; give it "on: operator"`);
+  const properties = { ...trigger.properties, ...body.properties };
+  const impulse = { ...trigger, ...body, properties, cause: 'operator', timeMs: Date.now(), by: actor.name } as const;
+  const id = attempt(() => startFlow(broker, flow, impulse));
+  if (id instanceof Refusal) throw new ApiError(409, id.message);
+  const { committer } = broker.store;
+  committer.audit({ actor: actor.name, action: 'flows.start', target: flow.address, address, details: { id } });
+  await broker.store.guard(committer.flushed());
+  return { id };
+}
+
 async function changeRows(
   request: ApiRequest,
   name: string,
@@ -113,14 +135,17 @@ export const flowRoutes: readonly Route[] = [
       dropped: z.int(),
       failed: z.int(),
       hindrance: z.string().optional(),
+      nextStart: z.iso.datetime().optional().describe('By its schedules'),
       lastFault: z.object({ at: z.string(), reason: z.string() }).optional(),
     }),
     handle(request) {
       const key = addressKey(request.params.address);
       const { version = 0 } = versionsOf(request, key).at(-1) ?? {};
       const { taken = 0, sent = 0, dropped = 0, failed = 0, ...rest } = request.active.flows.tallies.get(key) ?? {};
+      const nextMs = request.active.flows.triggers.nextMs(key);
       return {
         version,
+        nextStart: nextMs === undefined ? undefined : new Date(nextMs).toISOString(),
         waiting: request.broker.queue('flow', key).stored.messages,
         taken,
         sent,
@@ -129,6 +154,16 @@ export const flowRoutes: readonly Route[] = [
         ...rest,
       };
     },
+  }),
+  route({
+    method: 'POST',
+    path: '/api/flows/{address}/start',
+    summary: 'Start a flow that has triggers. Only one with `on: operator` takes a message of your own',
+    access: ['operator'],
+    params: ofFlow,
+    body: section(impulseKeys).default({}),
+    answer: z.object({ id: z.string().describe('Of the message that starts it') }),
+    handle: startByOperator,
   }),
   route({
     method: 'GET',

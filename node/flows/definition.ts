@@ -7,6 +7,7 @@ import { recipient, recipients } from './routing/recipients.ts';
 import { address, explain, flag, parseDuration, parseSize, scalar, section, toProblems } from './shapes.ts';
 import type { StepKind } from './step.ts';
 import { keyOfRow } from './tables.ts';
+import { triggersSchema } from './triggers/schema.ts';
 
 export const ROWS_MAX = 50_000;
 export const FILES_BYTES_MAX = 2 ** 21;
@@ -82,6 +83,7 @@ const rule = section({
 export const flowKeys = {
   address,
   intercept: z.array(rule).max(RULES_MAX, `give at most ${RULES_MAX} rules`).optional(),
+  triggers: triggersSchema.optional(),
   steps: z.array(step).min(1, 'give a step').max(STEPS_MAX, `give at most ${STEPS_MAX} steps`),
   fault: section({ to: recipients.optional(), answer: flag.optional() }).optional(),
   namespaces: z.record(z.string(), z.string()).optional(),

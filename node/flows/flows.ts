@@ -5,6 +5,7 @@ import { causeOf } from './chain.ts';
 import type { Tally } from './exit.ts';
 import { Rules } from './rules.ts';
 import { Runner } from './runner.ts';
+import { Triggers } from './triggers/index.ts';
 import { Versions } from './versions.ts';
 
 const RESTART_MS = 5000;
@@ -12,26 +13,28 @@ const RESTART_MS = 5000;
 /** Keeps a runner at work for each flow of the directory, for one activation. */
 export class Flows {
   readonly versions: Versions;
+  readonly triggers: Triggers;
   readonly tallies = new Map<string, Tally>();
   private readonly broker: Broker;
   private readonly log: Logger;
   private readonly runners = new Map<string, Runner>();
-  private known = new Map<string, FlowDefinition>();
+  private known: ReadonlyMap<string, FlowDefinition> | undefined;
   private isStopped = false;
 
   constructor(broker: Broker, log: Logger) {
     this.broker = broker;
     this.log = log;
     this.versions = new Versions(broker.store);
+    this.triggers = new Triggers(broker, log);
   }
 
   /** To be called after each change of the directory. */
   configure(): void {
     const { router, directory } = this.broker;
     const { flows } = directory.entries;
-    const changed = [...flows].filter(([key, flow]) => this.known.get(key) !== flow);
+    const changed = [...flows].filter(([key, flow]) => this.known?.get(key) !== flow);
     this.versions.keepOnly(flows);
-    if (this.isStopped || (changed.length === 0 && flows.size === this.known.size)) return;
+    if (this.isStopped || (changed.length === 0 && flows.size === this.known?.size)) return;
     this.known = new Map(flows);
     for (const [key, runner] of this.runners) {
       if (flows.has(key)) continue;
@@ -43,10 +46,12 @@ export class Flows {
       if (this.versions.record(key, flow) || !this.runners.has(key)) this.start(key, flow);
     const rules = new Rules(flows);
     router.interceptor = rules.isEmpty ? undefined : rules;
+    this.triggers.configure(flows.values());
   }
 
   stop(): void {
     this.isStopped = true;
+    this.triggers.stop();
     for (const runner of this.runners.values()) runner.stop();
   }
 

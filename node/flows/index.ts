@@ -7,4 +7,6 @@ export { rehearse } from './rehearsal.ts';
 export type { Row } from './step.ts';
 export { keyOfRow, tableOf } from './tables.ts';
 export { type Shown, sampleSchema, type Trial, trialSchema, tryFlow } from './trial.ts';
+export { startFlow } from './triggers/impulse.ts';
+export { impulseKeys } from './triggers/schema.ts';
 export type { Version } from './versions.ts';

@@ -8,6 +8,7 @@ import { Pipeline } from './pipeline.ts';
 import { type Compiled, compile, limitOf } from './program.ts';
 import { formatSize } from './shapes.ts';
 import { tableOf } from './tables.ts';
+import { outcomeOfAnswer, starterOf } from './triggers/impulse.ts';
 
 const BATCH = { messages: 256, bytes: 2 ** 21 };
 const WINDOW = { messages: 1024, bytes: 2 ** 23, madeBytes: 2 ** 25 };
@@ -57,6 +58,7 @@ export class Runner {
 
   private async run(): Promise<void> {
     const { signal } = this.stopping;
+    const starter = starterOf(this.flow);
     while (!signal.aborted) {
       const room = Math.min(this.window, Math.ceil(WINDOW.madeBytes / this.madeBytes)) - this.taken.size;
       if (room <= 0 || this.takenBytes >= WINDOW.bytes) {
@@ -76,8 +78,12 @@ export class Runner {
       this.hasWaited = false;
       this.pipeline ??= await this.open();
       const jobs: Passing[] = [];
-      for (const taken of batch)
-        jobs.push(taken.content.blob && this.compiled?.session ? await this.load(taken) : passing(taken));
+      for (const taken of batch) {
+        const { content, delivery } = taken;
+        if (delivery.entry.to === starter)
+          jobs.push({ taken, whole: content, outcome: outcomeOfAnswer(delivery.entry) });
+        else jobs.push(content.blob && this.compiled?.session ? await this.load(taken) : passing(taken));
+      }
       this.pipeline.push(jobs);
     }
   }

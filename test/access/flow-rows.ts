@@ -11,7 +11,7 @@ const row = { service: 'rates', to: TARGET };
 
 async function flow({ node }) {
   const address = fresh();
-  await node.change(putting('flows', { address, steps }));
+  await node.change(putting('flows', { address, steps, triggers: [{ on: 'operator' }] }));
   return { params: [address] };
 }
 
@@ -33,6 +33,7 @@ export const rows = {
   'GET /api/flows': auditor(flow, { lists: [] }),
   'GET /api/flows/{address}': auditor(flow),
   'GET /api/flows/{address}/status': auditor(flow),
+  'POST /api/flows/{address}/start': { role: 'operator', prepare: flow },
   'GET /api/flows/{address}/versions': auditor(flow),
   'GET /api/flows/{address}/versions/{version}': auditor(version),
   'POST /api/flows/{address}/versions/{version}/restore': administrator(version),

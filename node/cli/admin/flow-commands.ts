@@ -14,7 +14,9 @@ type Table = { readonly key: string[]; readonly rows: Row[] };
 
 /** Flows and whole tables are stored with `aos2 apply`, as they are too long for options. */
 export function addFlowCommands(program: Command): void {
-  const flow = program.command('flow').description('look at, test and roll back flows; "aos2 apply" stores them');
+  const flow = program
+    .command('flow')
+    .description('look at, start, test and roll back flows; "aos2 apply" stores them');
   addCommon(flow, 'flow', 'address', {
     STATE: ({ effectiveState }) => String(effectiveState),
     STEPS: ({ steps }) => (steps as []).length,
@@ -90,6 +92,17 @@ function addVersions(flow: Command): void {
       session.show(status, () => table(rowsOf(status)));
     }),
   );
+  one('start', 'start a flow that has triggers')
+    .option('--text <text>', "the message's body")
+    .option('--type <type>', 'the message type')
+    .option('-p, --property <name=value>', 'an application property; may be repeated', checked(addPair))
+    .action(
+      online(async (session, address: string, { text, type, property: properties }: Document) => {
+        const body = { text, type, properties };
+        const started = await session.call<Document>('POST', path`flows/${address}/start`, { body });
+        session.report(`started the flow ${address} with the message ${started.id}`, started);
+      }),
+    );
   one('history', 'list the versions of a flow').action(
     online(async (session, address: string) => {
       const { items } = await session.call<{ items: Row[] }>('GET', path`flows/${address}/versions`);
