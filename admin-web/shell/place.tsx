@@ -1,23 +1,30 @@
 import { Anchor, type AnchorProps } from '@mantine/core';
 import type { ReactElement, ReactNode } from 'react';
-import { Link, useParams, useSearchParams } from 'wouter';
+import { Link, useParams, useSearch } from 'wouter';
 import { withQuery } from '../api/client.ts';
+import { useWho } from './session.tsx';
 
 type Query = Parameters<typeof withQuery>[1];
 
+/** The router's own copy is decoded in part, so a percent sign in a value would be decoded twice. */
+function useQuery(): URLSearchParams {
+  useSearch();
+  return new URLSearchParams(location.search);
+}
+
 /** The picked node below, or nothing for the node of the login. */
 export function useNode(): string | undefined {
-  return useSearchParams()[0].get('node') ?? undefined;
+  return useQuery().get('node') ?? undefined;
 }
 
 /** State that lives in the URL's query. A change replaces the entry of the browser's history. */
 export function useQueryParameter(name: string, usual = ''): [string, (value: string | null) => void] {
-  const [parameters, setParameters] = useSearchParams();
+  const parameters = useQuery();
   const set = (value: string | null): void => {
     const next = new URLSearchParams(location.search);
     if (value && value !== usual) next.set(name, value);
     else next.delete(name);
-    setParameters(next, { replace: true });
+    history.replaceState(null, '', withQuery(location.pathname, Object.fromEntries(next)));
   };
   return [parameters.get(name) ?? usual, set];
 }
@@ -37,7 +44,11 @@ export function usePathParameter(name: string): string {
 /** Makes URLs for `Link` and `navigate` that stay at the picked node, unless the query has a `node` of its own. */
 export function useHref(): (path: string, query?: Query) => string {
   const node = useNode();
-  return (path, query) => withQuery(path, { node, ...query });
+  const own = useWho().node;
+  return (path, query) => {
+    const values = { node, ...query };
+    return withQuery(path, { ...values, node: values.node === own ? undefined : values.node });
+  };
 }
 
 export function To({

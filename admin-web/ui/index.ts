@@ -5,3 +5,4 @@ export * from './list.tsx';
 export * from './notices.tsx';
 export * from './page.tsx';
 export * from './states.tsx';
+export * from './times.tsx';

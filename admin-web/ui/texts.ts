@@ -11,6 +11,8 @@ export const t = texts({
     shown: (count: string, total: string) => `${count} of ${total}`,
     noPoints: 'Nothing was recorded in this time',
     time: 'Time',
+    since: 'Since',
+    until: 'Until',
     failed: 'The request has failed',
     statuses: {
       0: 'The node does not answer',
@@ -37,6 +39,8 @@ export const t = texts({
     shown: (count, total) => `${count} из ${total}`,
     noPoints: 'За это время ничего не записано',
     time: 'Время',
+    since: 'Начало',
+    until: 'Конец',
     failed: 'Запрос не выполнен',
     statuses: {
       0: 'Узел не отвечает',
