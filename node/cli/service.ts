@@ -8,7 +8,7 @@ import { Counters } from '../broker/index.ts';
 import { Authenticator, Directory } from '../directory/index.ts';
 import { Monitor } from '../monitor/index.ts';
 import { answerInactive } from '../rest/index.ts';
-import { Certificates } from '../socket/index.ts';
+import { Certificates, doorway } from '../socket/index.ts';
 import { isUnusable, Store, type StoreTuning } from '../store/index.ts';
 import { Activation, type ListenerName } from './service-activation.ts';
 import { reloaded, type Settings } from './settings.ts';
@@ -44,6 +44,7 @@ export class Service implements AdministeredNode {
 
   constructor(settings: Settings, log: Logger, tuning?: Partial<StoreTuning>) {
     this.settings = settings;
+    doorway.configure(settings.limits);
     this.certificates = new Certificates(settings.tls, log);
     this.monitor = new Monitor(settings, this.certificates, log);
     this.lastDirectory = new Directory(settings);

@@ -5,7 +5,7 @@ import { Patroni } from '../kit/patroni.ts';
 import { PASSWORD, SpawnedNode } from '../kit/processes.ts';
 import { Dice } from '../kit/seed.ts';
 
-let patroni;
+let patroni: Patroni;
 
 beforeAll(async () => {
   patroni = await Patroni.start();

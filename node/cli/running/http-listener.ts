@@ -3,7 +3,7 @@ import { createServer, type RequestListener, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
-import { type Certificates, secureServer } from '../../socket/index.ts';
+import { type Certificates, doorway, secureServer } from '../../socket/index.ts';
 import { formatEndpoint } from '../endpoint.ts';
 import { causeOf } from '../failure.ts';
 import type { Endpoint } from '../settings.ts';
@@ -21,6 +21,7 @@ export class HttpListener {
     this.server = certificates
       ? secureServer((options) => createTlsServer({ ...options, ...TIMEOUTS }, app), certificates, log)
       : createServer(TIMEOUTS, app);
+    doorway.watch(this.server);
     this.server.on('listening', () => log.info({ http: this.address() }, 'HTTP is listening'));
     this.log = log;
   }
