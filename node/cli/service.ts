@@ -167,6 +167,7 @@ export class Service implements AdministeredNode {
 
   /** Returns the store's fault, or nothing after a stop. */
   private async serve(store: Store): Promise<Error | undefined> {
+    if (store.restored) this.log.warn({ kind: store.restored.kind }, store.restored.text);
     const activation = this.activate(store);
     const served = new AbortController();
     const { signal } = this.stopping;

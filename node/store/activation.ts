@@ -145,7 +145,10 @@ async function checkOwner(client: pg.Client, node: Address): Promise<void> {
         'or go back with "aos2 restore" and a backup from before the upgrade',
     );
   }
-  if (version === 0) return;
+  if (version > 0) await checkName(client, node);
+}
+
+export async function checkName(client: pg.Client, node: Address): Promise<void> {
   const { rows } = await client.query<{ name: string }>('SELECT name FROM node WHERE name <> $1', [node.key]);
   if (rows[0]) {
     throw new UnusableDatabase(`The database belongs to node ${rows[0].name}. Give ${node.text} a database of its own`);

@@ -8,6 +8,8 @@ export const SCHEMA = 'aos2';
 /** Advisory locks: the writer's; one that an activation's other connections share; and one that stays drops. */
 export const Lock = { active: 0x616f7332, member: 0x616f7333, tables: 0x616f7334 } as const;
 
+export const NO_SUCH_TABLE = '42P01';
+
 const CONNECT_TIMEOUT_MS = 10_000;
 const QUERY_TIMEOUT_MS = 120_000;
 const COPY_HEADER_BYTES = 19;

@@ -76,7 +76,7 @@ export class Checkpointer {
   private async write(client: pg.Client, snapshot: Snapshot): Promise<void> {
     const { epoch, journal, duplicates, blobs, keeper } = this.parts;
     const { changes } = snapshot;
-    if (changes.eventBytes + changes.lanes.size + changes.blobs.size === 0) return;
+    if (changes.eventBytes + changes.lanes.size + changes.marks.size + changes.blobs.size === 0) return;
     await fenced(client, epoch, async () => {
       await snapshot.write(client);
       await writeAudit(client, changes.audit);

@@ -30,4 +30,5 @@ export {
 } from './journal/index.ts';
 export { type Lane, SCHEDULED_LANE, type StoredQueue } from './lane.ts';
 export { PeriodTables } from './periods.ts';
+export { findPrimary } from './primary.ts';
 export { Store, type StoreOptions, type StoreTuning } from './store.ts';

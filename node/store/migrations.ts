@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import type pg from 'pg';
-import { SCHEMA } from './channel.ts';
+import { Lock, SCHEMA } from './channel.ts';
 
 const FOLDER = dirname(createRequire(import.meta.url).resolve('#schema/001-store.sql'));
 const MIGRATIONS = readdirSync(FOLDER)
@@ -22,6 +22,8 @@ export async function schemaVersion(client: pg.Client): Promise<number> {
 /** Applies the missing migrations inside the caller's transaction. */
 export async function migrate(client: pg.Client): Promise<void> {
   const version = await schemaVersion(client);
+  // A backup's snapshot would find a rewritten table empty.
+  if (version < SCHEMA_VERSION) await client.query('SELECT pg_advisory_xact_lock_shared($1)', [Lock.tables]);
   if (version === 0) {
     const schema = await client.query('SELECT FROM pg_namespace WHERE nspname = $1', [SCHEMA]);
     if (schema.rowCount === 0) await client.query(`CREATE SCHEMA ${SCHEMA}`);

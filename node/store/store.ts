@@ -10,6 +10,7 @@ import { Checkpointer } from './checkpointer.ts';
 import { Committer } from './committer.ts';
 import { Connections } from './connections.ts';
 import { Duplicates } from './duplicates.ts';
+import type { Note } from './events.ts';
 import { Heads } from './heads.ts';
 import { Journal, type JournalRule } from './journal/index.ts';
 import { Log, type Position, SEGMENT_BYTES } from './log.ts';
@@ -17,6 +18,7 @@ import { Pager } from './pager.ts';
 import { findPrimary } from './primary.ts';
 import { Reclaimer } from './reclaimer.ts';
 import { recover } from './recovery.ts';
+import { noticeRestoration, restorationOf } from './restoration.ts';
 import { State } from './state.ts';
 
 export interface StoreTuning {
@@ -52,6 +54,8 @@ export class Store {
   readonly epoch: string;
   /** The activations of this database, oldest first. */
   epochs: readonly Epoch[] = [];
+  /** Set if this is the first activation after a restore from backup. */
+  restored: Note | undefined;
   readonly state: State;
   readonly committer: Committer;
   readonly heads: Heads;
@@ -149,6 +153,11 @@ export class Store {
     return this.connections.tenure.lasts() && !this.connections.fault;
   }
 
+  /** When the backup was taken that `aos2 restore` has last put in place, if it ever has. */
+  get backupTakenAtMs(): number | undefined {
+    return restorationOf(this.state)?.takenAtMs;
+  }
+
   /** A value set by `Committer.mark`, as last committed. */
   mark<Value>(name: string): Value | undefined {
     const json = this.state.marks.get(name);
@@ -232,6 +241,7 @@ export class Store {
     await this.duplicates.load(writer);
     await this.keeper.load(writer);
     await recover(this.state, this.log, this.pager, this.duplicates, checkpoint);
+    this.restored = noticeRestoration(this.state);
     await this.blobs.reviewAll(writer);
     // The suspects must be stored before any new lease replaces the one that made them.
     await this.checkpointer.start(this.log.position, this.state.nextSeq);

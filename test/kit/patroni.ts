@@ -14,9 +14,10 @@ import { placeOf, unpackProgram } from '../../scripts/system.js';
 const PASSWORD = 'secret';
 const WAIT_MS_MAX = 120_000;
 
-function unpacked(program, debianPackage) {
+/** A copy, as the servers' user may have no right to the folders above the cache. */
+function install(program, debianPackage, folder) {
   if (!placeOf(program).root) unpackProgram(program, [debianPackage]);
-  return placeOf(program).root;
+  execFileSync('cp', ['-R', join(placeOf(program).root, 'usr'), folder]);
 }
 
 /** PostgreSQL does not run as root. */
@@ -53,7 +54,7 @@ class Member {
       restapi: { listen: api, connect_address: api },
       etcd3: { host: `127.0.0.1:${this.group.etcdPort}` },
       bootstrap: {
-        dcs: { ttl: 6, loop_wait: 1, retry_timeout: 2, synchronous_mode: true, synchronous_mode_strict: true },
+        dcs: { ttl: 10, loop_wait: 1, retry_timeout: 4, synchronous_mode: true, synchronous_mode_strict: true },
         initdb: [{ encoding: 'UTF8' }, { locale: 'C' }, 'data-checksums', 'no-sync'],
       },
       postgresql: {
@@ -73,7 +74,7 @@ class Member {
       watchdog: { mode: 'off' },
     };
     writeFileSync(`${this.folder}.yaml`, stringify(config));
-    const root = unpacked('patroni', 'patroni');
+    const root = this.group.folder;
     const env = { PYTHONPATH: join(root, 'usr/lib/python3/dist-packages'), PYTHONDONTWRITEBYTECODE: '1' };
     const parameters = [join(root, 'usr/bin/patroni'), `${this.folder}.yaml`];
     this.agent = this.group.launch(this.name, '/usr/bin/python3', parameters, env);
@@ -174,8 +175,10 @@ export class Patroni {
     const [standby, primary] = [await this.standby(), await this.primary()];
     await primary[how]();
     await this.until('the promotion', async () => (await standby.role()) === 'primary');
-    if (how === 'kill') primary.start();
-    else primary.thaw();
+    // Its Patroni starts afresh, as a thawed one may take the lead back by what it knew before.
+    await stopProcess(primary.agent, 'SIGKILL');
+    signalAll(primary.pids(), 'SIGCONT');
+    primary.start();
   }
 
   async stop() {
@@ -196,9 +199,11 @@ export class Patroni {
 
   private async begin(memberCount) {
     if (this.account) chownSync(this.folder, this.account.uid, this.account.gid);
+    install('patroni', 'patroni', this.folder);
+    install('etcd', 'etcd-server', this.folder);
     this.etcdPort = await freePort();
     const [clients, peers] = [this.etcdPort, await freePort()].map((port) => `http://127.0.0.1:${port}`);
-    this.etcd = this.launch('etcd', join(unpacked('etcd', 'etcd-server'), 'usr/bin/etcd'), [
+    this.etcd = this.launch('etcd', join(this.folder, 'usr/bin/etcd'), [
       ...['--listen-client-urls', clients, '--advertise-client-urls', clients, '--initial-cluster', `default=${peers}`],
       ...['--listen-peer-urls', peers, '--initial-advertise-peer-urls', peers],
     ]);

@@ -36,10 +36,10 @@ export class Home {
   }
 
   /** Starts in a session of its own, out of reach of Ctrl-C, and without the secrets in the node's environment. */
-  async spawn(program: string, parameters: readonly string[], output: number): Promise<ChildProcess> {
+  async spawn(program: string, parameters: readonly string[], output: number, cwd = '/'): Promise<ChildProcess> {
     const child = spawn(program, parameters, {
       ...this.account,
-      cwd: '/',
+      cwd,
       detached: true,
       env: { PATH: '/usr/bin:/bin', LC_ALL: 'C', ...ALLOCATOR_SETTINGS },
       stdio: ['ignore', output, output, this.descriptor],

@@ -1,3 +1,3 @@
-export { findBinaries } from './binaries.ts';
+export { findBinaries, findTools } from './binaries.ts';
 export { PrivateCluster } from './private-cluster.ts';
 export { SocketDirectory } from './socket-directory.ts';

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Server as Listener } from 'node:net';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -5,6 +6,7 @@ import type pg from 'pg';
 import type { Logger } from 'pino';
 import { Server } from './server.ts';
 import { SocketDirectory } from './socket-directory.ts';
+import type { Upgrade } from './upgrade.ts';
 
 const RETRY_DELAY_MS = 2000;
 const LOG_CHECK_INTERVAL_MS = 1000;
@@ -39,6 +41,24 @@ export class PrivateCluster {
   /** Stops a server that a killed node left running. */
   static async stopIfUnused(directory: string, log: Logger): Promise<void> {
     await new PrivateCluster(resolve(directory), log).stop();
+  }
+
+  static exists(directory: string): boolean {
+    return existsSync(join(directory, 'postgres'));
+  }
+
+  /** To the newest major version at hand. A node that starts meanwhile waits. */
+  static async upgrade(directory: string, oldBinaries: string | undefined, log: Logger): Promise<Upgrade> {
+    const cluster = new PrivateCluster(resolve(directory), log);
+    const { peers, server } = cluster;
+    try {
+      return await peers.exclusively(async () => {
+        if ((await peers.members('user')).length === 0) return server.upgrade(oldBinaries);
+        throw new Error(`A process is using the PostgreSQL in ${directory}. Stop the node and its standby first`);
+      });
+    } finally {
+      await cluster.stop();
+    }
   }
 
   private constructor(directory: string, log: Logger) {

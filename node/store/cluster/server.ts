@@ -5,12 +5,13 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import type { Logger } from 'pino';
-import { findBinaries } from './binaries.ts';
+import { findBinaries, findForUpgrade } from './binaries.ts';
 import { Home } from './home.ts';
 import { findProcesses, signalAll } from './processes.ts';
 import { ServerLog } from './server-log.ts';
 import { DATABASE, PORT, ROLE, SERVER_SETTINGS, SOCKET_NAME } from './settings.ts';
 import { isListening } from './socket-directory.ts';
+import { checksumOptions, finishSwap, majorOfData, swapIn, type Upgrade, upgradeParameters } from './upgrade.ts';
 
 const POLL_MS = 20;
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -40,7 +41,8 @@ export class Server {
   }
 
   /** Creates, starts or adopts the server as needed, and waits through recovery for as long as it stays alive. */
-  async connect(): Promise<pg.Client> {
+  async connect(binaries?: string): Promise<pg.Client> {
+    finishSwap(this.home);
     if (!existsSync(this.data)) await this.create();
     let launched: ChildProcess | undefined;
     for (let attempts = 0; ; await sleep(POLL_MS)) {
@@ -57,7 +59,7 @@ export class Server {
       if (await this.isAlive()) continue;
       if (attempts === START_ATTEMPTS_MAX) throw this.output.failure('PostgreSQL did not start');
       await sleep(200 * attempts++);
-      launched = await this.launch();
+      launched = await this.launch(binaries ?? findBinaries(majorOfData(this.data)));
     }
   }
 
@@ -70,6 +72,23 @@ export class Server {
     }
     signalAll(this.postmasters(), 'SIGKILL');
     signalAll(findProcesses(this.name()).children, 'SIGKILL');
+  }
+
+  /** pg_upgrade copies the data, so the old cluster stays whole whatever happens. */
+  async upgrade(oldFolder: string | undefined): Promise<Upgrade> {
+    finishSwap(this.home);
+    const [old, next] = findForUpgrade(majorOfData(this.data), oldFolder);
+    const kept = `${this.data}-${old.major}`;
+    if (existsSync(kept)) throw new Error(`${kept} is left from an earlier upgrade. Move it away first`);
+    // It must have been shut down cleanly.
+    await (await this.connect(old.folder)).end();
+    await this.stop();
+    const draft = await this.draft(next.folder, checksumOptions(old.folder, this.data, next.major));
+    const parameters = upgradeParameters(this.home, old.folder, next.folder, draft);
+    const failure = 'The upgrade failed, and the data is as it was';
+    await this.run(join(next.folder, 'pg_upgrade'), parameters, failure, this.home.serverPath);
+    swapIn(this.home, draft, kept);
+    return { fromMajor: old.major, toMajor: next.major, kept };
   }
 
   close(): void {
@@ -94,22 +113,34 @@ export class Server {
 
   /** The cluster gets its final name only when complete and flushed, so a crash leaves no half of one. */
   private async create(): Promise<void> {
-    const initdb = join(findBinaries(), 'initdb');
+    const binaries = findBinaries();
     this.log.info({ directory: this.home.path }, 'creating a private PostgreSQL cluster');
+    renameSync(join(this.home.path, await this.draft(binaries, [])), this.data);
+    this.home.flush();
+  }
+
+  /** Makes an empty cluster, and returns its name. */
+  private async draft(binaries: string, further: readonly string[]): Promise<string> {
     for (const name of readdirSync(this.home.path).filter((entry) => entry.startsWith('draft-'))) {
       rmSync(join(this.home.path, name), { recursive: true, force: true, maxRetries: 10 });
     }
     const draft = `draft-${Date.now()}`;
     const options = [`--username=${ROLE}`, '--encoding=UTF8', '--locale=C', '--auth-local=trust', '--auth-host=reject'];
     const target = `--pgdata=${join(this.home.serverPath, draft)}`;
-    const [exitCode] = await once(await this.home.spawn(initdb, [target, ...options], this.output.descriptor), 'exit');
-    if (exitCode !== 0) throw this.output.failure('PostgreSQL could not create its cluster');
-    renameSync(join(this.home.path, draft), this.data);
-    this.home.flush();
+    await this.run(
+      join(binaries, 'initdb'),
+      [target, ...options, ...further],
+      'PostgreSQL could not create its cluster',
+    );
+    return draft;
   }
 
-  private async launch(): Promise<ChildProcess> {
-    const binaries = findBinaries(Number(readFileSync(join(this.data, 'PG_VERSION'), 'utf8')));
+  private async run(program: string, parameters: readonly string[], failure: string, cwd?: string): Promise<void> {
+    const [exitCode] = await once(await this.home.spawn(program, parameters, this.output.descriptor, cwd), 'exit');
+    if (exitCode !== 0) throw this.output.failure(failure);
+  }
+
+  private async launch(binaries: string): Promise<ChildProcess> {
     this.clearRemains();
     const settings = {
       cluster_name: this.name(),

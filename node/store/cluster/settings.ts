@@ -8,6 +8,8 @@ export const SERVER_SETTINGS: Readonly<Record<string, string>> = {
   max_wal_size: '512MB',
   min_wal_size: '512MB',
   max_connections: '100',
+  // A backup and a restore lock every table at once, and each 64 MiB of messages is a table.
+  max_locks_per_transaction: '256',
   jit: 'off',
   listen_addresses: '',
   unix_socket_permissions: '0700',

@@ -1,12 +1,11 @@
 import pg from 'pg';
 import { Refusal } from '../../message/index.ts';
-import { connect, hangUp } from '../channel.ts';
+import { connect, hangUp, NO_SUCH_TABLE } from '../channel.ts';
 
 const CONNECTIONS_MAX = 2;
 const WAITING_MAX = 256;
 const IDLE_MS = 30_000;
 const TRIES_MAX = 4;
-const NO_SUCH_TABLE = '42P01';
 
 /** The tables are young and have no statistics, and every query has an index made for it. */
 const SETTINGS = `SET statement_timeout = '10s'; SET enable_seqscan = off; SET max_parallel_workers_per_gather = 0`;

@@ -1,0 +1,3 @@
+export { backUp } from './backup.ts';
+export { type Manifest, verifyBackup } from './manifest.ts';
+export { checkBackup, restore } from './restore.ts';
