@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
 import { Refusal } from '../node/message/index.ts';
-import { LOGIN_TIMEOUT_MS } from '../node/socket/index.ts';
+import { doorway, LOGIN_TIMEOUT_MS } from '../node/socket/index.ts';
 import { describeResult, type Fields, type Frame, ID_LENGTH, Result } from './frames.ts';
 import type { Terminal } from './terminal.ts';
 import { HUNG_UP, type Party, Wire } from './wire.ts';
@@ -77,7 +77,8 @@ export class Admission implements Party {
     }
     if (channel.closed) return [Result.channelClosed, `stdp.closed is set for ${channel.address}`];
     if (session) return [Result.alreadyConnected, `${channel.address} is connected from ${session.wire.peer}`];
-    return [Result.connected];
+    const refusal = doorway.admit(this.socket);
+    return refusal ? [Result.channelClosed, refusal.message] : [Result.connected];
   }
 
   private answer({ from, to, maxMessage, ctrl }: Fields<'connect'>, result: string): void {

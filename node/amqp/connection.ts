@@ -27,6 +27,10 @@ export interface Service {
   opened?(peer: Peer): void;
   /** A session that either end began is ready. */
   begun?(session: Session): void;
+  /** The peer has ended a session. */
+  sessionEnded?(): void;
+  /** A link that `attach` gave has gone. */
+  linkEnded?(): void;
   /** The peer starts a link. A refusal that is thrown refuses only that link. */
   attach(session: Session, attach: Attach): Link;
   /** Resolves when all that the peer has sent and settled is stored. */
@@ -88,7 +92,9 @@ export class Connection implements Layer {
       const session = this.sessions.get(channel);
       if (!session) throw illegal(`No session has begun on channel ${channel}`);
       session.frame(performative, fields, body);
-      if (performative === Descriptor.end) this.sessions.delete(channel);
+      if (performative !== Descriptor.end) return;
+      this.sessions.delete(channel);
+      this.service.sessionEnded?.();
     }
   }
 

@@ -41,11 +41,15 @@ export class AmqpError extends Error {
   }
 }
 
-/** The description is cut so that the frame fits the smallest size that a peer may ask for. */
+/** So that the frame fits the smallest size that a peer may ask for. */
+export function cutShort(description: string): string {
+  return Buffer.from(description).toString('utf8', 0, DESCRIPTION_BYTES_MAX);
+}
+
 export function writeError(out: Encoder, error: AmqpError | undefined): Encoder {
   if (!error) return out.null();
   const fields = out.list(Descriptor.error);
-  out.symbol(error.condition).string(Buffer.from(error.message).toString('utf8', 0, DESCRIPTION_BYTES_MAX));
+  out.symbol(error.condition).string(cutShort(error.message));
   if (error.field === undefined) return out.close(fields, 2);
   const info = out.map();
   return out.symbol('invalid-field').symbol(error.field).close(info, 2).close(fields, 3);

@@ -38,6 +38,8 @@ export abstract class IncomingLink extends Link {
   private unanswered = 0;
   private messageBytes = FIRST_GUESS_BYTES;
   private granting = false;
+  /** Whether the sender has been told why it has no credit. */
+  private isTold = false;
 
   constructor(session: Session, attach: Attach, broker: Broker, intake: Intake, limits: SizeLimits) {
     super(session);
@@ -51,9 +53,14 @@ export abstract class IncomingLink extends Link {
   /** Must end in one call of `confirm`, `answer` or `refuse`, or throw a refusal. */
   protected abstract receive(arrival: Arrival, transfer: Transfer): void;
 
-  /** How many more messages may come. `queues` are those whose limits hold this link back. */
-  protected room(queues: readonly Queue[] = []): number {
-    return this.broker.capacity.room(queues, this.messageBytes, this.grant);
+  /** The queues whose limits hold this link back. */
+  protected limiting(): readonly Queue[] {
+    return [];
+  }
+
+  /** How many more messages may come. */
+  protected room(): number {
+    return this.broker.capacity.room(this.limiting(), this.messageBytes, this.grant);
   }
 
   /** Answers the peer's attach, and gives credit. */
@@ -171,9 +178,15 @@ export abstract class IncomingLink extends Link {
   private readonly grant = (): void => {
     this.granting = false;
     if (this.stopped) return;
-    const credit = Math.min(CREDIT, this.room()) - this.unanswered;
-    if (credit <= this.credit) return;
-    this.credit = credit;
-    this.session.sendFlow(this);
+    const room = this.room();
+    const credit = Math.min(CREDIT, room) - this.unanswered;
+    if (credit > this.credit) {
+      this.credit = credit;
+      this.isTold = false;
+      this.session.sendFlow(this);
+    } else if (room === 0 && this.credit === 0 && !this.isTold) {
+      this.isTold = true;
+      this.session.sendFlow(this, false, this.broker.capacity.reason(this.limiting()));
+    }
   };
 }

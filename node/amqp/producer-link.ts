@@ -1,4 +1,4 @@
-import type { Arrival, Producer } from '../broker/index.ts';
+import type { Arrival, Producer, Queue } from '../broker/index.ts';
 import { Refusal } from '../message/index.ts';
 import type { Attach } from './attach.ts';
 import type { AmqpError } from './errors.ts';
@@ -15,14 +15,14 @@ export class ProducerLink extends IncomingLink {
   private readonly target: string | undefined;
 
   constructor(session: Session, attach: Attach, service: SubscriberService, producer: Producer, target?: string) {
-    super(session, attach, service.broker, service.login.intake, service.broker.sizeLimits);
+    super(session, attach, service.broker, service.login.intake, service.login.quota.sizeLimits);
     this.producer = producer;
     this.transactions = service.transactions;
     this.target = target;
   }
 
   protected receive(arrival: Arrival, transfer: Transfer): void {
-    const send = this.producer.prepare(arrival, this.target);
+    const send = this.producer.prepare(arrival, this.target, transfer.transaction !== undefined);
     if (transfer.transaction) {
       this.transactions.get(transfer.transaction).send(send);
       this.answer(transfer, transactional(transfer.transaction, accepted));
@@ -30,8 +30,8 @@ export class ProducerLink extends IncomingLink {
       this.producer.submit([send], (refusal) => (refusal ? this.refuse(transfer, refusal) : this.confirm(transfer)));
   }
 
-  protected override room(): number {
-    return super.room(this.target === undefined ? [] : this.broker.router.queuesOf(this.target));
+  protected override limiting(): readonly Queue[] {
+    return this.target === undefined ? [] : this.broker.router.queuesOf(this.target);
   }
 
   protected override refuse(transfer: Transfer, cause: unknown): void {

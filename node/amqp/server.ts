@@ -52,7 +52,8 @@ export class AmqpServer {
       this.peers.delete(transport);
       log[socket.bytesRead > 0 && !isLogged ? 'warn' : 'debug']({ peer: transport.peer, cause }, 'login failed');
     };
-    const admitted = (login: Login | Refusal): void => {
+    const admitted = (proved: Login | Refusal): void => {
+      const login = proved instanceof Refusal ? proved : (broker.admission.seat(proved, socket) ?? proved);
       if (login instanceof Refusal) new Dismissal(transport, broker, login, (cause) => failed(cause, false));
       else {
         clearTimeout(deadline);

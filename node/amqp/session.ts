@@ -2,7 +2,7 @@ import type { Delivery } from '../broker/index.ts';
 import { type Decoder, Descriptor } from '../message/index.ts';
 import { type Attach, readAttach } from './attach.ts';
 import type { Connection } from './connection.ts';
-import { AmqpError, illegal, missing, overLimit } from './errors.ts';
+import { AmqpError, cutShort, illegal, missing, overLimit } from './errors.ts';
 import { type Flow, type Link, RefusedLink } from './link.ts';
 import type { OutgoingLink } from './outgoing-link.ts';
 import type { Output } from './output.ts';
@@ -11,6 +11,8 @@ import { accepted, readState, type StateWriter } from './states.ts';
 const LINKS_MAX = 16_384;
 /** Link credit and the socket hold senders back; the session's window never does. */
 const WINDOW = 0x7fffffff;
+/** The property of a flow frame that tells a sender why it gets no credit. */
+const HELD_BACK = 'aos2:held-back';
 
 /** One session (AMQP 2.5): its transfer windows, its links and its unsettled deliveries. */
 export class Session {
@@ -83,11 +85,16 @@ export class Session {
     if (startsDelivery) this.nextDeliveryId = (this.nextDeliveryId + 1) >>> 0;
   }
 
-  sendFlow(link?: { handle: number; deliveryCount: number; credit: number }, drain = false): void {
+  sendFlow(link?: { handle: number; deliveryCount: number; credit: number }, drain = false, heldFor?: string): void {
     const out = this.output.begin(this.channel, Descriptor.flow);
     out.uint(this.nextIncomingId).uint(WINDOW).uint(this.nextOutgoingId).uint(WINDOW);
     if (link) out.uint(link.handle).uint(link.deliveryCount).uint(link.credit).null().boolean(drain);
-    this.output.end(link ? 9 : 4);
+    if (heldFor === undefined) this.output.end(link ? 9 : 4);
+    else {
+      const properties = out.null().map();
+      out.symbol(HELD_BACK).string(cutShort(heldFor)).close(properties, 2);
+      this.output.end(11);
+    }
   }
 
   /** Reports an incoming delivery as accepted. Those of one commit share a frame. */
@@ -229,6 +236,8 @@ export class Session {
   private release(link: Link, error?: AmqpError): void {
     link.stop(error);
     link.detached = true;
+    if (this.links[link.handle] !== link) return;
+    if (!(link instanceof RefusedLink)) this.connection.service.linkEnded?.();
     this.links[link.handle] = undefined;
     this.connection.usage.links--;
   }

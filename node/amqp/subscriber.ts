@@ -38,7 +38,33 @@ export class SubscriberService implements Service {
     this.login.claimClientId(container, desired.includes(SOLE_CONNECTION));
   }
 
+  begun(): void {
+    this.login.addLink();
+  }
+
+  sessionEnded(): void {
+    this.login.removeLink();
+  }
+
   attach(session: Session, attach: Attach): Link {
+    this.login.addLink();
+    try {
+      return this.linkOrTemporary(session, attach);
+    } catch (error) {
+      this.login.removeLink();
+      throw error;
+    }
+  }
+
+  linkEnded(): void {
+    this.login.removeLink();
+  }
+
+  settled(): Promise<void> {
+    return this.login.settled();
+  }
+
+  private linkOrTemporary(session: Session, attach: Attach): Link {
     const asked = readTerminus(attach.role === 'sender' ? attach.target : attach.source);
     if (!asked?.dynamic) return this.link(session, attach, asked, asked?.address);
     const temporary = this.login.createTemporary(asked.capabilities.includes('temporary-topic') ? 'topic' : 'queue');
@@ -50,10 +76,6 @@ export class SubscriberService implements Service {
       this.login.deleteTemporary(temporary);
       throw error;
     }
-  }
-
-  settled(): Promise<void> {
-    return this.login.settled();
   }
 
   private link(session: Session, attach: Attach, asked: Terminus | undefined, address: string | undefined): Link {

@@ -1,5 +1,5 @@
 import { TextDecoder } from 'node:util';
-import { type Arrival, arriveUploaded, type Broker, checkSize, type Upload } from '../broker/index.ts';
+import { type Arrival, arriveUploaded, type Broker, checkSize, type SizeLimits, type Upload } from '../broker/index.ts';
 import { Code, Descriptor, encodeHead, type Head, Refusal } from '../message/index.ts';
 import { BodyType, markVerbatim } from './bodies.ts';
 import type { CoreReader } from './wire.ts';
@@ -12,7 +12,7 @@ export function canStream(type: number): boolean {
 /** Streams a large text, object or run of bytes into a blob. */
 export class BodyUpload {
   readonly upload: Upload;
-  private readonly broker: Broker;
+  private readonly limits: SizeLimits;
   private readonly head: Head;
   private readonly kind: 'text' | 'object' | 'bytes';
   private readonly text: TextDecoder | undefined;
@@ -20,8 +20,8 @@ export class BodyUpload {
   private awaited: number | undefined;
 
   /** `start` is the first megabyte or more. What is left of it is to be written next. */
-  constructor(broker: Broker, head: Head, type: number, start: CoreReader) {
-    this.broker = broker;
+  constructor(broker: Broker, limits: SizeLimits, head: Head, type: number, start: CoreReader) {
+    this.limits = limits;
     this.head = head;
     this.upload = broker.store.blobs.upload();
     this.awaited = announcedSize(type, start);
@@ -34,7 +34,7 @@ export class BodyUpload {
   write(piece: Buffer): void {
     if (this.awaited !== undefined) this.awaited -= piece.length;
     const bytes = this.text ? asUtf8(this.text, piece) : piece;
-    checkSize(this.broker.sizeLimits, 0, this.upload.bytes + bytes.length);
+    checkSize(this.limits, 0, this.upload.bytes + bytes.length);
     this.upload.write(bytes, 0, bytes.length);
   }
 
@@ -43,7 +43,7 @@ export class BodyUpload {
     if (this.awaited) throw new Refusal('malformed', "A large message's body does not have the size that it states");
     if (text) asUtf8(text, undefined);
     const start = encodeHead(this.head, this.kind).descriptor(text ? Descriptor.amqpValue : Descriptor.data);
-    return arriveUploaded(this.broker.sizeLimits, start.u8(text ? Code.string32 : Code.binary32).u32(0), upload);
+    return arriveUploaded(this.limits, start.u8(text ? Code.string32 : Code.binary32).u32(0), upload);
   }
 }
 

@@ -159,7 +159,7 @@ export class Connection extends CoreTransport {
       output.end();
     } catch (error) {
       const refusal = asRefusal(error);
-      const isBusy = refusal === login && refusal.code === 'limit-exceeded';
+      const isBusy = refusal.code === 'limit-exceeded' && (refusal === login || !this.context);
       output.answer(
         CONTROL_CHANNEL,
         UNCORRELATED,
@@ -180,8 +180,8 @@ export class Connection extends CoreTransport {
     if (login.account.principal.kind === 'child') {
       throw new Refusal('unauthorized', 'The user name or the password is wrong');
     }
-    this.first ??= request;
     this.context ??= this.bind(login);
+    this.first ??= request;
     const owner = this.context.login;
     if (owner.name !== login.name) {
       throw new Refusal('unauthorized', `This connection belongs to ${owner.name}; open another for ${login.name}`);
@@ -193,6 +193,7 @@ export class Connection extends CoreTransport {
     const isTaken = channel <= CONTROL_CHANNEL || this.sessions.has(channel);
     if (isTaken) throw new Refusal('in-use', `The channel ${channel} is in use`);
     if (this.sessions.size >= SESSIONS_MAX) throw overLimit(SESSIONS_MAX, 'sessions');
+    owner.addLink();
     const bodyBytesMax = Math.min(Math.max(largeBytesMin, 0), 2 * this.host.broker.sizeLimits.bodyBytesMax);
     this.packetBytesMax = Math.max(this.packetBytesMax, bodyBytesMax + PACKET_SLACK_BYTES);
     this.sessions.set(channel, new Session(this.context, settings));
@@ -200,8 +201,10 @@ export class Connection extends CoreTransport {
 
   private bind(login: Login): Context {
     const { broker, ids, log, turns } = this.host;
-    clearTimeout(this.loginDeadline);
     if (this.formerSession !== undefined) this.endPredecessor(login, this.formerSession);
+    const refusal = broker.admission.seat(login, this.client);
+    if (refusal) throw refusal;
+    clearTimeout(this.loginDeadline);
     login.open((cause) => this.disconnect(cause), 'core', this.peer);
     return {
       broker,

@@ -1,8 +1,9 @@
 import { createInflate, type Inflate } from 'node:zlib';
-import { type Arrival, type Broker, checkSize } from '../broker/index.ts';
+import { type Arrival, type Broker, checkSize, type SizeLimits } from '../broker/index.ts';
 import { asRefusal, ByteWriter, Draft, encodeHead, Refusal, writeBody } from '../message/index.ts';
 import { readCoreBody } from './bodies.ts';
 import { BodyUpload, canStream } from './body-upload.ts';
+import type { Context } from './context.ts';
 import { overLimit } from './errors.ts';
 import type { SentHead } from './heads.ts';
 import { CORE_GROWTH_MAX } from './values.ts';
@@ -32,6 +33,7 @@ export function arriveInOnePiece(broker: Broker, { head, type, refusal }: SentHe
 export class LargeSend {
   readonly sent: SentHead;
   private readonly broker: Broker;
+  private readonly limits: SizeLimits;
   private readonly budget: { bytes: number };
   private charged = 0;
   private gathered = new ByteWriter(0);
@@ -40,10 +42,11 @@ export class LargeSend {
   private readonly inflated: Promise<void> | undefined;
   private refusal: Refusal | undefined;
 
-  constructor(broker: Broker, sent: SentHead, budget: { bytes: number }) {
+  constructor({ broker, login, usage }: Context, sent: SentHead) {
     this.broker = broker;
     this.sent = sent;
-    this.budget = budget;
+    this.limits = login.quota.sizeLimits;
+    this.budget = usage.unfinished;
     this.refusal = sent.refusal;
     this.charge(Math.max(BUFFERS_BYTES, sent.refusal ? 0 : PROPERTY_GROWTH * sent.propertyBytes));
     if (!sent.compressed || sent.refusal) return;
@@ -107,12 +110,12 @@ export class LargeSend {
       return;
     }
     const { broker, sent } = this;
-    checkSize(broker.sizeLimits, 0, (this.gathered.at + piece.length) / CORE_GROWTH_MAX);
+    checkSize(this.limits, 0, (this.gathered.at + piece.length) / CORE_GROWTH_MAX);
     if (!canStream(sent.type)) this.charge(piece.length);
     if (this.gathered.raw(piece).at <= WHOLE_BYTES_MAX || !canStream(sent.type)) return;
     const start = new CoreReader(this.gathered.view());
     this.gathered = new ByteWriter(0);
-    this.body = new BodyUpload(broker, sent.head, sent.type, start);
+    this.body = new BodyUpload(broker, this.limits, sent.head, sent.type, start);
     this.body.write(start.raw(start.left));
   }
 

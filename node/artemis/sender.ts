@@ -30,7 +30,7 @@ export class Sender {
 
   /** Throws for a packet that cannot be read, and past the connection's limit on unfinished messages. */
   send(input: CoreReader, request: Request): void {
-    const { broker, destinations, usage } = this.context;
+    const { broker, destinations } = this.context;
     const message = this.readTail(input, request);
     const bodyBytes = message.i32() - PACKET_HEADER_BYTES;
     if (bodyBytes < 0) throw new Refusal('malformed', "A message's body has a negative size");
@@ -38,16 +38,16 @@ export class Sender {
     const sent = readCoreHead(message, destinations, broker.sizeLimits);
     if (sent.compressed || bodyBytes > WHOLE_BYTES_MAX) {
       this.close();
-      this.large = new LargeSend(broker, sent, usage.unfinished);
+      this.large = new LargeSend(this.context, sent);
       this.addChunk(body, true, request);
     } else this.accept(sent.head, () => arriveInOnePiece(broker, sent, body), request);
   }
 
   /** An unfinished message before it is one whose `send` has failed at the client. */
   beginLarge(input: CoreReader): void {
-    const { broker, destinations, usage } = this.context;
+    const { broker, destinations } = this.context;
     this.close();
-    this.large = new LargeSend(broker, readCoreHead(input, destinations, broker.sizeLimits), usage.unfinished);
+    this.large = new LargeSend(this.context, readCoreHead(input, destinations, broker.sizeLimits));
   }
 
   continueLarge(input: CoreReader, request: Request): void {
@@ -95,7 +95,7 @@ export class Sender {
       unit = this.session.unitForSend();
       arrival = arrive();
       arrival.draft.dedupId ??= duplicateIdOf(head);
-      const send = this.prepare(arrival, head.to);
+      const send = this.prepare(arrival, head.to, unit !== undefined || !this.session.replies.isAwaited(request));
       if (unit) {
         unit.send(send);
         this.session.replies.finish(request);
@@ -113,8 +113,8 @@ export class Sender {
   }
 
   /** A client without flow control cannot be held back, so a full queue refuses it. */
-  private prepare(arrival: Arrival, to: string | undefined): Send {
-    const send = this.context.login.producer().prepare(arrival, to);
+  private prepare(arrival: Arrival, to: string | undefined, paced: boolean): Send {
+    const send = this.context.login.producer().prepare(arrival, to, paced);
     return this.session.credits.used ? send : { ...send, onCredit: false };
   }
 

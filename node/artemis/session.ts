@@ -70,12 +70,14 @@ export class Session {
   }
 
   createConsumer(id: number, name: string, filter: string | undefined, browse: boolean): void {
-    const { destinations, usage } = this.context;
+    const { destinations, usage, login } = this.context;
     this.refuseXa();
     if (this.consumers.has(id)) throw new Refusal('in-use', `The session has a consumer ${id} already`);
     if (usage.consumers >= CONSUMERS_MAX) throw overLimit(CONSUMERS_MAX, 'consumers');
     const { queue, selector = '' } = destinations.source(name, filter);
-    this.consumers.set(id, new CoreConsumer(this, id, queue, { selector: parseSelector(selector), browse }));
+    const reading = { selector: parseSelector(selector), browse };
+    login.addLink();
+    this.consumers.set(id, new CoreConsumer(this, id, queue, reading));
     usage.consumers++;
   }
 
@@ -134,6 +136,7 @@ export class Session {
 
   /** `blame` counts an attempt for what the client may have failed on. */
   close(blame: boolean): void {
+    if (!this.closed) this.context.login.removeLink();
     this.closed = true;
     this.endUnit()?.rollBack(blame);
     for (const id of this.consumers.keys()) this.dropConsumer(id, blame);
@@ -147,6 +150,7 @@ export class Session {
     this.consumers.delete(id);
     this.acknowledgers.delete(consumer);
     this.context.usage.consumers--;
+    this.context.login.removeLink();
     consumer.close(blame);
   }
 

@@ -11,21 +11,28 @@ import {
   SaslExchange,
   TokenIssuer,
 } from '../directory/index.ts';
+import type { Refusal } from '../message/index.ts';
+import { doorway } from '../socket/index.ts';
 import type { Broker } from './broker.ts';
 import { Login } from './login.ts';
+import { type Quota, Quotas } from './quota.ts';
 
 const SALT_MARK = 'login salt';
 
 /** Turns what a peer proves into a login, for one activation. A failure is a `LoginRefusal`, given as a value. */
 export class Admission {
   readonly tokens: TokenIssuer;
+  readonly quotas: Quotas;
   private readonly broker: Broker;
   private readonly authenticator: Authenticator;
+  /** Whom each HTTP socket counts for: the last to have used it, as a proxy's serves many. */
+  private readonly httpUsers = new WeakMap<Socket, Quota>();
   private saltKey: Buffer | undefined;
 
   constructor(broker: Broker, authenticator: Authenticator) {
     this.broker = broker;
     this.authenticator = authenticator;
+    this.quotas = new Quotas(broker);
     this.tokens = new TokenIssuer(broker, authenticator);
     authenticator.openLogins = {
       accounts: () => [...broker.logins.keys()].map(({ account }) => account),
@@ -48,8 +55,23 @@ export class Admission {
     );
   }
 
-  ofRequest(request: IncomingMessage): Promise<Login | LoginRefusal> {
-    return this.settle(this.authenticator.ofRequest(request, 'rest'));
+  async ofRequest(request: IncomingMessage): Promise<Login | LoginRefusal> {
+    const login = await this.settle(this.authenticator.ofRequest(request, 'rest'));
+    const { socket } = request;
+    const former = this.httpUsers.get(socket);
+    if (login instanceof LoginRefusal || former === login.quota || socket.closed) return login;
+    const refusal = this.seat(login, socket);
+    if (refusal) return new LoginRefusal('slowed', refusal.message, 1);
+    if (former) former.count('connections', -1);
+    else socket.once('close', () => this.httpUsers.get(socket)?.count('connections', -1));
+    this.httpUsers.set(socket, login.quota);
+    login.quota.count('connections', 1);
+    return login;
+  }
+
+  /** Gives a socket its place among the node's connections, unless the node or the subscriber has too many. */
+  seat({ quota, account }: Login, socket: Socket): Refusal | undefined {
+    return quota.refusalOf('connections') ?? doorway.admit(socket, account.principal.kind !== 'subscriber');
   }
 
   admit(account: Account): Login | LoginRefusal {

@@ -4,6 +4,8 @@ import type { Queue } from './queue.ts';
 
 /** What senders may still bring on credit that they were given before a limit was reached. */
 const SLACK_BYTES = 2 ** 27;
+/** A message is written to the write-ahead log and to a table. */
+const DISK_BYTES_PER_BYTE = 2;
 
 /** Applies the limits of queues and of the node's storage to those who bring messages. */
 export class Capacity {
@@ -11,6 +13,9 @@ export class Capacity {
   pledgedBytes = 0;
   private readonly store: Store;
   private readonly storageBytesMax: number;
+  /** As last read. Only a private cluster's disk is known. */
+  private diskFreeBytes = Number.POSITIVE_INFINITY;
+  private diskReserveBytes = 0;
   private readonly waiters = new Set<() => void>();
   /** Where each held-back sender waits. */
   private readonly waiting = new Map<() => void, Set<() => void>>();
@@ -22,7 +27,7 @@ export class Capacity {
 
   /** How many messages of about this size fit. If none does, `wake` is called when that may have changed. */
   room(queues: readonly Queue[], messageBytes: number, wake: () => void): number {
-    let room = Math.ceil((this.storageBytesMax - this.store.state.bytes) / messageBytes);
+    let room = Math.ceil(this.roomBytes / messageBytes);
     if (room <= 0) return this.hold(wake, this.waiters);
     for (const queue of queues) {
       const { policy, stored } = queue;
@@ -46,7 +51,31 @@ export class Capacity {
 
   /** Nothing more is stored, not even on credit. */
   get isExhausted(): boolean {
+    if (this.diskFreeBytes <= this.diskReserveBytes / 2) return true;
     return this.store.state.bytes + this.pledgedBytes >= this.storageBytesMax + SLACK_BYTES;
+  }
+
+  /** Why all senders are held back, if they are. */
+  get shortage(): string | undefined {
+    if (this.diskFreeBytes > this.diskReserveBytes) return this.roomBytes > 0 ? undefined : this.storageFull;
+    const [free, reserve] = [this.diskFreeBytes, this.diskReserveBytes].map((bytes) => Math.floor(bytes / 2 ** 20));
+    return (
+      `The node's disk is nearly full: ${free} MiB are free, and limits.diskReserve is ${reserve} MiB. ` +
+      'Sending goes on when consumers or an operator have made room'
+    );
+  }
+
+  /** Why a sender to these queues is held back. */
+  reason(queues: readonly Queue[]): string | undefined {
+    const full = queues.find((queue) => this.isFull(queue));
+    return this.shortage ?? (full && queueFull(full));
+  }
+
+  /** Senders are held back once only the reserve is free, and refused when half of that has gone too. */
+  seeDisk(freeBytes: number, reserveBytes: number): void {
+    this.diskFreeBytes = freeBytes;
+    this.diskReserveBytes = reserveBytes;
+    if (this.roomBytes > 0) this.wakeAll(this.waiters);
   }
 
   isFull({ policy, stored }: Queue): boolean {
@@ -55,19 +84,18 @@ export class Capacity {
 
   checkStorage(): void {
     if (!this.isExhausted) return;
-    throw new Refusal('limit-exceeded', `The node's storage limit of ${this.storageBytesMax} bytes is reached`);
+    throw new Refusal('limit-exceeded', this.shortage ?? this.storageFull);
   }
 
   /** A sender `onCredit` is held back by `room`, and refused only well past a limit. */
   check(queue: Queue, onCredit: boolean): void {
     if (onCredit ? queue.stored.bytes < queue.policy.bytesMax + SLACK_BYTES : !this.isFull(queue)) return;
-    const { messages, bytes } = queue.stored;
-    throw new Refusal('limit-exceeded', `The queue for ${queue.name} is full: ${messages} messages, ${bytes} bytes`);
+    throw new Refusal('limit-exceeded', queueFull(queue));
   }
 
   freed(queue: Queue): void {
     if (queue.waiters?.size && !this.isFull(queue)) this.wakeAll(queue.waiters);
-    if (this.waiters.size > 0 && this.store.state.bytes < this.storageBytesMax) this.wakeAll(this.waiters);
+    if (this.waiters.size > 0 && this.roomBytes > 0) this.wakeAll(this.waiters);
   }
 
   /** Has every held-back sender ask again, as after a change of limits or routes. */
@@ -78,9 +106,22 @@ export class Capacity {
     }
   }
 
+  private get roomBytes(): number {
+    const onDisk = (this.diskFreeBytes - this.diskReserveBytes) / DISK_BYTES_PER_BYTE;
+    return Math.min(this.storageBytesMax - this.store.state.bytes, onDisk);
+  }
+
+  private get storageFull(): string {
+    return `The node's storage limit of ${this.storageBytesMax} bytes is reached`;
+  }
+
   private hold(wake: () => void, waiters: Set<() => void>): 0 {
     this.forget(wake);
     this.waiting.set(wake, waiters.add(wake));
     return 0;
   }
+}
+
+function queueFull({ name, stored }: Queue): string {
+  return `The queue for ${name} is full: ${stored.messages} messages, ${stored.bytes} bytes`;
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Lookup, Store } from '../store/index.ts';
 import type { Arrival } from './assembly.ts';
 
@@ -27,6 +28,8 @@ export class Intake {
   private waiting: Step[] = [];
   private waitingBytes = 0;
   private cancelled = false;
+  private rest: Promise<void> | undefined;
+  private restsUntil = 0;
 
   constructor(store: Store) {
     this.store = store;
@@ -34,6 +37,7 @@ export class Intake {
 
   /** If set, no more should be read from the sender until it resolves. */
   get backlog(): Promise<unknown> | undefined {
+    if (this.rest) return this.rest;
     if (this.waitingBytes > WAITING_BYTES_MAX) return this.draining;
     return this.store.committer.congested ? this.store.committer.relieved() : undefined;
   }
@@ -48,9 +52,21 @@ export class Intake {
     this.draining ??= this.drain();
   }
 
+  /** Takes nothing in for this long, which slows a sender down without refusing it. */
+  pause(durationMs: number): void {
+    this.restsUntil = performance.now() + durationMs;
+    this.rest ??= this.sleepOut();
+  }
+
   /** Drops what still waits. */
   cancel(): void {
     this.cancelled = true;
+  }
+
+  private async sleepOut(): Promise<void> {
+    do await sleep(Math.max(this.restsUntil - performance.now(), 1), undefined, { ref: false });
+    while (performance.now() < this.restsUntil);
+    this.rest = undefined;
   }
 
   private async drain(): Promise<void> {
@@ -74,6 +90,7 @@ export class Intake {
   }
 
   private obstacle(step: Step, lookup: Lookup | undefined): Promise<unknown> | 'lookup' | undefined {
+    if (this.rest) return this.rest;
     if (this.store.lull) return this.store.lull;
     for (const { upload, key } of step.arrivals) {
       if (upload && upload.pending > 0) return upload.stored;

@@ -14,6 +14,7 @@ import { Intake } from './intake.ts';
 import type { Protocol, ProtocolMeter } from './meters/meters.ts';
 import { Producer } from './producer.ts';
 import type { Queue } from './queue.ts';
+import type { Quota } from './quota.ts';
 import type { Temporary } from './temporaries.ts';
 import type { Subscription } from './topics.ts';
 import { UnitOfWork } from './unit-of-work.ts';
@@ -47,6 +48,7 @@ export interface OpenLogin {
 export class Login {
   readonly account: Account;
   readonly intake: Intake;
+  readonly quota: Quota;
   /** Whose messages `noLocal` leaves out. With a client id it stays the same over reconnects. */
   identity: string = randomUUID();
   /** What its sends count under. */
@@ -62,6 +64,9 @@ export class Login {
   private readonly granted = new Set<Source>();
   private readonly rights: Rights | undefined;
   private readonly unitBudget = { bytes: 0 };
+  /** Its share of the quota, which it gives back when it closes. */
+  private links = 0;
+  private isCounted = false;
 
   constructor(broker: Broker, account: Account) {
     this.broker = broker;
@@ -69,6 +74,7 @@ export class Login {
     this.key = addressKey(this.name);
     this.rights = broker.directory.rightsOf(this.key);
     this.intake = new Intake(broker.store);
+    this.quota = broker.admission.quotas.of(this.key, this.name);
     const { principal } = account;
     if (principal.kind === 'subscriber') this.ownProducer = new Producer(broker, principal.address, this);
   }
@@ -101,6 +107,23 @@ export class Login {
   open(cut: (cause: string) => void, protocol: Protocol, peer?: string): void {
     this.meter = this.broker.meters.protocols[protocol];
     this.broker.logins.set(this, { id: randomUUID(), since: new Date(), protocol, peer, cut });
+    // The requests of many sockets share a REST login, so those are counted one by one.
+    this.isCounted = protocol === 'amqp' || protocol === 'core' || protocol === 'stdp';
+    if (this.isCounted) this.quota.count('connections', 1);
+  }
+
+  /** Counts a session, link or consumer until `removeLink` or `close`. Throws a refusal past the limit. */
+  addLink(): void {
+    const refusal = this.quota.refusalOf('links');
+    if (refusal) throw refusal;
+    this.links++;
+    this.quota.count('links', 1);
+  }
+
+  removeLink(): void {
+    if (this.links === 0) return;
+    this.links--;
+    this.quota.count('links', -1);
   }
 
   /** Only one connection of a subscriber may have a given client id as the `sole` one. */
@@ -121,7 +144,7 @@ export class Login {
   }
 
   beginUnit(): UnitOfWork {
-    return new UnitOfWork(this.broker, this.ownProducer, this.unitBudget);
+    return new UnitOfWork(this.broker, this.ownProducer, this.unitBudget, this.quota);
   }
 
   /** What a name is to a sender. An address at another node counts as a queue. Throws for a bad address. */
@@ -220,7 +243,9 @@ export class Login {
     }
     for (const temporary of this.temporaries.values()) this.deleteTemporary(temporary);
     this.releaseClientId();
-    logins.delete(this);
+    this.quota.count('links', -this.links);
+    this.links = 0;
+    if (logins.delete(this) && this.isCounted) this.quota.count('connections', -1);
   }
 
   private releaseClientId(): void {

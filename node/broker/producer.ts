@@ -11,12 +11,12 @@ import {
   Refusal,
 } from '../message/index.ts';
 import { duplicateKey, keyPrefix, type Lookup } from '../store/index.ts';
-import type { Arrival } from './assembly.ts';
+import { type Arrival, checkSize } from './assembly.ts';
 import type { Broker } from './broker.ts';
 import type { KeyedArrival } from './intake.ts';
 import type { Login } from './login.ts';
 import type { Plan } from './planner.ts';
-import { LOCAL, LOCAL_TEST, type Outlook, type Passage } from './router.ts';
+import { barOf, LOCAL, LOCAL_TEST, type Outlook, type Passage } from './router.ts';
 
 const LABELS_MAX = 256;
 const STREAMING_MIN = 64;
@@ -66,6 +66,10 @@ export class Producer {
     const plan = this.broker.router.plan(recipients, outlook);
     if (suspended) throw new Refusal('unauthorized', `${this.address.text} is suspended`);
     if (rights?.send || plan.hasBroadcast) this.checkRights(rights, plan);
+    for (const copy of plan.guarded) {
+      const bar = barOf(copy, this.plainLabel);
+      if (bar) throw new Refusal('unauthorized', bar);
+    }
     for (const { isNamed, code, reason, fault } of plan.failures) {
       if (!isNamed) continue;
       if (fault) this.broker.letters.blame(fault, this.address.key, reason);
@@ -80,8 +84,17 @@ export class Producer {
     return { label: this.plainLabel.with({ test: outlook.test }), outlook };
   }
 
-  /** `target` is the address that the sender opened, if any. */
-  prepare({ draft, upload }: Arrival, target: string | undefined): Send {
+  /**
+   * `target` is the address that the sender opened, if any. Past its rate, a sender that is `paced` is slowed down
+   * instead of refused: one that could not be told, or that would lose a whole transaction.
+   */
+  prepare({ draft, upload }: Arrival, target: string | undefined, paced = false): Send {
+    const { quota, intake } = this.login;
+    checkSize(quota.sizeLimits, 0, draft.content.bytes - draft.content.bodyAt);
+    if (paced) {
+      const earlyMs = quota.borrow();
+      if (earlyMs > 0) intake.pause(earlyMs);
+    } else quota.spend();
     // A received message that is sent on still carries the `stmq_to` that led to this subscriber.
     const named = draft.earlierId === undefined ? (draft.recipients ?? draft.to) : (draft.to ?? draft.recipients);
     const recipients = target ?? named;

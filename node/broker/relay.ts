@@ -1,12 +1,18 @@
 import type { Destination } from '../directory/index.ts';
-import { addressKey, type Content, DEFAULT_PRIORITY, Label, parseAddress, Refusal } from '../message/index.ts';
+import { addressKey, type Content, DEFAULT_PRIORITY, Label } from '../message/index.ts';
 import type { Lookup } from '../store/index.ts';
 import type { Broker } from './broker.ts';
+import { readLabel } from './foreign-label.ts';
 import type { ProtocolMeter } from './meters/meters.ts';
 import type { Queue } from './queue.ts';
 import { type Outlook, outlookOf, type Passage, priorityOf } from './router.ts';
 
-const LABELS_MAX = 4096;
+export { readLabel };
+
+/** Of all remembered labels together, each counting with what is kept beside it. */
+const LABELS_LENGTH_MAX = 2 ** 22;
+const LABEL_OVERHEAD_LENGTH = 768;
+const NOTICE_BYTES_MAX = 2 ** 14;
 
 /** A neighbour's label as this node passes it on, with what the directory says about its sender. */
 interface Vetted {
@@ -14,6 +20,8 @@ interface Vetted {
   /** Whether the sender lives beyond the link that the message came by. */
   readonly fromThere: boolean;
   readonly outlook: Outlook;
+  /** The outlook that passes states, if the label is one that a node gives its own notices. */
+  readonly asNotice: Outlook | undefined;
 }
 
 /** Accepts the messages that a neighbour forwards. A child is trusted for its own branch only. */
@@ -26,6 +34,7 @@ export class Relay {
   private readonly meter: ProtocolMeter;
   private readonly vetted = new Map<string, Vetted>();
   private vettedUnder = 0;
+  private vettedLength = 0;
 
   /** A legacy node `keepsPath` for no message, so a loop through it would never be counted to an end. */
   constructor(broker: Broker, neighbourKey: string, isChild: boolean, keepsPath = true) {
@@ -49,7 +58,8 @@ export class Relay {
   accept(labelJson: string, counter: number, to: string, content: Content, lookup?: Lookup): void {
     const { router, letters, counters, moves } = this.broker;
     const vetted = this.vet(labelJson);
-    const { label, outlook } = vetted;
+    const { label, asNotice } = vetted;
+    const outlook = asNotice && this.isPlainNotice(to, content, asNotice) ? asNotice : vetted.outlook;
     if (label.fields.move) {
       moves.receive(this.neighbour.name, { label, counter, to }, content);
       return;
@@ -66,6 +76,13 @@ export class Relay {
   passage(labelJson: string, to: string): Passage & { readonly refusal: string | undefined } {
     const vetted = this.vet(labelJson);
     return { label: vetted.label, outlook: vetted.outlook, refusal: this.refusalOf(vetted, to, DEFAULT_PRIORITY) };
+  }
+
+  /** A notice goes to one sender and holds a short text, so the mark cannot carry ordinary traffic past a state. */
+  private isPlainNotice(to: string, content: Content, outlook: Outlook): boolean {
+    if (content.pairs > 0 || content.bytes > NOTICE_BYTES_MAX || /[,=]/.test(to)) return false;
+    const { groups, topics, hasBroadcast } = this.broker.router.plan(to, outlook);
+    return groups.length + topics.length === 0 && !hasBroadcast;
   }
 
   private refusalOf(vetted: Vetted, to: string, priority: number): string | undefined {
@@ -94,7 +111,10 @@ export class Relay {
 
   private vet(json: string): Vetted {
     const { directory, revision } = this.broker;
-    if (this.vettedUnder !== revision || this.vetted.size >= LABELS_MAX) this.vetted.clear();
+    if (this.vettedUnder !== revision || this.vettedLength >= LABELS_LENGTH_MAX) {
+      this.vetted.clear();
+      this.vettedLength = 0;
+    }
     this.vettedUnder = revision;
     let vetted = this.vetted.get(json);
     if (!vetted) {
@@ -108,44 +128,19 @@ export class Relay {
       const label = new Label({ ...fields, path: [...fields.path, directory.node.text], test, passed: undefined });
       // The parent would refuse to take back a message whose sender is not in this branch.
       const barsReturn = !this.keepsPath || (!this.isChild && fromThere);
-      const isNotice = fields.notice !== undefined;
-      vetted = { label, fromThere, outlook: outlookOf({ arrivedBy: this.neighbour.name, barsReturn, test, isNotice }) };
+      const circumstances = { arrivedBy: this.neighbour.name, barsReturn, test };
+      const asNotice =
+        this.keepsPath && isOwnNotice(label) ? outlookOf({ ...circumstances, isNotice: true }) : undefined;
+      vetted = { label, fromThere, outlook: outlookOf(circumstances), asNotice };
+      this.vettedLength += json.length + LABEL_OVERHEAD_LENGTH;
       this.vetted.set(json, vetted);
     }
     return vetted;
   }
 }
 
-/** Throws a refusal for what no node would write. */
-export function readLabel(json: string): Label {
-  try {
-    const label = Label.parse(json);
-    const { origin, from, via, path, type, notice, ref, reason, replay, mq, test, round, move } = label.fields;
-    for (const address of [from, via ?? from, test || from, ...path]) parseAddress(address);
-    const texts = [
-      origin,
-      via,
-      type,
-      notice,
-      ref,
-      reason,
-      label.fields.fullReason,
-      label.fields.root,
-      replay,
-      mq,
-      test,
-      round,
-      move?.id,
-      move?.step,
-      move?.subscriber,
-    ];
-    const isText = (text: unknown): boolean => text === undefined || typeof text === 'string';
-    const hasPath = Array.isArray(path) && path.length > 0;
-    const { flows = [], fan = 1 } = label.fields;
-    const hasTrail = Array.isArray(flows) && flows.every(isText) && Number.isSafeInteger(fan);
-    if (hasPath && hasTrail && /^[\w.:-]{1,300}$/.test(origin ?? '') && texts.every(isText)) return label;
-  } catch {
-    // Reported below.
-  }
-  throw new Refusal('malformed', 'A forwarded message has a label that no node would write');
+/** A node in test gets no exception, as its notices are about messages from others in test. */
+function isOwnNotice({ fields: { notice, ref, origin, from, path, test, split } }: Label): boolean {
+  const isOwn = from === path[0] && origin.startsWith(`${from}-`);
+  return notice !== undefined && ref !== undefined && isOwn && test === undefined && !split;
 }

@@ -2,9 +2,8 @@ import { Refusal } from '../message/index.ts';
 import type { Broker } from './broker.ts';
 import { type Delivery, FAILED, type Outcome } from './consumer.ts';
 import type { Producer, Send } from './producer.ts';
+import { type Quota, TRANSACTION_SIZES_MAX } from './quota.ts';
 
-/** For all open units of one connection together. A large body counts only with its head. */
-export const UNIT_BYTES_MAX = 2 ** 26;
 const OPERATION_BYTES = 384;
 const COPY_BYTES = 128;
 
@@ -13,7 +12,9 @@ export class UnitOfWork {
   private readonly broker: Broker;
   /** An admin has none, and can only acknowledge. */
   private readonly producer: Producer | undefined;
+  /** For all open units of one connection together. A large body counts only with its head. */
   private readonly budget: { bytes: number };
+  private readonly quota: Quota;
   private readonly sends: Send[] = [];
   private readonly outcomes = new Map<Delivery, Outcome>();
   private bytes = 0;
@@ -21,10 +22,11 @@ export class UnitOfWork {
   /** Once a part has been refused, the rest must not commit without it. */
   private refusal: Refusal | undefined;
 
-  constructor(broker: Broker, producer: Producer | undefined, budget: { bytes: number }) {
+  constructor(broker: Broker, producer: Producer | undefined, budget: { bytes: number }, quota: Quota) {
     this.broker = broker;
     this.producer = producer;
     this.budget = budget;
+    this.quota = quota;
   }
 
   send(send: Send): void {
@@ -53,7 +55,7 @@ export class UnitOfWork {
   commit(done: (refusal?: Refusal) => void): void {
     const finish = (refusal?: Refusal): void => {
       if (refusal) this.rollBack();
-      else this.budget.bytes -= this.bytes;
+      else this.count(-this.bytes);
       done(refusal);
     };
     const applyOutcomes = (): void => {
@@ -76,7 +78,7 @@ export class UnitOfWork {
     }
     for (const send of this.sends) send.upload?.release();
     this.unpledge();
-    this.budget.bytes -= this.bytes;
+    this.count(-this.bytes);
   }
 
   private unpledge(): void {
@@ -85,12 +87,27 @@ export class UnitOfWork {
   }
 
   private charge(bytes: number): boolean {
-    if (this.budget.bytes + bytes + OPERATION_BYTES > UNIT_BYTES_MAX) {
-      this.spoil(new Refusal('limit-exceeded', `A connection's open transactions may hold ${UNIT_BYTES_MAX} bytes`));
-    }
+    const excess = this.excess(bytes + OPERATION_BYTES);
+    if (excess) this.spoil(new Refusal('limit-exceeded', `${excess}; commit sooner, or raise limits.transactionSize`));
     if (this.refusal) return false;
-    this.bytes += bytes + OPERATION_BYTES;
-    this.budget.bytes += bytes + OPERATION_BYTES;
+    this.count(bytes + OPERATION_BYTES);
     return true;
+  }
+
+  private excess(bytes: number): string | undefined {
+    const { transactionSize } = this.quota.limits;
+    if (this.budget.bytes + bytes > transactionSize) {
+      return `A connection's open transactions may hold ${transactionSize} bytes`;
+    }
+    const { used, limits } = this.quota.maker ?? this.quota;
+    const bytesMax = TRANSACTION_SIZES_MAX * limits.transactionSize;
+    if (used.transactionBytes + bytes <= bytesMax) return undefined;
+    return `The open transactions of all of a subscriber's connections may hold ${bytesMax} bytes`;
+  }
+
+  private count(bytes: number): void {
+    this.bytes += bytes;
+    this.budget.bytes += bytes;
+    this.quota.count('transactionBytes', bytes);
   }
 }

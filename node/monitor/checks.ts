@@ -96,8 +96,13 @@ export function checkQueues({ broker, queues, links, at }: Readings, settings: M
   };
 }
 
-export function checkStorage({ store, directory }: Broker, bytesMax: number, settings: MonitorSettings): Verdict {
+export function checkStorage(
+  { store, directory, capacity }: Broker,
+  bytesMax: number,
+  settings: MonitorSettings,
+): Verdict {
   const percent = Math.floor((100 * store.state.bytes) / bytesMax);
+  if (percent < 100 && capacity.shortage) return ofNode('storage', directory.node.key, capacity.shortage, true);
   const text = `Waiting messages take ${percent}% of limits.storageSize. At 100% senders and links are held back`;
   return ofNode('storage', directory.node.key, percent >= settings.storagePercent && text, percent >= 100);
 }

@@ -3,6 +3,7 @@ import { type AddressInfo, createServer, type Server, type Socket } from 'node:n
 import { createServer as createTlsServer } from 'node:tls';
 import type { Logger } from 'pino';
 import type { Certificates } from './certificates.ts';
+import { doorway } from './doorway.ts';
 import { secureServer } from './tls.ts';
 
 /** From the first byte of a connection; one that sends none is given as long again. */
@@ -21,6 +22,7 @@ export class Listener {
     this.server = certificates
       ? secureServer((options) => createTlsServer({ ...options, noDelay: true }, secured), certificates, log)
       : createServer(accept);
+    doorway.watch(this.server);
     this.log = log;
   }
 
