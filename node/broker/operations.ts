@@ -214,7 +214,7 @@ export class Operations {
     const changes = isDead
       ? { ...revival(entry), path: [...new Set([path[0] as string, node])] }
       : { split: undefined };
-    const label = entry.label.with({ ...changes, via: node, round });
+    const label = entry.label.with({ ...changes, via: node, round, resent: undefined });
     const outlook = outlookOf({ test, isNotice: notice !== undefined }, isLocal);
     try {
       router.accept(label, entry.counter, to, isDead ? unexpired(content) : content, { outlook });
