@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import type { StdpSettings } from '../../stdp/index.ts';
 import type { Archive } from '../archive/index.ts';
 import type { Broker, Queue } from '../broker/index.ts';
+import type { Connectors } from '../connectors/index.ts';
 import type { Authenticator, Directory, DirectoryDefinition } from '../directory/index.ts';
 import type { Flows } from '../flows/index.ts';
 import type { Links } from '../links/index.ts';
@@ -25,6 +26,7 @@ export interface ActiveNode {
   readonly broker: Broker;
   readonly archive: Archive;
   readonly flows: Flows;
+  readonly connectors: Connectors;
   readonly links: Links;
   /** The config's. The directory is the broker's. */
   readonly settings: DirectoryDefinition & StdpSettings & { readonly stdpListener?: object | undefined };
