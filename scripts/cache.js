@@ -6,7 +6,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 
-const CACHE = join(dirname(createRequire(import.meta.url).resolve('#package.json')), '.cache');
+export const CACHE = join(dirname(createRequire(import.meta.url).resolve('#package.json')), '.cache');
 const OUTPUT_BYTES_MAX = 2 ** 26;
 
 /**
