@@ -45,6 +45,7 @@ export class AmqpServer {
   accept(socket: Socket): void {
     const { broker, log } = this.options;
     const transport = new Transport(socket);
+    transport.onFault = (err) => log.error({ peer: transport.peer, err }, 'an AMQP connection failed');
     const deadline = setTimeout(() => transport.end(`no login within ${LOGIN_TIMEOUT_MS} ms`), LOGIN_TIMEOUT_MS);
     this.peers.set(transport, undefined);
     const failed = (cause: string, isLogged: boolean): void => {

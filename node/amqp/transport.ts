@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { type Bounds, Decoder, Walker } from '../message/index.ts';
+import { type Bounds, Decoder, Refusal, Walker } from '../message/index.ts';
 import { FramedSocket } from '../socket/index.ts';
 import { AmqpError } from './errors.ts';
 import { FRAME_HEADER_BYTES, Output } from './output.ts';
@@ -27,6 +27,8 @@ export interface Layer {
 /** Hands a socket's frames, of bounded size, to the layer that is speaking. */
 export class Transport extends FramedSocket<Output> {
   limits = LIMITS_BEFORE_LOGIN;
+  /** Told of a fault of the node's own, which ends this connection and no other. */
+  onFault: ((error: unknown) => void) | undefined;
   private layer: Layer | undefined;
   private expectsHeader = true;
 
@@ -67,7 +69,11 @@ export class Transport extends FramedSocket<Output> {
   }
 
   protected breached(error: unknown): void {
-    this.layer?.breach(AmqpError.from(error));
+    const isFault = !(error instanceof AmqpError || error instanceof Refusal);
+    if (isFault) this.onFault?.(error);
+    this.layer?.breach(
+      isFault ? new AmqpError('amqp:internal-error', `An internal error: ${error}`) : AmqpError.from(error),
+    );
   }
 
   protected closed(cause: string): void {

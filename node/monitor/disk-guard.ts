@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type pg from 'pg';
 import type { Logger } from 'pino';
 import type { Broker } from '../broker/index.ts';
 import { readDisk } from './checks.ts';
@@ -9,6 +10,8 @@ const RESERVE_SHARE_MAX = 1 / 4;
 /** Faster than any node fills a disk. It is read again before half of the reserve could be gone. */
 const BYTES_PER_MS = 2 ** 20;
 const PAUSE_MS = { min: 25, full: 250, max: 1000 };
+const SHRINK_PAUSE_MS = 5000;
+const SHRINK_BYTES_MIN = 2 ** 24;
 
 /** Tells the broker how much of a private cluster's disk is free, for as long as its store lasts. */
 export async function guardDisk(
@@ -19,6 +22,7 @@ export async function guardDisk(
 ): Promise<void> {
   let isOver = false;
   let wasLow = false;
+  let shrinking: Promise<unknown> | undefined;
   void store.failed.then(() => {
     isOver = true;
   });
@@ -34,9 +38,32 @@ export async function guardDisk(
       if (isLow && !wasLow) log.warn({ cause: capacity.shortage }, 'senders are held back');
       if (wasLow && !isLow) log.info({ freeBytes }, 'the disk has room again');
       wasLow = isLow;
+      if (isLow) {
+        shrinking ??= store
+          .search((client) => shrinkBlobs(client, freeBytes))
+          .catch((error: Error) => log.debug({ cause: error.message }, 'the table of large bodies was not shrunk'))
+          .then(() => sleep(SHRINK_PAUSE_MS, undefined, { ref: false }))
+          .then(() => {
+            shrinking = undefined;
+          });
+      }
       const safeMs = (freeBytes - reserveBytes / 2) / BYTES_PER_MS;
       pauseMs = safeMs <= 0 ? PAUSE_MS.full : Math.min(Math.max(safeMs, PAUSE_MS.min), PAUSE_MS.max);
     }
     await sleep(pauseMs, undefined, { ref: false });
   }
+}
+
+/**
+ * Large bodies share one table, which keeps the space of deleted ones. A plain vacuum returns only an empty end, so
+ * the table is written anew if what is left of it fits, with its write-ahead log.
+ */
+async function shrinkBlobs(client: pg.Client, freeBytes: number): Promise<void> {
+  const { rows } = await client.query(
+    "SELECT pg_table_size('blobs') AS size, coalesce(sum(octet_length(data)), 0) AS live FROM blobs",
+  );
+  const { size, live } = rows[0];
+  if (size - live < Math.max(SHRINK_BYTES_MIN, live / 8)) return;
+  await client.query("SET lock_timeout = '100ms'");
+  await client.query(4 * live < freeBytes ? 'VACUUM FULL blobs' : 'VACUUM blobs');
 }
