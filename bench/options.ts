@@ -21,7 +21,7 @@ function listOf<T extends string>(known: readonly T[]): (text: string) => T[] {
   };
 }
 
-function positiveInteger(text: string): number {
+export function positiveInteger(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number of 1 or more.');
   return Number(text);
 }
