@@ -16,7 +16,7 @@ const JVM_OPTIONS = [
   '-XX:+UseSerialGC',
   '-XX:TieredStopAtLevel=1',
   '-Dio.netty.leakDetection.level=disabled',
-  '-Dorg.slf4j.simpleLogger.defaultLogLevel=error',
+  '-Dorg.slf4j.simpleLogger.defaultLogLevel=off',
 ];
 
 /** All subscribers that speak Core, in one JVM with Artemis's own client. */

@@ -81,7 +81,7 @@ export class RestClient extends Client {
       }
       const answer = await post(port, this.login, this.pull, '', { 'accept-wait': 1 });
       if (answer.status === 200) this.hold(answer);
-      else if (!pathOf(answer, 'msg-acknowledge-next')) return;
+      else if (answer.status !== 503 || answer.headers['retry-after']) return;
     }
   }
 
