@@ -55,3 +55,8 @@ export function residentMb(pid: number): { readonly now: number; readonly peak: 
 export function proportionalMb(pids: readonly number[]): number {
   return sum(pids.map((pid) => megabytes(pid, 'smaps_rollup', 'Pss')).filter(Number.isFinite));
 }
+
+/** What processes have allocated and touched: no program files, and no shared memory. */
+export function anonymousMb(pids: readonly number[]): number {
+  return sum(pids.map((pid) => megabytes(pid, 'status', 'RssAnon')).filter(Number.isFinite));
+}
