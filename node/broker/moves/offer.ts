@@ -147,6 +147,7 @@ function belongs({ collection, key, entry }: Change, members: ReadonlySet<string
     isTexts(entry.fingerprints ?? []) &&
     members.has(createdBy) &&
     Object.values(queue ?? [null]).every((value) => typeof value === 'number' || typeof value === 'boolean') &&
+    Object.values(entry.limits ?? {}).every((value) => Number.isSafeInteger(value) && value > 0) &&
     Object.values((rights ?? [null]) as Rights).every(isTexts) &&
     (entry.password ?? entry.stdp ?? entry.mq) === undefined
   );

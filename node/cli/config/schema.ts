@@ -5,6 +5,7 @@ import { DEFAULT_LIMITS } from '../settings.ts';
 import { parseSize } from '../units.ts';
 import { entrySchemas, queueSchema, SIZE_MAX } from './entry-schemas.ts';
 import { journalSchema } from './journal-schema.ts';
+import { count, subscriberLimitsSchema } from './limits-schema.ts';
 import { loginKeys, password } from './logins-schema.ts';
 import { monitoringSchema } from './monitoring-schema.ts';
 import { bridgeSchema, legacySchema } from './mq-schema.ts';
@@ -69,12 +70,16 @@ export const configSchema = section({
   legacy: legacySchema.optional(),
   routes: z.array(entrySchemas.routes).default([]),
   queueDefaults: queueSchema.default({}),
+  subscriberLimits: subscriberLimitsSchema.optional(),
   limits: section({
     messageSize: scalar((text) => parseSize(text, 1, DEFAULT_LIMITS.messageBytesMax)),
     storageSize: scalar((text) => parseSize(text, 1, SIZE_MAX)),
     cacheSize: scalar((text) => parseSize(text, 2 ** 20, SIZE_MAX)),
     idleTimeout: timeout,
     linkTimeout: timeout,
+    diskReserve: scalar((text) => parseSize(text, 0, SIZE_MAX)),
+    connections: count,
+    pendingLogins: count,
   })
     .partial()
     .default({}),
