@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { parseRecipients } from '../message/index.ts';
 import { addAdminCommands } from './admin/index.ts';
+import { addBackupCommands } from './backup-commands.ts';
 import type { InspectOptions } from './commands/legacy-inspect.ts';
 import type { ReceiveOptions } from './commands/receive.ts';
 import type { SendOptions } from './commands/send.ts';
@@ -29,6 +30,7 @@ export function createProgram(): Command {
     .description('run a tree of five nodes and send telegrams across it')
     .action(async () => (await import('./commands/demo.ts')).demo());
   addNodeCommands(program);
+  addBackupCommands(program);
   addSend(program);
   addReceive(program);
   addLoadCommand(program);
