@@ -99,6 +99,7 @@ export class Activation implements ActiveNode {
 
   /** Confirms what has been read, says goodbye, and leaves a checkpoint. */
   async finish(cause: string): Promise<void> {
+    await this.flows.triggers.finish();
     this.port.quiesce();
     this.rest.quiesce();
     await Promise.all([this.stdp.quiesce(), this.bridges.finish(), this.connectors.finish()]);
