@@ -43,7 +43,10 @@ export function createProgram(): Command {
 function addNodeCommands(program: Command): void {
   withConfig(program, 'init', 'write a commented config with new passwords')
     .argument('[node]', "the node's address", checked(addressText), 'RZD')
-    .action(async (node: string, { config }: ConfigOption) => (await import('./commands/init.ts')).init(node, config));
+    .option('--data <folder>', "the private PostgreSQL's (default: data/NODE beside the config)")
+    .action(async (node: string, { config, data }: ConfigOption & { data?: string }) =>
+      (await import('./commands/init.ts')).init(node, config, data),
+    );
   withConfig(program, 'check', 'check a config without starting anything').action(async ({ config }: ConfigOption) =>
     (await import('./commands/check.ts')).check(config),
   );

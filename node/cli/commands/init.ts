@@ -1,11 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { configTemplate } from '../config/template.ts';
 import { Failure } from '../failure.ts';
 import { print, shellWord } from '../terminal.ts';
 
-export function init(node: string, file: string): void {
-  const text = configTemplate(node);
+export function init(node: string, file: string, data: string | undefined): void {
+  const text = configTemplate(node, data && resolve(data));
   mkdirSync(dirname(file), { recursive: true });
   try {
     writeFileSync(file, text, { flag: 'wx', mode: 0o600 });

@@ -12,7 +12,7 @@ export function generatePassword(): string {
 }
 
 /** A first config: a lone node with one admin and two subscribers, and the other usual keys as comments. */
-export function configTemplate(name: string): string {
+export function configTemplate(name: string, data?: string): string {
   const node = parseAddress(name).text.replace(':', '.');
   const parent = node.includes('.') ? node.slice(0, node.lastIndexOf('.')) : 'PARENT';
   return `# An AOS-2 node. Check this file with "aos2 check", and apply changes with "aos2 reload".
@@ -22,7 +22,7 @@ node: "${node}"
 
 # A private PostgreSQL lives here. To use a server of your own, replace this key with
 #   database: postgres://user:password@host/name
-data: ${defaultData(node)}
+data: ${data ? JSON.stringify(data) : defaultData(node)}
 
 # An address beyond loopback needs "tls" below, or else  allowPlaintext: true
 listen:

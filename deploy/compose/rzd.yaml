@@ -1,0 +1,12 @@
+node: RZD
+data: /var/lib/aos2/data
+tls: { cert: tls/tls.crt, key: tls/tls.key, ca: tls/ca.crt }
+listen: { amqp: 0.0.0.0:5671, http: 0.0.0.0:8443 }
+children:
+  - { node: RZD.MSK, certificate: true }
+  - { node: RZD.SPB, certificate: true }
+admins:
+  - { name: admin, password: "${ADMIN_PASSWORD}" }
+  - { name: prometheus, certificate: true, roles: [{ role: auditor }] }
+subscribers:
+  - { address: RZD.APP, password: "${APP_PASSWORD}" }
