@@ -78,7 +78,7 @@ export function ownTroubles({ node, vitals }: TreeNode): Trouble[] {
     .map(
       (alert): Trouble => ({
         tone: alert.severity === 'critical' ? 'bad' : 'warning',
-        text: `${wordFor(t.alertKinds, alert.kind)}: ${alert.subject}`,
+        text: alert.kind === 'unknown-address' ? t.misaddressed(alert.subject) : `${wordFor(t.alertKinds, alert.kind)}: ${alert.subject}`,
         cause: causeOfAlert(node, alert),
       }),
     );

@@ -8,7 +8,7 @@ import { causeOfLink, type LinkVitals, linkOf, type TreeNode, toneOf, useTree } 
 import { HistoryCharts, PeriodPicker } from './history.tsx';
 import { t } from './texts.ts';
 
-const MESSAGES_SHOWN = 10;
+const MESSAGES_SHOWN = 5;
 
 export function LinkState({ link }: { link: LinkVitals }): ReactElement {
   return <Status tone={toneOf(link)}>{link.held ? t.held : t[link.state]}</Status>;
@@ -51,7 +51,7 @@ function Details({ tree, link }: { tree: TreeNode; link: LinkVitals }): ReactEle
         </Alert>
       )}
       <Panel
-        title={t.state}
+        title={t.details}
         actions={
           <>
             <To path={pathOf`/queues/${kind}/${link.node}`}>{t.queue}</To>

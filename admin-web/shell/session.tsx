@@ -18,9 +18,9 @@ export function isUnder(address: string, branch: string): boolean {
   return branch === '*' || `${address}.`.toUpperCase().startsWith(`${branch}.`.toUpperCase());
 }
 
-/** Whether to offer an action at the picked node, on an address or on any. The node decides in the end. */
-export function useMay(): (need: Need, address?: string) => boolean {
-  const roles = useApi('GET /api/whoami').data?.roles ?? [];
+/** Whether to offer an action at a node, by default the picked one, on an address or on any. The node decides in the end. */
+export function useMay(node?: string): (need: Need, address?: string) => boolean {
+  const roles = useApi('GET /api/whoami', node ? { node } : {}).data?.roles ?? [];
   return (need, address) =>
     roles.some(
       ({ role, branch = '*', readBodies }) =>
