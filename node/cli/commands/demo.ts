@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { Client } from '../../../clients/typescript/index.ts';
-import { type DemoNode, DemoTree } from '../demo/tree.ts';
+import { createInterface } from 'node:readline';
+import { furnish, logIn, readTelegrams, Traffic } from '../demo/traffic.ts';
+import { CABLED, type DemoNode, DemoTree } from '../demo/tree.ts';
 import { LOOPBACK } from '../endpoint.ts';
 import { stopSignal, whenAborted } from '../signals.ts';
 import { plural, print, shellWord, table } from '../terminal.ts';
@@ -10,11 +10,15 @@ const ARRIVAL_TIMEOUT_MS = 60_000;
 export async function demo(): Promise<void> {
   const stop = stopSignal('SIGHUP');
   const tree = new DemoTree();
+  const traffic = new Traffic();
   try {
     print(`Starting five nodes, each with its own PostgreSQL, in ${tree.folder}`);
     await tree.start(stop);
     const [from, to] = tree.nodes.slice(-2) as [DemoNode, DemoNode];
     await sendTelegrams(from, to, stop);
+    await furnish(tree);
+    await traffic.start(tree);
+    offerCable(tree, stop);
     printGuide(tree, from, to);
     for (const { name, process } of tree.nodes) {
       void process.exited.then((how) => stop.aborted || print(`${name} has ended (${how}); see ${process.logFile}`));
@@ -24,17 +28,14 @@ export async function demo(): Promise<void> {
     if (!stop.aborted) throw error;
   } finally {
     print('\nStopping the nodes and removing their data');
+    await traffic.stop();
     await tree.remove();
   }
 }
 
 async function sendTelegrams(from: DemoNode, to: DemoNode, stop: AbortSignal): Promise<void> {
-  const text = readFileSync(new URL(import.meta.resolve('#examples/telegrams.txt')), 'utf8');
-  const telegrams = text
-    .trim()
-    .split(/(?:\r?\n){2,}/)
-    .map((telegram) => Buffer.from(telegram));
-  const [sender, receiver] = await Promise.all([logIn(from), logIn(to)]);
+  const telegrams = readTelegrams().map((telegram) => Buffer.from(telegram));
+  const [sender, receiver] = await Promise.all([logIn(from, from.subscriber), logIn(to, to.subscriber)]);
   print(
     `\nSending ${plural(telegrams.length, 'telegram')} from ${from.subscriber.address} to ${to.subscriber.address}`,
   );
@@ -52,9 +53,14 @@ async function sendTelegrams(from: DemoNode, to: DemoNode, stop: AbortSignal): P
   await Promise.all([sender.close(), receiver.close()]);
 }
 
-function logIn({ amqpPort, subscriber }: DemoNode): Promise<Client> {
-  const urls = `amqp://${LOOPBACK}:${amqpPort}`;
-  return Client.connect({ urls, user: subscriber.address, password: subscriber.password, reconnect: false });
+/** By Enter in a terminal, and by a signal from anywhere. */
+function offerCable({ cable }: DemoTree, stop: AbortSignal): void {
+  const toggle = (): void => {
+    cable.toggle();
+    print(`The link to ${CABLED} is ${cable.isCut ? 'cut, and its messages wait on both sides' : 'restored'}.`);
+  };
+  process.on('SIGUSR2', toggle);
+  if (process.stdin.isTTY) createInterface({ input: process.stdin, signal: stop }).on('line', toggle);
 }
 
 function printGuide({ nodes, admin }: DemoTree, from: DemoNode, to: DemoNode): void {
@@ -73,12 +79,15 @@ function printGuide({ nodes, admin }: DemoTree, from: DemoNode, to: DemoNode): v
   print(`
 ${table([['NODE', 'AMQP 1.0', 'HTTP', 'SUBSCRIBER AND LOGIN', 'PASSWORD'], ...rows])}
 
-HTTP serves /health/ready, /metrics and /api/status; the last takes the login ${admin.name}:${admin.password}
-
 Connect any AMQP 1.0 client, or try in another terminal:
   ${aos2} send ${login(from)} --to ${to.subscriber.address} --text hello
   ${aos2} receive ${login(to)} --count 1
   ${aos2} status -c ${shellWord(to.configFile)}
+
+Open the console at http://${LOOPBACK}:${nodes[0]?.httpPort}/ and log in as ${admin.name} with the password ${admin.password}
+A subscriber logs in at its own node's HTTP address, which also serves /health/ready, /metrics and /api.
+
+Stations keep sending telegrams. To cut the link to ${CABLED}, and to restore it, ${process.stdin.isTTY ? 'press Enter or ' : ''}run: kill -USR2 ${process.pid}
 
 The tree is running. Ctrl-C stops it and removes its data.`);
 }

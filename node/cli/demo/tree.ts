@@ -7,6 +7,7 @@ import { stringify } from 'yaml';
 import { findBinaries, PrivateCluster } from '../../store/cluster/index.ts';
 import { generatePassword } from '../config/template.ts';
 import { AMQP_PORT, HTTP_PORT, LOOPBACK } from '../endpoint.ts';
+import { Cable } from './cable.ts';
 import { NodeProcess } from './node-process.ts';
 import { freePort } from './ports.ts';
 
@@ -19,9 +20,27 @@ const LEVELS: readonly Readonly<Record<string, string>>[] = [
   { 'RZD.MSK.TULA': 'DESK', 'RZD.SPB.LUGA': 'DESK' },
 ];
 
+/** The link of this node to its parent runs over the cable. */
+export const CABLED = 'RZD.SPB.LUGA';
+
+/** Quicker than the defaults, so that charts and alerts show within a first look. */
+const MONITORING = {
+  checkEvery: '2s',
+  history: { step: '10s' },
+  alerts: { stuckLink: '20s', clearAfter: '10s', window: '1m' },
+};
+
+export interface DemoLogin {
+  readonly address: string;
+  readonly password: string;
+}
+
 export interface DemoNode {
   readonly name: string;
-  readonly subscriber: { readonly address: string; readonly password: string };
+  /** The user's. */
+  readonly subscriber: DemoLogin;
+  /** The one that keeps the traffic flowing. */
+  readonly station: DemoLogin;
   readonly amqpPort: number;
   readonly httpPort: number;
   readonly configFile: string;
@@ -32,6 +51,7 @@ export interface DemoNode {
 export class DemoTree {
   readonly nodes: DemoNode[] = [];
   readonly admin = { name: 'admin', password: generatePassword() };
+  readonly cable = new Cable();
   readonly folder: string;
   private readonly linkPasswords = new Map(LEVELS.flatMap(Object.keys).map((name) => [name, generatePassword()]));
 
@@ -57,6 +77,7 @@ export class DemoTree {
         await PrivateCluster.stopIfUnused(join(this.folder, node.name), pino({ level: 'silent' }));
       }),
     );
+    this.cable.remove();
     rmSync(this.folder, { recursive: true, force: true });
   }
 
@@ -64,26 +85,31 @@ export class DemoTree {
     const amqpPort = await freePort(AMQP_PORT + this.nodes.length);
     const httpPort = await freePort(HTTP_PORT + this.nodes.length);
     const subscriber = { address: `${name}.${subscriberName}`, password: generatePassword() };
+    const station = { address: `${name}.STATION`, password: generatePassword() };
     const parent = this.nodes.find((node) => node.name === parentOf(name));
+    const parentPort = parent && name === CABLED ? await this.cable.lay(parent.amqpPort) : parent?.amqpPort;
     const config = {
       node: name,
       data: `./${name}`,
       listen: { amqp: `${LOOPBACK}:${amqpPort}`, http: `${LOOPBACK}:${httpPort}` },
       parent: parent && {
         node: parent.name,
-        urls: [`amqp://${LOOPBACK}:${parent.amqpPort}`],
+        urls: [`amqp://${LOOPBACK}:${parentPort}`],
         password: this.linkPasswords.get(name),
+        roles: [{ role: 'administrator', readBodies: true }],
       },
       children: [...this.linkPasswords]
         .filter(([node]) => parentOf(node) === name)
         .map(([node, password]) => ({ node, password })),
       admins: [this.admin],
-      subscribers: [subscriber],
+      subscribers: [subscriber, station],
+      journal: { keep: '1d' },
+      monitoring: MONITORING,
     };
     const configFile = join(this.folder, `${name}.yaml`);
     writeFileSync(configFile, stringify(config), { mode: 0o600 });
     const process = new NodeProcess(MAIN, configFile, join(this.folder, `${name}.log`));
-    return { name, subscriber, amqpPort, httpPort, configFile, process };
+    return { name, subscriber, station, amqpPort, httpPort, configFile, process };
   }
 }
 
