@@ -6,7 +6,7 @@ import { AmqpServer } from '../amqp/index.ts';
 import { Archive } from '../archive/index.ts';
 import { CoreServer } from '../artemis/index.ts';
 import { Broker, type Counters, type Meters, type Queue } from '../broker/index.ts';
-import { Connectors } from '../connectors/index.ts';
+import { Connectors, Entrances, MessageStore } from '../connectors/index.ts';
 import type { Authenticator, Change } from '../directory/index.ts';
 import { Flows } from '../flows/index.ts';
 import { Links } from '../links/index.ts';
@@ -80,6 +80,8 @@ export class Activation implements ActiveNode {
       tlsListeners.includes('amqp') ? certificates : undefined,
     );
     this.rest = new RestServer({ broker: this.broker, log, pushTargets: settings.pushTargets ?? [] });
+    this.rest.mount('services', new Entrances(this.broker));
+    this.rest.mount('store', new MessageStore(this.broker));
     this.stdp = new Stdp(this.broker, log, certificates, tlsListeners.includes('stdp'));
     this.bridges = new Bridges(this.broker, log);
     this.listeners = { amqp: this.port.listener, stdp: this.stdp.listener };

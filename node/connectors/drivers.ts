@@ -10,6 +10,7 @@ export async function driverOf({ kind }: ConnectorDefinition): Promise<Driver> {
   return load();
 }
 
-export async function openService(_service: ServiceDefinition, _attempt: Attempt): Promise<Target> {
-  throw new Error('this release calls no web services');
+export async function openService(service: ServiceDefinition, attempt: Attempt): Promise<Target> {
+  const { Caller } = await import('./web/caller.ts');
+  return new Caller(service, attempt);
 }

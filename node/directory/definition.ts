@@ -191,13 +191,30 @@ export interface ConnectorDefinition extends Dialling, Owned {
   readonly queue?: Partial<QueuePolicy> | undefined;
 }
 
-/** A web service: inbound with `name` and `to`, or outbound with `address` and `url`. It holds further keys. */
+/** A web service: inbound with `name` and `to`, or outbound with `address` and `url`. */
 export interface ServiceDefinition extends Dialling, Owned {
   readonly name?: string | undefined;
   readonly to?: string | undefined;
   readonly address?: string | undefined;
   readonly url?: string | undefined;
   readonly senders?: readonly string[] | undefined;
+  readonly timeout?: string | undefined;
+  readonly maxSize?: string | undefined;
+  readonly passHeaders?: readonly string[] | undefined;
+  /** Inbound only. */
+  readonly wsdl?: string | undefined;
+  readonly unwrap?: boolean | undefined;
+  readonly responders?: readonly string[] | undefined;
+  /** Outbound only. */
+  readonly methods?: readonly string[] | undefined;
+  readonly subPaths?: boolean | undefined;
+  readonly soap?: '1.1' | '1.2' | undefined;
+  readonly action?: string | undefined;
+  readonly concurrency?: number | undefined;
+  readonly answer?: boolean | undefined;
+  readonly headers?: Readonly<Record<string, string>> | undefined;
+  readonly token?: string | undefined;
+  readonly tokenHeader?: string | undefined;
   readonly queue?: Partial<QueuePolicy> | undefined;
 }
 

@@ -8,6 +8,7 @@ export {
   type Held,
   Presenter,
   type Representation,
+  representBody,
   type Shown,
   STALLED_MS_MAX,
   transmit,

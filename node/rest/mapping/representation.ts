@@ -56,21 +56,13 @@ export class Presenter {
     this.defaultType = defaultType;
   }
 
-  present<Result>(held: Shown, use: (representation: Representation) => Promise<Result>): Promise<Result> {
-    return this.open(held.content, (source) => use(represent(held, source, this.defaultType)));
-  }
-
-  /** With only the headers that describe the body. The properties that stand for those leave the head. */
-  presentBody<Result>(content: Content, head: Head, use: (body: Representation) => Promise<Result>): Promise<Result> {
-    return this.open(content, (source) => use(representBody(head, source, this.defaultType)));
-  }
-
-  private async open<Result>(content: Content, use: (source: Content | LargeBody) => Promise<Result>): Promise<Result> {
-    const { broker } = this;
-    if (!content.blob) return use(content);
+  async present<Result>(held: Shown, use: (representation: Representation) => Promise<Result>): Promise<Result> {
+    const { broker, defaultType } = this;
+    const { content } = held;
+    if (!content.blob) return use(represent(held, content, defaultType));
     const large = await LargeBody.open(broker, content);
-    if (large) return use(large);
-    const result = this.turn.then(async () => use(await convertible(broker, content)));
+    if (large) return use(represent(held, large, defaultType));
+    const result = this.turn.then(async () => use(represent(held, await convertible(broker, content), defaultType)));
     this.turn = result.catch(() => {});
     return result;
   }
@@ -98,10 +90,11 @@ function represent({ delivery, content }: Shown, source: Content | LargeBody, de
   return { headers: headers.concat(entity), body };
 }
 
-function representBody(
+/** With only the headers that describe the body. The properties that stand for those leave the head. */
+export function representBody(
   head: Head,
   source: Content | LargeBody,
-  defaultType: string | undefined,
+  defaultType?: string,
 ): Representation & Pick<Body, 'kind'> {
   const decoded = readBody(source instanceof LargeBody ? source.likeness : source, head);
   const body = source instanceof LargeBody ? source : bytesOf(decoded);

@@ -1,0 +1,157 @@
+import type pg from 'pg';
+import type { Broker } from '../../broker/index.ts';
+import { fenced } from '../../store/index.ts';
+import { release } from './release.ts';
+import * as rows from './rows.ts';
+
+/**
+ * The ids of the rows that were sent last. It commits with their messages, so a row that a crash leaves behind is
+ * deleted and not sent again.
+ */
+const SENT_MARK = 'stored messages sent';
+/** Checkpoints wait for these transactions, so each is kept short. */
+const CHANGES_PER_COMMIT = 64;
+const BYTES_PER_COMMIT = 2 ** 22;
+const FULL_QUEUE_RETRY_MS = 1000;
+/** A sleep is cut short so that a corrected clock is noticed. */
+const SLEEP_MAX_MS = 60_000;
+
+interface Change {
+  readonly bytes: number;
+  /** Returns by how many bytes the store grows. */
+  readonly make: (client: pg.Client) => Promise<number>;
+  readonly committed: () => void;
+}
+
+/**
+ * The stored messages of one activation. One loop does all the work on them in turn, so no request meets a message
+ * that is being sent. After a fault of the database nothing here settles.
+ */
+export class Shelf {
+  private readonly broker: Broker;
+  private readonly changes: Change[] = [];
+  private dueMs = 0;
+  /** The queues that were full, and when they are tried again. */
+  private readonly full = new Set<string>();
+  private retryMs = 0;
+  private wake = (): void => {};
+  private stopped = false;
+
+  constructor(broker: Broker) {
+    this.broker = broker;
+    this.run().catch((error) => broker.store.fail(error));
+  }
+
+  /** Resolves after the commit. */
+  async put(terms: rows.Terms, stored: rows.Stored): Promise<void> {
+    await this.change(stored.body.length, async (client) => {
+      this.dueMs = Math.min(this.dueMs, terms.dueMs);
+      return rows.put(client, terms, stored);
+    });
+  }
+
+  /** `weigh` is told the size of the body, and may refuse it by throwing; the message then stays. */
+  async fetch(key: Buffer, removes: boolean, weigh: (bytes: number) => void): Promise<rows.Stored | undefined> {
+    let found: rows.Stored | undefined;
+    let refusal: unknown;
+    await this.change(0, async (client) => {
+      const row = await rows.find(client, key);
+      try {
+        weigh(row?.body.length ?? 0);
+      } catch (error) {
+        refusal = error;
+        return 0;
+      }
+      found = row;
+      return row && removes ? -(await rows.remove(client, [row.id])) : 0;
+    });
+    if (refusal) throw refusal;
+    return found;
+  }
+
+  /** Sends nothing more. */
+  stop(): void {
+    this.stopped = true;
+    this.wake();
+  }
+
+  private change(bytes: number, make: Change['make']): Promise<void> {
+    return new Promise((committed) => {
+      this.changes.push({ bytes, make, committed });
+      this.wake();
+    });
+  }
+
+  private async run(): Promise<void> {
+    const { store } = this.broker;
+    this.count(await this.query(rows.totalBytes));
+    await this.forget(store.mark<number[]>(SENT_MARK) ?? []);
+    while (!this.stopped || this.changes.length > 0) {
+      if (this.changes.length > 0) await this.commitChanges();
+      if (this.stopped) continue;
+      if (Date.now() >= this.dueMs) await this.sweep();
+      else if (this.changes.length === 0) await this.sleep();
+    }
+  }
+
+  private async sleep(): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((wake) => {
+      this.wake = wake;
+      timer = setTimeout(wake, Math.min(this.dueMs - Date.now(), SLEEP_MAX_MS));
+    });
+    clearTimeout(timer);
+  }
+
+  private async commitChanges(): Promise<void> {
+    let bytes = 0;
+    const end = this.changes.findIndex((change, index) => {
+      bytes += change.bytes;
+      return index === CHANGES_PER_COMMIT || (index > 0 && bytes > BYTES_PER_COMMIT);
+    });
+    const changes = this.changes.splice(0, end < 0 ? this.changes.length : end);
+    await this.write(changes.map(({ make }) => make));
+    for (const { committed } of changes) committed();
+  }
+
+  private async sweep(): Promise<void> {
+    const { broker, full } = this;
+    const startedMs = Date.now();
+    if (startedMs >= this.retryMs) {
+      full.clear();
+      this.retryMs = startedMs + FULL_QUEUE_RETRY_MS;
+    }
+    const due = await this.query((client) => rows.firstDue(client, [...full]));
+    if (due.length === 0) {
+      const nextMs = await this.query((client) => rows.nextDueMs(client, startedMs));
+      this.dueMs = full.size > 0 ? Math.min(nextMs, this.retryMs) : nextMs;
+    } else if (!this.stopped) {
+      await this.forget(await release(broker, due, full, (ids) => broker.store.committer.mark(SENT_MARK, ids)));
+    }
+  }
+
+  private async forget(ids: readonly number[]): Promise<void> {
+    if (ids.length === 0) return;
+    await this.write([async (client) => -(await rows.remove(client, ids))]);
+  }
+
+  private async write(changes: readonly Change['make'][]): Promise<void> {
+    let growth = 0;
+    await this.query((client) =>
+      fenced(client, this.broker.store.epoch, async () => {
+        for (const make of changes) growth += await make(client);
+      }),
+    );
+    this.count(growth);
+  }
+
+  private count(growthBytes: number): void {
+    this.broker.store.state.bytes += growthBytes;
+    if (growthBytes < 0) this.broker.capacity.wakeAll();
+  }
+
+  /** On the connection for large bodies, where it holds up no commit of the log. */
+  private query<Result>(task: (client: pg.Client) => Promise<Result>): Promise<Result> {
+    return this.broker.store.blobs.channel.run(task);
+  }
+}
