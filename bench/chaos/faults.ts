@@ -37,6 +37,15 @@ async function frozen(pids: () => number[], meanwhile: (pids: number[]) => Promi
   });
 }
 
+function killDatabase({ database }: Site): Promise<void> {
+  const kill = async (pids: number[]): Promise<void> => {
+    // However fast the machine, the kill then finds sends that await their commit.
+    await pause(100);
+    for (const pid of pids) signal(pid, 'SIGKILL');
+  };
+  return frozen(() => family(database.postmaster()), kill);
+}
+
 async function restart({ site, dice }: Scene, how: NodeJS.Signals): Promise<Member> {
   const member = await activeOf(site);
   await member.stop(how);
@@ -100,7 +109,7 @@ function networkFaults(
 }
 
 export const FAULTS: readonly Fault[] = [
-  { name: 'node kill', weight: 12, layer: 'node', strike: async (scene) => void (await restart(scene, 'SIGKILL')) },
+  { name: 'node kill', weight: 10, layer: 'node', strike: async (scene) => void (await restart(scene, 'SIGKILL')) },
   { name: 'node stop', weight: 2, layer: 'node', strike: async (scene) => void (await restart(scene, 'SIGTERM')) },
   {
     name: 'node kill, and again in its recovery',
@@ -152,19 +161,22 @@ export const FAULTS: readonly Fault[] = [
   },
   {
     name: 'database kill',
-    weight: 4,
+    weight: 3,
     layer: 'node',
-    async strike({ site: { database } }) {
-      const pid = database.postmaster();
-      await frozen(
-        () => family(pid),
-        async (pids) => {
-          // However fast the machine, the kill then finds sends that await their commit.
-          await pause(100);
-          for (const each of pids) signal(each, 'SIGKILL');
-        },
-      );
-      await database.revive();
+    async strike({ site }) {
+      await killDatabase(site);
+      await site.database.revive();
+    },
+  },
+  {
+    name: 'kill of node and database together',
+    weight: 2,
+    layer: 'node',
+    async strike({ site }) {
+      await killDatabase(site);
+      await Promise.all(site.members.map((member) => member.stop('SIGKILL')));
+      for (const member of site.members) member.start();
+      await site.database.revive();
     },
   },
   {

@@ -12,7 +12,6 @@ import { Network } from './network.ts';
 const RATE_REQUIRED = 540;
 const RATES = [RATE_REQUIRED, 810, 1080, 1620, 2160, 2700];
 const WARM_UP_RATE = 270;
-const IDLE_MS = 10_000;
 const P99_MS_MAX = 2000;
 /** Of the time that passes. A rate a twentieth above what the network carries makes the delay grow so. */
 const DELAY_GROWTH_MAX = 0.05;
@@ -63,11 +62,11 @@ class Measurements {
 async function measure(network: Network, drivers: Drivers): Promise<boolean> {
   const measurements = new Measurements(network, drivers);
   await network.start(options.nodes, options.subscribers);
-  await measurements.of('Idle, nobody connected', () => pause(IDLE_MS));
+  await measurements.of('Idle, nobody connected', () => pause(500 * options.seconds));
   await drivers.connect(
     network.places.flatMap(({ port, subscribers }) => subscribers.map((address) => ({ address, port }))),
   );
-  await measurements.of('Idle, everyone connected', () => pause(IDLE_MS));
+  await measurements.of('Idle, everyone connected', () => pause(500 * options.seconds));
   await measurements.of('Warming up', () => drivers.carry(WARM_UP_RATE, options.seconds));
   const steps: (string | number)[][] = [];
   let held = 0;

@@ -17,6 +17,9 @@ export interface Trend {
 /** Compares the last third of a series with the middle one. In the first, caches fill and retention sets in. */
 export function trendOf(kind: keyof typeof LEVELS, megabytes: readonly number[]): Trend {
   const third = Math.floor(megabytes.length / 3);
-  const [middleMb, lastMb] = [LEVELS[kind](megabytes.slice(third, 2 * third)), LEVELS[kind](megabytes.slice(2 * third))];
+  const [middleMb, lastMb] = [
+    LEVELS[kind](megabytes.slice(third, 2 * third)),
+    LEVELS[kind](megabytes.slice(2 * third)),
+  ];
   return { middleMb, lastMb, isFlat: lastMb <= middleMb * (1 + SLACK.fraction) + SLACK.megabytes };
 }

@@ -4,6 +4,9 @@ import { causeOf, EXIT, Failure } from './failure.ts';
 import { createProgram } from './program.ts';
 import { remark } from './terminal.ts';
 
+// Later releases of Node.js have this. Without it pg tells the runtime by trying the Fetch API, which loads all of that.
+Object.assign(globalThis, 'navigator' in globalThis ? {} : { navigator: { userAgent: 'Node.js' } });
+
 const streams = [process.stdout, process.stderr];
 // A reader that has gone, as after `| head`, must not cut a command short. Writes that matter check their own result.
 for (const stream of streams) stream.on('error', () => {});

@@ -27,13 +27,12 @@ const recoveries = (node) =>
   readFileSync(join(node.data, 'postgres.log'), 'utf8').split('automatic recovery in progress').length - 1;
 
 /** No process of the server gets to write anything more, and its log must show a crash recovery afterwards. */
-async function killPostgres(node, meanwhile = () => {}) {
+async function killPostgres(node) {
   const before = recoveries(node);
   const frozen = freezePostgres(node);
   // However fast the machine, the kill then finds sends that await their commit.
   await sleep(50);
   signalAll(frozen, 'SIGKILL');
-  await meanwhile();
   await expect.poll(() => recoveries(node), { timeout: 90_000 }).toBeGreaterThan(before);
   await node.process.active();
 }
@@ -41,15 +40,7 @@ async function killPostgres(node, meanwhile = () => {}) {
 /** Each is a kill -9, and resolves when the node is active again. */
 export const KILLS = {
   node: (node) => node.restart(),
-  postgres: (node) => killPostgres(node),
-  both: (node) => killPostgres(node, () => node.restart()),
-  /** The second kill comes during the start, or while the links and the senders catch up. */
-  async nodeTwice(node, dice) {
-    await node.kill();
-    node.spawn();
-    await sleep(dice.below(1500));
-    await node.restart();
-  },
+  postgres: killPostgres,
 };
 
 /** The events in `aos2 status --json`. */
@@ -70,7 +61,7 @@ export async function survive(kills, { rounds, messagesBetweenMax }) {
   const dice = Dice.forTest();
   const nodes = await spawnTree(THREE_LEVELS);
   const load = new Load(nodes, dice);
-  const blows = nodes.flatMap((node) => kills.map((kill) => () => kill(node, dice)));
+  const blows = nodes.flatMap((node) => kills.map((kill) => () => kill(node)));
   for (let round = 0; round < rounds; round++) {
     for (const blow of dice.shuffle(blows)) {
       await load.flows(1 + dice.below(messagesBetweenMax));
