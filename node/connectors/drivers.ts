@@ -2,7 +2,9 @@ import type { ConnectorDefinition, ServiceDefinition } from '../directory/index.
 import type { Attempt, Driver, Target } from './kind.ts';
 
 /** Each is loaded on first use, to keep its library out of the start-up. */
-const DRIVERS: Partial<Record<ConnectorDefinition['kind'], () => Promise<Driver>>> = {};
+const DRIVERS: Partial<Record<ConnectorDefinition['kind'], () => Promise<Driver>>> = {
+  kafka: async () => (await import('./kafka/driver.ts')).kafkaDriver,
+};
 
 export async function driverOf({ kind }: ConnectorDefinition): Promise<Driver> {
   const load = DRIVERS[kind];

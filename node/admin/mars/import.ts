@@ -121,6 +121,7 @@ export async function importTable(
   const rows = await readRows(request, name, encoding);
   const { directory } = request.node;
   const isKnown = (queue: string): boolean => {
+    if (directory.remote(queue)?.target) return true;
     if (directory.localNames.has(queue) || bound(tablesOf(request), queue) !== queue) return true;
     if (!isAddress(queue)) return false;
     const key = addressKey(queue);

@@ -24,7 +24,12 @@ async function importTable(session: Session, file: string, { table, dryRun, enco
   const added = queues.length > 0 ? `, and add${dryRun ? '' : 'ed'} the queues ${queues.join(', ')}` : '';
   const counted = `${rows} ${rows === 1 ? 'row' : 'rows'}`;
   session.report(`${dryRun ? 'would import' : 'imported'} ${counted} into ${imported.table}${added}`, imported);
-  if (unbound.length > 0) remark(oneLine(`Warning: ${unbound.join(', ')} lead nowhere; bind them in mars-bindings`));
+  if (unbound.length > 0)
+    remark(
+      oneLine(
+        `Warning: ${unbound.join(', ')} lead nowhere; list them among a connector's targets, or bind them in mars-bindings`,
+      ),
+    );
 }
 
 export function addMarsCommands(program: Command): void {

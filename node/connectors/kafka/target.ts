@@ -1,0 +1,199 @@
+import { initProducerIdV4, type produceV9 } from '@platformatic/kafka';
+import type { Remote } from '../../directory/index.ts';
+import { attempt as attempted, Refusal } from '../../message/index.ts';
+import type { Attempt, Outgoing, Target } from '../kind.ts';
+import { type Cluster, KafkaError, leaderOf, REFRESH_MS, type Topic } from './cluster.ts';
+import { doubtsOf, type Flight } from './doubts.ts';
+import { toRecord } from './mapping.ts';
+import { partitionOf } from './partitioner.ts';
+import { encodeBatch, encodeRecord, type Sequence } from './records.ts';
+import { produce } from './requests.ts';
+import { type TargetKeys, topicFault } from './schema.ts';
+
+/** Kafka's default for `max.message.bytes` is a little more. */
+const BATCH_BYTES = 1_000_000;
+/** A broker does not refuse a request over 100 MiB: it hangs up, and would do so for ever. */
+const RECORD_BYTES_MAX = 2 ** 26;
+const RECORD_FRAMING_BYTES = 8;
+const SEQUENCES = 2 ** 31;
+
+const TOO_LARGE = ['MESSAGE_TOO_LARGE', 'RECORD_LIST_TOO_LARGE'];
+const REFUSED = [...TOO_LARGE, 'INVALID_RECORD'];
+/** Kafka has lost its place in this producer's sequence, so no repeat of the batch can succeed. */
+const STALE = ['OUT_OF_ORDER_SEQUENCE_NUMBER', 'UNKNOWN_PRODUCER_ID', 'INVALID_PRODUCER_EPOCH'];
+
+interface Encoded {
+  readonly outgoing: Outgoing;
+  readonly record: Buffer;
+}
+
+function isAmong(error: unknown, ids: readonly string[]): error is KafkaError {
+  return error instanceof KafkaError && ids.includes(error.id);
+}
+
+/** Writes to one topic as an idempotent producer. Each partition has one batch under way, which keeps its order. */
+export class KafkaTarget implements Target {
+  readonly messagesMax = 2000;
+  readonly batchesMax = 2;
+  private readonly cluster: Cluster;
+  private readonly keys: TargetKeys;
+  private readonly attempt: Attempt;
+  private readonly timeoutMs: number;
+  private topic: Topic;
+  private refreshAt = Date.now() + REFRESH_MS;
+  private producer: Omit<Sequence, 'first'> | undefined;
+  private sequences: number[] = [];
+  /** It shrinks to what the topic takes. */
+  private batchBytes = BATCH_BYTES;
+  private sent: Promise<void> = Promise.resolve();
+
+  static async open(cluster: Cluster, { name, target }: Remote, attempt: Attempt, timeoutMs: number): Promise<Target> {
+    const fault = topicFault(name);
+    if (!fault) return new KafkaTarget(cluster, await cluster.topic(name), target as TargetKeys, attempt, timeoutMs);
+    // Only a pattern lets such a name through, and no such topic can ever be made.
+    const send = async (batch: readonly Outgoing[]): Promise<void> => {
+      for (const outgoing of batch) outgoing.refuse(fault, true);
+    };
+    return { messagesMax: 1000, batchesMax: 1, send, close() {} };
+  }
+
+  private constructor(cluster: Cluster, topic: Topic, keys: TargetKeys, attempt: Attempt, timeoutMs: number) {
+    this.cluster = cluster;
+    this.topic = topic;
+    this.keys = keys;
+    this.attempt = attempt;
+    this.timeoutMs = timeoutMs;
+  }
+
+  send(batch: readonly Outgoing[]): Promise<void> {
+    const prepared = batch.flatMap((outgoing) => this.prepare(outgoing) ?? []);
+    this.sent = this.sent.then(() => this.write(prepared));
+    return this.sent;
+  }
+
+  /** The connections end with the attempt. */
+  close(): void {}
+
+  /** Without a key, the sender chooses the partition, so that its messages stay in order. */
+  private prepare(outgoing: Outgoing): (Encoded & { readonly key: Buffer }) | undefined {
+    const { content, copy, labelled } = outgoing;
+    const made = attempted(() => toRecord(content, labelled ? copy : undefined, this.keys.keyProperty));
+    if (made instanceof Refusal) return void outgoing.refuse(made.message, true);
+    const record = encodeRecord(made);
+    if (record.length > RECORD_BYTES_MAX)
+      return void outgoing.refuse(`a record may take ${RECORD_BYTES_MAX} bytes`, true);
+    return { outgoing, record, key: made.key ?? Buffer.from(copy.label.fields.from) };
+  }
+
+  private async write(prepared: readonly (Encoded & { readonly key: Buffer })[]): Promise<void> {
+    await this.refresh();
+    const doubts = doubtsOf(this.attempt.broker);
+    const byPartition = new Map<number, Encoded[]>();
+    for (const each of prepared) {
+      if (doubts.size > 0 && (await this.wasWritten(each.outgoing))) continue;
+      const partition = partitionOf(each.key, this.topic.leaders.length);
+      const records = byPartition.get(partition);
+      if (records) records.push(each);
+      else byPartition.set(partition, [each]);
+    }
+    await Promise.all([...byPartition].map(([partition, records]) => this.append(partition, records)));
+  }
+
+  private async refresh(): Promise<void> {
+    if (Date.now() > this.refreshAt) {
+      const topic = await this.cluster.topic(this.topic.name);
+      if (topic.id !== this.topic.id) this.producer = undefined;
+      this.topic = topic;
+      this.refreshAt = Date.now() + REFRESH_MS;
+    }
+    if (this.producer) return;
+    const { errorCode, producerId, producerEpoch } = await this.cluster.askAny(initProducerIdV4.api, null, 0, -1n, -1);
+    if (errorCode !== 0) throw new KafkaError(errorCode, 'a new producer');
+    this.producer = { producerId, producerEpoch };
+    this.sequences = [];
+  }
+
+  /** Repeats the very batch in which the message was sent before, and confirms the message if Kafka then has it. */
+  private async wasWritten(outgoing: Outgoing): Promise<boolean> {
+    const doubts = doubtsOf(this.attempt.broker);
+    const doubt = doubts.get(outgoing.id);
+    if (doubt?.flight.topicId !== this.topic.id) return false;
+    const { flight, place } = doubt;
+    flight.outcome ??= this.fly(flight).catch((error: unknown) => {
+      if (isAmong(error, [...REFUSED, ...STALE])) return undefined;
+      flight.outcome = undefined;
+      throw error;
+    });
+    const offset = await flight.outcome;
+    this.attempt.signal.throwIfAborted();
+    doubts.delete(outgoing.id);
+    if (offset !== undefined) outgoing.confirm(this.placeOf(flight, offset + place));
+    return offset !== undefined;
+  }
+
+  /** A refused batch leaves nothing in the topic, and is tried in smaller ones until the culprits stand alone. */
+  private async append(partition: number, records: readonly Encoded[]): Promise<void> {
+    let singlyUpTo = 0;
+    for (let at = 0; at < records.length; ) {
+      const part = records.slice(at, at < singlyUpTo ? at + 1 : this.endOfBatch(records, at));
+      try {
+        await this.appendBatch(partition, part);
+      } catch (error) {
+        if (!isAmong(error, REFUSED)) throw error;
+        if (part.length > 1) {
+          const bytes = part.reduce((sum, { record }) => sum + record.length, 0);
+          if (TOO_LARGE.includes(error.id)) this.batchBytes = Math.min(this.batchBytes, bytes / 2);
+          else singlyUpTo = at + part.length;
+          continue;
+        }
+        part[0]?.outgoing.refuse(error.message, true);
+      }
+      at += part.length;
+    }
+  }
+
+  private endOfBatch(records: readonly Encoded[], first: number): number {
+    let bytes = 0;
+    for (let at = first; at < records.length; at++) {
+      bytes += (records[at] as Encoded).record.length + RECORD_FRAMING_BYTES;
+      if (bytes > this.batchBytes && at > first) return at;
+    }
+    return records.length;
+  }
+
+  private async appendBatch(partition: number, part: readonly Encoded[]): Promise<void> {
+    const { broker, signal } = this.attempt;
+    signal.throwIfAborted();
+    const first = this.sequences[partition] ?? 0;
+    const sequence = { ...(this.producer as Sequence), first };
+    const records = part.map(({ record }) => record);
+    const batch = encodeBatch(records, sequence, this.keys.compression ?? 'none');
+    const flight = { topicId: this.topic.id, partition, batch };
+    try {
+      const offset = await this.fly(flight);
+      signal.throwIfAborted();
+      this.sequences[partition] = (first + part.length) % SEQUENCES;
+      for (const [place, { outgoing }] of part.entries()) outgoing.confirm(this.placeOf(flight, offset + place));
+    } catch (error) {
+      if (isAmong(error, REFUSED)) throw error;
+      const doubts = doubtsOf(broker);
+      for (const [place, { outgoing }] of part.entries()) doubts.set(outgoing.id, { flight, place });
+      throw error;
+    }
+  }
+
+  /** Gives the batch's first offset. */
+  private async fly({ partition, batch }: Flight): Promise<number> {
+    const { topic, timeoutMs } = this;
+    const broker = leaderOf(topic, partition);
+    const { responses } = await this.cluster.ask({ broker }, produce, timeoutMs, topic.name, partition, batch);
+    const answer = responses[0]?.partitionResponses[0] as produceV9.ProduceResponsePartition;
+    if (answer.errorCode === 0) return Number(answer.baseOffset);
+    const detail = answer.recordErrors[0]?.batchIndexErrorMessage ?? answer.errorMessage;
+    throw new KafkaError(answer.errorCode, `${topic.name}-${partition}`, detail);
+  }
+
+  private placeOf({ partition }: Flight, offset: number): string {
+    return `${this.topic.name}-${partition}@${offset}`;
+  }
+}
