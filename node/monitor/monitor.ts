@@ -8,6 +8,7 @@ import { Ages } from './ages.ts';
 import { type Alert, Alerts, type Verdict } from './alerts.ts';
 import { Announcer } from './announcer.ts';
 import * as checks from './checks.ts';
+import { guardDisk } from './disk-guard.ts';
 import { EventLog } from './event-log.ts';
 import { Happenings } from './happenings.ts';
 import { History } from './history.ts';
@@ -28,7 +29,7 @@ const REST_MS_MAX = 30_000;
 
 export interface MonitoredSettings {
   readonly node: string;
-  readonly limits: { readonly storageBytesMax: number };
+  readonly limits: { readonly storageBytesMax: number; readonly diskReserveBytes?: number | undefined };
   readonly monitoring?: Partial<MonitorSettings> | undefined;
 }
 
@@ -52,6 +53,7 @@ export class Monitor {
   /** That of a private cluster, and the state of its disk. */
   dataFolder: string | undefined;
   disk: checks.Disk | undefined;
+  private readonly diskReserveBytes: number | undefined;
   private failures = 0;
   private readonly node: string;
   private readonly certificates: Certificates;
@@ -71,6 +73,7 @@ export class Monitor {
   constructor(settings: MonitoredSettings, certificates: Certificates, log: Logger) {
     this.node = addressKey(settings.node);
     this.storageBytesMax = settings.limits.storageBytesMax;
+    this.diskReserveBytes = settings.limits.diskReserveBytes;
     this.certificates = certificates;
     this.log = log;
     this.events = new EventLog(this.node, () => this.settings.eventsKeepMs, log);
@@ -117,6 +120,7 @@ export class Monitor {
   }
 
   activated(watched: Watched): void {
+    if (this.dataFolder) void guardDisk(watched.broker, this.dataFolder, this.diskReserveBytes, this.log);
     this.safely(() => {
       const { store } = watched.broker;
       const active = { watched, ages: new Ages(), silentMs: 0, restsUntil: 0 };
