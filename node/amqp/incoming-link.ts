@@ -175,7 +175,7 @@ export abstract class IncomingLink extends Link {
     queueMicrotask(this.grant);
   }
 
-  private readonly grant = (): void => {
+  protected readonly grant = (): void => {
     this.granting = false;
     if (this.stopped) return;
     const room = this.room();

@@ -1,6 +1,6 @@
 export { type Attach, ReceiverMode, SenderMode } from './attach.ts';
 export { Connection, type Service } from './connection.ts';
-export { dial } from './dial.ts';
+export { dial, logIn, serverOf } from './dial.ts';
 export { AmqpError } from './errors.ts';
 export { IncomingLink, type Transfer } from './incoming-link.ts';
 export { type Flow, Link } from './link.ts';

@@ -108,23 +108,24 @@ export class SaslServer extends Sasl {
   }
 }
 
-export class SaslClient extends Sasl {
-  private readonly onLogin: () => void;
-  private readonly needs: string;
+/** A login that takes one step, and what to say if it fails. */
+export interface Greeting {
+  readonly mechanism: 'PLAIN' | 'EXTERNAL' | 'ANONYMOUS';
+  readonly response: string;
+  readonly ifBusy: string;
+  readonly ifRefused: string;
+}
 
-  constructor(
-    transport: Transport,
-    name: string,
-    password: string | undefined,
-    onLogin: () => void,
-    onFailure: (cause: string) => void,
-  ) {
+export class SaslClient extends Sasl {
+  private readonly greeting: Greeting;
+  private readonly onLogin: () => void;
+
+  constructor(transport: Transport, greeting: Greeting, onLogin: () => void, onFailure: (cause: string) => void) {
     super(transport, onFailure);
+    this.greeting = greeting;
     this.onLogin = onLogin;
-    this.needs = password === undefined ? '"certificate: true", and trusts its CA' : 'the same password';
     transport.output.raw(SASL_HEADER);
-    const [mechanism, response] = password === undefined ? ['EXTERNAL', name] : ['PLAIN', `\0${name}\0${password}`];
-    this.send(Descriptor.saslInit, 2, (out) => out.symbol(mechanism).binary(Buffer.from(response)));
+    this.send(Descriptor.saslInit, 2, (out) => out.symbol(greeting.mechanism).binary(Buffer.from(greeting.response)));
   }
 
   header(bytes: Buffer): void {
@@ -135,7 +136,6 @@ export class SaslClient extends Sasl {
     if (descriptor === Descriptor.saslMechanisms) return;
     const code = descriptor === Descriptor.saslOutcome ? fields.uint() : undefined;
     if (code === Outcome.ok) this.onLogin();
-    else if (code === Outcome.busy) this.transport.end('the parent cannot check the login now');
-    else this.transport.end(`the login was refused: check that the parent lists this child with ${this.needs}`);
+    else this.transport.end(code === Outcome.busy ? this.greeting.ifBusy : this.greeting.ifRefused);
   }
 }

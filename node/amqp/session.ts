@@ -6,7 +6,7 @@ import { AmqpError, cutShort, illegal, missing, overLimit } from './errors.ts';
 import { type Flow, type Link, RefusedLink } from './link.ts';
 import type { OutgoingLink } from './outgoing-link.ts';
 import type { Output } from './output.ts';
-import { accepted, readState, type StateWriter } from './states.ts';
+import { accepted, type DeliveryState, readState, type StateWriter } from './states.ts';
 
 const LINKS_MAX = 16_384;
 /** Link credit and the socket hold senders back; the session's window never does. */
@@ -25,6 +25,8 @@ export class Session {
   over = false;
   /** Outgoing deliveries by id. */
   readonly unsettled = new Map<number, Delivery>();
+  /** For a link that is no consumer, and so keeps its own deliveries: those from `first` to `span` after it have ended. */
+  onSettled: ((first: number, span: number, state: DeliveryState | undefined) => void) | undefined;
   private nextIncomingId = 0;
   private nextOutgoingId = 0;
   private nextDeliveryId = 0;
@@ -186,6 +188,7 @@ export class Session {
     const state = readState(fields);
     if (span > WINDOW) throw illegal('A disposition ends before it starts');
     if (!settled && !state?.outcome) return;
+    this.onSettled?.(first, span, state);
     const settle = (id: number): void => {
       const delivery = this.unsettled.get(id);
       if (!delivery) return;

@@ -6,6 +6,8 @@ import { AmqpError, missing, writeError } from './errors.ts';
 export interface DeliveryState {
   /** Absent while the delivery has not reached an end. */
   readonly outcome: Outcome | undefined;
+  /** Of a rejection. */
+  readonly error?: AmqpError | undefined;
   readonly transaction?: Buffer | undefined;
 }
 
@@ -24,7 +26,8 @@ export function readState(field: Decoder, nested = false): DeliveryState | undef
       return { outcome: { kind: 'returned', failed: fields.boolean() ?? false, notHere: fields.boolean() ?? false } };
     case Descriptor.rejected: {
       const error = AmqpError.read(fields);
-      return { outcome: { kind: 'rejected', reason: `the recipient rejected it${error ? `: ${error.message}` : ''}` } };
+      const reason = `the recipient rejected it${error ? `: ${error.message}` : ''}`;
+      return { outcome: { kind: 'rejected', reason }, error };
     }
     case Descriptor.transactionalState:
       if (nested) break;

@@ -27,6 +27,7 @@ const CHECKS: Readonly<Record<keyof LabelFields, Check>> = {
   test: isText,
   split: (value) => value === true,
   round: isText,
+  resent: (value) => value === true,
   flows: isNames,
   passed: isNames,
   root: isText,

@@ -35,6 +35,8 @@ export interface LabelFields {
   readonly split?: true | undefined;
   /** Set anew when an operator sends it elsewhere, as it is then no copy of what those recipients have had. */
   readonly round?: string | undefined;
+  /** Set on what a neighbour's archive has given back to a restored node, which may have passed it on before. */
+  readonly resent?: true | undefined;
   /** On a flow's output: the keys of the flows that led to it, and of those at this node, which do not catch it. */
   readonly flows?: readonly string[] | undefined;
   readonly passed?: readonly string[] | undefined;

@@ -22,7 +22,7 @@ export async function guardDisk(
 ): Promise<void> {
   let isOver = false;
   let wasLow = false;
-  let shrinking: Promise<unknown> | undefined;
+  let isShrinking = false;
   void store.failed.then(() => {
     isOver = true;
   });
@@ -38,13 +38,14 @@ export async function guardDisk(
       if (isLow && !wasLow) log.warn({ cause: capacity.shortage }, 'senders are held back');
       if (wasLow && !isLow) log.info({ freeBytes }, 'the disk has room again');
       wasLow = isLow;
-      if (isLow) {
-        shrinking ??= store
+      if (isLow && !isShrinking) {
+        isShrinking = true;
+        void store
           .search((client) => shrinkBlobs(client, freeBytes))
           .catch((error: Error) => log.debug({ cause: error.message }, 'the table of large bodies was not shrunk'))
           .then(() => sleep(SHRINK_PAUSE_MS, undefined, { ref: false }))
           .then(() => {
-            shrinking = undefined;
+            isShrinking = false;
           });
       }
       const safeMs = (freeBytes - reserveBytes / 2) / BYTES_PER_MS;
