@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import type pg from 'pg';
 import { pino } from 'pino';
@@ -28,7 +28,10 @@ export class OwnDatabase implements Database {
   }
 
   postmaster(): number {
-    return Number.parseInt(readFileSync(join(this.folder, 'postgres/data/postmaster.pid'), 'utf8'), 10);
+    const pid = Number.parseInt(readFileSync(join(this.folder, 'postgres/data/postmaster.pid'), 'utf8'), 10);
+    // The file outlives a killed server, whose process id may since have gone to another program.
+    if (realpathSync(`/proc/${pid}/cwd`) === realpathSync(join(this.folder, 'postgres/data'))) return pid;
+    throw new Error(`The PostgreSQL in ${this.folder} has ended`);
   }
 
   /** That is the node's job. */

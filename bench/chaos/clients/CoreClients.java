@@ -2,10 +2,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.Gson;
 import jakarta.jms.Connection;
+import jakarta.jms.DeliveryMode;
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
+import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -116,13 +118,17 @@ public final class CoreClients {
 
   private void send(Session session) throws JMSException {
     MessageProducer producer = session.createProducer(null);
+    // Making one asks the node about it.
+    Map<String, Queue> queues = new HashMap<>();
     while (!finished) {
       if (unconfirmed.isEmpty()) compose();
       for (Outgoing outgoing : unconfirmed) {
         Message message = session.createTextMessage(outgoing.body);
         message.setStringProperty("_AMQ_DUPL_ID", outgoing.key);
         sent.write("sent " + outgoing.key + " " + checksum(outgoing.body) + "\n");
-        producer.send(session.createQueue(outgoing.lane.to), message, 2, outgoing.lane.priority, 0);
+        String to = outgoing.lane.to;
+        if (!queues.containsKey(to)) queues.put(to, session.createQueue(to));
+        producer.send(queues.get(to), message, DeliveryMode.PERSISTENT, outgoing.lane.priority, 0);
       }
       if (!unconfirmed.isEmpty()) session.commit();
       for (Outgoing outgoing : unconfirmed) sent.write("confirmed " + outgoing.key + "\n");
