@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 /** `--mode NAME` runs the suite in test/NAME instead of the quick tests. The values say how many files run at once. */
-const SUITES: Record<string, number> = { long: 1, peers: 1, console: 2 };
+const SUITES: Record<string, number> = { long: 1, peers: 1, console: 2, deploy: 1 };
 
 export default defineConfig(({ mode }) => ({
   test: {
