@@ -134,7 +134,7 @@ describe('the config', () => {
       [{ targets: [{ name: 't', compression: 'zstd' }] }, /compression/],
       [{ sources: [{ name: 't', to: 'N.A', start: 'now' }] }, /start/],
     ]) {
-      const { status, body } = await api.ask('POST', '/api/connectors?dryRun=true', { ...connector, ...keys });
+      const { status, body } = await api.ask('POST', '/api/connectors', { ...connector, ...keys });
       expect([status, body.error]).toEqual([400, expect.stringMatching(fault)]);
     }
   });

@@ -236,9 +236,11 @@ it('answers getBp, getMeta and getProperties for a system of the caller alone', 
 
 it("takes this node's own name off a queue, and then binds it", async () => {
   const rows = ['P,ADP.A,0,ORG,RQ,A,B,1,0,HERE:SRV.IN', 'P,SRV,1,ORG,,A,B,1,1,HERE:OUT'];
-  const { send, take } = await start(rows, { router: { broker: 'HERE' }, flows: [service({ broker: 'HERE' })] });
+  const { send, take, load } = await start(rows, { router: { broker: 'HERE' }, flows: [service({ broker: 'HERE' })] });
   await send('A');
   expect((await take('OUT')).properties.HRoute_To).toBe('HERE:OUT');
+  const more = ['HERE:NEW', 'THERE:NEW'].map((queue) => `Q,S,0,O,,,,1,0,${queue}`);
+  expect(await load('processes', TITLES, ...rows, ...more)).toMatchObject({ queues: ['NEW'], unbound: ['THERE:NEW'] });
 });
 
 /** `N.C` stands where the Kafka connector does, and its messages have what that gives a record. */

@@ -1,4 +1,4 @@
-import { addressHolder, type Change, putting } from '../../directory/index.ts';
+import { addressHolder, type Change, type FlowDefinition, putting } from '../../directory/index.ts';
 import { keyOfRow, ROWS_MAX, rowSchema } from '../../flows/index.ts';
 import {
   bound,
@@ -112,6 +112,17 @@ function queuesIn(name: MarsTableName, rows: readonly Row[]): Set<string> {
   );
 }
 
+/** The names that `process` steps give this node among the brokers. */
+function ownBrokers(flows: Iterable<FlowDefinition>): unknown[] {
+  const steps = [...flows].flatMap(({ steps }) => steps as { process?: { broker?: string } }[]);
+  return steps.map((step) => step.process?.broker);
+}
+
+function atHome(queue: string, brokers: readonly unknown[]): string {
+  const [, broker, rest] = /^([^:]+):(.+)$/.exec(queue) ?? [];
+  return rest && brokers.includes(broker) ? rest : queue;
+}
+
 /** Replaces the table and adds the queues that it names, in one change. */
 export async function importTable(
   request: ApiRequest,
@@ -131,7 +142,10 @@ export async function importTable(
     const holder = addressHolder(directory, key)?.collection;
     return holder !== undefined && holder !== 'queues' && holder !== 'topics';
   };
-  const unknown = [...queuesIn(name, rows)].filter((queue) => !isKnown(queue));
+  const brokers = ownBrokers(directory.entries.flows.values());
+  const unknown = [
+    ...new Set([...queuesIn(name, rows)].flatMap((queue) => (isKnown(queue) ? [] : atHome(queue, brokers)))),
+  ].filter((queue) => !isKnown(queue));
   // A queue of this node under a broker's name would hold messages that are meant to leave it.
   const queues = unknown.filter((queue) => !queue.includes(':'));
   const table = storedName(name);
