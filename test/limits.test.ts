@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { Agent, request } from 'node:http';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Relay, readLabel } from '../node/broker/index.ts';
 import { composeReply, Draft, encodeMessage, Refusal } from '../node/message/index.ts';
 import { doorway } from '../node/socket/index.ts';
+import { Upload } from '../node/store/blobs.ts';
 import { apiAs } from './api-kit.ts';
 import { BYTES, head, i64, RawCore, sessionRequest, simple } from './core/raw-core.ts';
 import { bodies, close, PASSWORD, range } from './kit/client.ts';
@@ -234,6 +235,10 @@ describe('the node', () => {
     node.broker.capacity.seeDisk(40 * MIB, 100 * MIB);
     await expect(early.send('N.B', 'on old credit')).rejects.toThrow('disk is nearly full');
     expect(await post('x')).toMatch(/^503 .*disk is nearly full/);
+    const uploaded = vi.spyOn(Upload.prototype, 'flush');
+    onTestFinished(() => uploaded.mockRestore());
+    await expect(early.send('N.B', 'x'.repeat(8 * MIB))).rejects.toThrow('disk is nearly full');
+    expect(uploaded.mock.calls.length).toBeLessThan(2);
     expect(bodies(await (await node.login('B')).receive('N.B'))).toEqual(['before']);
     node.broker.capacity.seeDisk(900 * MIB, 100 * MIB);
     expect((await peer.next('flow')).fields[6]).toBeGreaterThan(0);

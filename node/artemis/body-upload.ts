@@ -35,6 +35,7 @@ export class BodyUpload {
     if (this.awaited !== undefined) this.awaited -= piece.length;
     const bytes = this.text ? asUtf8(this.text, piece) : piece;
     checkSize(this.limits, 0, this.upload.bytes + bytes.length);
+    this.limits.checkRoom?.();
     this.upload.write(bytes, 0, bytes.length);
   }
 

@@ -12,6 +12,8 @@ export interface SizeLimits {
   readonly headBytesMax: number;
   readonly bodyBytesMax: number;
   readonly elementsMax?: number;
+  /** Throws a refusal if no more of a large body may be written, which happens before the message is accepted. */
+  readonly checkRoom?: () => void;
 }
 
 /** A complete message that has not been accepted yet. */
@@ -65,6 +67,7 @@ export class Assembly {
     const { bodyAt } = this.walker;
     checkSize(this.limits, bodyAt ?? this.bytes - (last ? 0 : BODY_FRAMING_BYTES), this.bytes);
     if (this.large) {
+      this.limits.checkRoom?.();
       this.large.upload.write(bytes, start, end);
       return;
     }

@@ -117,7 +117,7 @@ export class Quota {
   }
 
   private standing(): NonNullable<Quota['current']> {
-    const { revision, directory, sizeLimits } = this.broker;
+    const { revision, directory, sizeLimits, capacity } = this.broker;
     if (this.current?.revision === revision) return this.current;
     const own = directory.entries.subscribers.get(this.key)?.limits;
     const limit = (name: keyof Limits, byDefault: number): number => {
@@ -133,7 +133,8 @@ export class Quota {
       rate: limit('rate', DEFAULTS.rate),
     };
     this.allowance = Math.min(this.allowance, limits.rate);
-    this.current = { revision, limits, sizes: { ...sizeLimits, bodyBytesMax: limits.messageSize } };
+    const sizes = { ...sizeLimits, bodyBytesMax: limits.messageSize, checkRoom: () => capacity.checkStorage() };
+    this.current = { revision, limits, sizes };
     return this.current;
   }
 }
