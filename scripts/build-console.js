@@ -25,9 +25,11 @@ if (!isCurrent()) {
   const outDir = `${BUNDLE}.${process.pid}`;
   await build({ root: SOURCES, logLevel: 'warn', build: { outDir, emptyOutDir: true } });
   writeFileSync(join(outDir, MARK), wanted);
-  if (!isCurrent()) {
-    rmSync(BUNDLE, { recursive: true, force: true });
+  try {
+    if (!isCurrent()) rmSync(BUNDLE, { recursive: true, force: true });
     renameSync(outDir, BUNDLE);
+  } catch (error) {
+    rmSync(outDir, { recursive: true, force: true });
+    if (!isCurrent()) throw error;
   }
-  rmSync(outDir, { recursive: true, force: true });
 }

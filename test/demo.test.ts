@@ -17,6 +17,10 @@ async function startDemo(program: string, parameters: string[], options: RunOpti
   const { stdout, stderr } = demo.output();
   expect(stdout.split(PATH), stderr).toHaveLength(4);
   for (const line of TELEGRAM_LINES) expect(stdout).toContain(line);
+  const [, url, user, password] = /console at (\S+) and log in as (\S+) with the password (\S+)/.exec(stdout);
+  expect(await (await fetch(url)).text()).toContain('/console/assets/');
+  const headers = { Authorization: `Basic ${btoa(`${user}:${password}`)}` };
+  const get = async (path) => (await fetch(`${url}api/${path}`, { headers })).json();
   const folder = /PostgreSQL, in (.*)/.exec(stdout)?.[1] ?? '';
   const expectCleanEnd = async () => {
     expect(existsSync(folder)).toBe(true);
@@ -24,7 +28,7 @@ async function startDemo(program: string, parameters: string[], options: RunOpti
     expect(existsSync(folder)).toBe(false);
     return result;
   };
-  return { stdout, folder, expectCleanEnd };
+  return { stdout, folder, get, expectCleanEnd };
 }
 
 /** The work tree as a repository of its own, with nothing installed or built. */
@@ -56,7 +60,7 @@ async function npm(parameters: string[], cwd: string) {
 }
 
 describe('the demo', () => {
-  it('runs beside another that holds its ports, offers commands that work, and cleans up', async () => {
+  it('runs beside another that holds its ports, offers commands that work and a link to cut, and cleans up', async () => {
     const first = await startDemo(process.execPath, [MAIN, 'demo']);
     const second = await startDemo(process.execPath, [MAIN, 'demo']);
     const listeners = `${first.stdout}${second.stdout}`.match(/(amqp|http):\/\/127.0.0.1:\d+/g);
@@ -65,6 +69,15 @@ describe('the demo', () => {
     const commands = second.stdout.match(/^ {2}node .*/gm) ?? [];
     const { status, stdout } = await launch('sh', ['-ec', commands.join('\n')]).finished;
     expect([status, stdout]).toEqual([0, expect.stringMatching(/^Sent .*\nhelloRZD.SPB.LUGA +active/)]);
+
+    await expect.poll(() => second.get('dead-letters')).toMatchObject({ items: { length: 2 } });
+    await expect.poll(() => second.get('archived/messages?type=json&limit=1')).toMatchObject({ items: { length: 1 } });
+    const toggle = () => process.kill(Number(/kill -USR2 (\d+)/.exec(second.stdout)[1]), 'SIGUSR2');
+    const link = async () => (await second.get('status?node=RZD.SPB')).links.find(({ role }) => role === 'child');
+    toggle();
+    await expect.poll(link).toMatchObject({ state: 'down', waiting: expect.toSatisfy((count) => count > 1) });
+    toggle();
+    await expect.poll(link).toMatchObject({ state: 'up', waiting: 0 });
 
     const { dev, ino } = statSync(join(first.folder, 'RZD/postgres/data'), { bigint: true });
     const postmasters = () => findProcesses(`aos2-${dev}-${ino}`).postmasters;

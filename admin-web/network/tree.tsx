@@ -1,3 +1,4 @@
+import { VisuallyHidden } from '@mantine/core';
 import type { ReactElement, ReactNode } from 'react';
 import { Link } from 'wouter';
 import { formatRate, formatShort } from '../language/index.ts';
@@ -79,8 +80,8 @@ function Wire({ node, parent }: Required<Placed>): ReactElement {
       data-down={isDown || undefined}
       data-flowing={(isFlowing && !isStill) || undefined}
       title={[`${t.linkTo(node.node)}: ${state}`, ...rates, t.waits(formatShort(waiting))].join('\n')}
-      aria-label={[`${t.linkTo(node.node)}: ${state}`, ...rates, backlog].filter(Boolean).join(', ')}
     >
+      <VisuallyHidden>{t.linkTo(node.node)}:</VisuallyHidden>
       <span>{above}</span>
       <span>{backlog || below}</span>
     </Link>

@@ -1,6 +1,6 @@
 import { Alert, Burger, NavLink } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
-import { Component, type ReactElement, type ReactNode, Suspense } from 'react';
+import { Component, type ReactElement, type ReactNode, Suspense, useEffect, useRef } from 'react';
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
 import { Empty, Loading, Notices, Page } from '../ui/index.ts';
 import { Tools } from './header.tsx';
@@ -16,6 +16,15 @@ export function Layout(): ReactElement {
   const [place] = useLocation();
   const href = useHref();
   const node = useNode();
+  const page = useRef<HTMLElement>(null);
+  const shown = useRef(place);
+  // As after a page load, the eye and the keyboard start from the top of a new page.
+  useEffect(() => {
+    if (shown.current === place) return;
+    shown.current = place;
+    page.current?.scrollTo(0, 0);
+    if (!page.current?.contains(document.activeElement)) page.current?.focus();
+  }, [place]);
   const pages = pagesFor(useWho().kind);
   const links = pages
     .flatMap(({ path, navigation }) => (navigation ? [{ path, ...navigation }] : []))
@@ -52,9 +61,9 @@ export function Layout(): ReactElement {
           </div>
         ))}
       </nav>
-      <main id="page" className={classes.page} tabIndex={-1}>
+      <main ref={page} id="page" className={classes.page} tabIndex={-1}>
         {/* The key keeps one node's answers and half-filled forms from showing under another's name. */}
-        <Boundary key={node} place={place}>
+        <Boundary key={node}>
           <Suspense fallback={<Loading />}>
             <Switch>
               {pages.map(({ path, view: View }) => (
@@ -83,7 +92,7 @@ export function Layout(): ReactElement {
   );
 }
 
-class Boundary extends Component<{ place: string; children: ReactNode }, { failedAt?: string }> {
+class Boundary extends Component<{ children: ReactNode }, { failedAt?: string }> {
   override state: { failedAt?: string } = {};
 
   static getDerivedStateFromError(): { failedAt: string } {

@@ -1,6 +1,6 @@
 import { Group, Paper, Stack, Text, Title } from '@mantine/core';
 import { useDocumentTitle } from '@mantine/hooks';
-import { Fragment, type ReactElement, type ReactNode } from 'react';
+import type { ReactElement, ReactNode } from 'react';
 import classes from './ui.module.css';
 
 interface Titled {
@@ -62,16 +62,22 @@ export function Columns({ minWidth = 360, children }: { minWidth?: number; child
 }
 
 /** Names and their values. Those without a value are left out. */
-export function Facts({ of }: { of: readonly (readonly [name: string, value: ReactNode])[] }): ReactElement {
+export function Facts({
+  of,
+  inRow,
+}: {
+  inRow?: boolean;
+  of: readonly (readonly [name: string, value: ReactNode])[];
+}): ReactElement {
   return (
-    <dl className={classes.facts}>
+    <dl className={classes.facts} data-in-row={inRow}>
       {of
         .filter(([, value]) => value || value === 0)
         .map(([name, value]) => (
-          <Fragment key={name}>
+          <div key={name}>
             <dt>{name}</dt>
             <dd>{value}</dd>
-          </Fragment>
+          </div>
         ))}
     </dl>
   );

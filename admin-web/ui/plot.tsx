@@ -9,6 +9,7 @@ import { t } from './texts.ts';
 import classes from './ui.module.css';
 
 const COLORS = { blue: '#228be6', green: '#2f9e44', red: '#f03e3e', orange: '#f08c00' };
+const CHARACTER_WIDTH = 7;
 const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 
@@ -23,29 +24,42 @@ function optionsOf(
   isDark: boolean,
 ): uPlot.Options {
   const grid = { stroke: isDark ? '#3b3d41' : '#e9ecef', width: 1 };
-  const axis = { stroke: isDark ? '#a6abb3' : '#59626c', grid, ticks: { show: false } };
+  const axis = {
+    stroke: isDark ? '#a6abb3' : '#59626c',
+    grid,
+    ticks: { show: false },
+    font: `11px ${getComputedStyle(document.body).fontFamily}`,
+  };
   return {
     width,
     height,
     ms: 1,
-    padding: [10, 28, 0, 0],
+    padding: [10, 22, 0, 0],
     cursor: { y: false, drag: { x: false } },
     scales: { y: { range: (_plot, _least, most) => [0, most * 1.1 || 1] } },
     axes: [
       {
         ...axis,
         size: 28,
-        space: 90,
+        space: 64,
         values: (_plot, ticks, _axis, _space, stepMs) => ticks.map((at) => tickOf(at, stepMs)),
       },
-      { ...axis, size: 72, values: (_plot, ticks) => ticks.map(format) },
+      {
+        ...axis,
+        size: (_plot, labels) => 12 + CHARACTER_WIDTH * Math.max(2, ...(labels ?? []).map(({ length }) => length)),
+        values: (_plot, ticks) => ticks.map(format),
+      },
     ],
+    // Away from the pointer, the legend has the latest point.
     series: [
-      { label: t.time, value: (_plot, at) => (at === null ? '' : formatDateTime(at)) },
+      { label: t.time, value: (plot, at) => formatDateTime(at ?? plot.data[0].at(-1) ?? 0) },
       ...series.map(({ label, color }, index): uPlot.Series => {
         const stroke = color ? COLORS[color] : Object.values(COLORS)[index % 4];
-        const value = (_plot: uPlot, each: number | null): string => (each === null ? '' : format(each));
-        return { label, stroke, fill: `${stroke}18`, width: 1.5, value, points: { size: 4 } };
+        const value: uPlot.Series.Value = (plot, pointed, place, point) => {
+          const shown = point === null ? plot.data[place]?.at(-1) : pointed;
+          return typeof shown === 'number' ? format(shown) : '–';
+        };
+        return { label, stroke, fill: `${stroke}18`, width: 1.5, value, points: { size: 3, fill: stroke } };
       }),
     ],
   };

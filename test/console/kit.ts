@@ -113,3 +113,16 @@ export async function switchLanguage(page) {
   await page.reload();
   await settled(page);
 }
+
+/** As `inspect`, and then once more in a Russian tab, for a view that survives a reload or that `reopen` restores. */
+export async function inspectInBoth(page, name, reopen = async (_page) => {}) {
+  await inspect(page, name);
+  const other = await page.context().newPage();
+  await other.setViewportSize(page.viewportSize());
+  await other.addInitScript(() => Object.defineProperty(navigator, 'language', { value: 'ru' }));
+  await other.goto(page.url());
+  await settled(other);
+  await reopen(other);
+  await inspect(other, name);
+  await other.close();
+}
