@@ -26,7 +26,6 @@ const CHECKS: Readonly<Record<keyof LabelFields, Check>> = {
   mq: isText,
   test: isText,
   split: (value) => value === true,
-  resent: (value) => value === true,
   round: isText,
   resent: (value) => value === true,
   flows: isNames,
