@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { machine, totalmem } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { run, succeeds } from '../../scripts/system.js';
@@ -31,10 +31,16 @@ export function installArtemis(): { readonly jdk: string; readonly home: string 
   return { jdk, home };
 }
 
-export function javaParameters(home: string, port: number | undefined, tls: string, classPath: string[]): string[] {
+export function javaParameters(
+  home: string,
+  port: number | undefined,
+  tls: string,
+  classPath: string[],
+  heapMib = HEAP_MIB,
+): string[] {
   return [
-    `-Xms${HEAP_MIB}m`,
-    `-Xmx${HEAP_MIB}m`,
+    `-Xms${heapMib}m`,
+    `-Xmx${heapMib}m`,
     '-XX:+UseParallelGC',
     '-XX:+AlwaysPreTouch',
     '-XX:+UseTransparentHugePages',
@@ -46,26 +52,45 @@ export function javaParameters(home: string, port: number | undefined, tls: stri
   ];
 }
 
+/** What differs from the benchmark of brokers. */
+export interface ArtemisOptions {
+  readonly heapMib?: number;
+  /** Broker properties, which override broker.xml. */
+  readonly properties?: Readonly<Record<string, string | number | boolean>>;
+}
+
+/** As Artemis has it by default, it drops a message whose `_AMQ_DUPL_ID` it knows. */
+export const DROPS_DUPLICATES = { 'acceptorConfigurations.clients.extraParams.amqpDuplicateDetection': true };
+
+/** After `stop` it can start again, in the same directory and on the same port. */
 export class Artemis implements Broker {
   certificate: ServerCertificate | undefined;
   private readonly secure: boolean;
   private readonly installation = installArtemis();
   private daemon: Daemon | undefined;
-  private listener = '';
+  private readonly options: ArtemisOptions;
+  private port: number | undefined;
 
-  constructor(secure: boolean) {
+  constructor(secure: boolean, options: ArtemisOptions = {}) {
     this.secure = secure;
+    this.options = options;
+  }
+
+  get listener(): string {
+    return `${LOOPBACK}:${this.port}`;
   }
 
   async start(directory: string, queues: readonly string[]): Promise<string> {
-    this.certificate = this.secure ? certifyIn(directory) : undefined;
+    this.certificate ??= this.secure ? certifyIn(directory) : undefined;
     const { pkcs12, password } = this.certificate ?? {};
     const tls = `true;keyStoreType=PKCS12;keyStorePath=${pkcs12};keyStorePassword=${password}`;
     const { jdk, home } = this.installation;
-    const [port] = await freePorts(1);
-    this.listener = `${LOOPBACK}:${port}`;
+    const { heapMib, properties = {} } = this.options;
+    this.port ??= (await freePorts(1))[0];
+    rmSync(join(directory, 'artemis.log'), { force: true });
     const parameters = [
-      ...javaParameters(home, port, this.secure ? tls : 'false', [FILES, home, join(home, '*')]),
+      ...javaParameters(home, this.port, this.secure ? tls : 'false', [FILES, home, join(home, '*')], heapMib),
+      ...Object.entries(properties).map(([name, value]) => `-Dbrokerconfig.${name}=${value}`),
       'Launcher',
       ...queues,
     ];

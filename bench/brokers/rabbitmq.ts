@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { run, succeeds } from '../../scripts/system.js';
 import { certifyIn, type ServerCertificate } from '../certificate.ts';
@@ -9,7 +9,7 @@ import { cpuSeconds, family } from '../usage.ts';
 import { type Broker, endpoint, PASSWORD, type Route } from './broker.ts';
 
 const PACKAGE = 'rabbitmq-server=4';
-const USER = 'bench';
+export const USER = 'bench';
 
 function install(): string {
   const folder = cached('rabbitmq', [PACKAGE], (target) => {
@@ -59,22 +59,28 @@ function configWith(listener: string, tls: ServerCertificate | undefined): strin
   return [readFileSync(join(SOURCES, 'rabbitmq', 'rabbitmq.conf'), 'utf8'), ...lines, ''].join('\n');
 }
 
+/** After `stop` it can start again, in the same directory and on the same ports. */
 export class RabbitMq implements Broker {
   certificate: ServerCertificate | undefined;
   private readonly secure: boolean;
   private readonly home = install();
   private portMapper: Daemon | undefined;
   private daemon: Daemon | undefined;
-  private listener = '';
+  private ports: number[] | undefined;
 
   constructor(secure: boolean) {
     this.secure = secure;
   }
 
+  get listener(): string {
+    return `${LOOPBACK}:${this.ports?.[0]}`;
+  }
+
   async start(directory: string, queues: readonly string[]): Promise<string> {
-    this.certificate = this.secure ? certifyIn(directory) : undefined;
-    const [amqpPort, epmdPort, distributionPort] = (await freePorts(3)).map(String);
-    this.listener = `${LOOPBACK}:${amqpPort}`;
+    this.certificate ??= this.secure ? certifyIn(directory) : undefined;
+    this.ports ??= await freePorts(3);
+    const [, epmdPort, distributionPort] = this.ports.map(String);
+    rmSync(join(directory, 'rabbitmq.log'), { force: true });
     writeFileSync(join(directory, 'definitions.json'), JSON.stringify(definitions(queues)));
     const config = join(directory, 'rabbitmq.conf');
     writeFileSync(config, configWith(this.listener, this.certificate));

@@ -11,6 +11,7 @@ import {
 } from '../cli/config/index.ts';
 import { dials, type Entries, nameOf, SECRET_KEYS, type Secret, withoutSecrets } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
+import { connectorStatusSchema } from './connector-schemas.ts';
 import { check } from './errors.ts';
 
 /** The collections that the config has a shape for. */
@@ -76,7 +77,8 @@ export function readDocument<Name extends Documented>(
   }
   const ignored = Object.keys(READ_ONLY).filter((key) => collection !== 'subscribers' || key !== 'createdBy');
   const schema = collection === 'subscribers' ? MADE_SUBSCRIBER : entrySchemas[collection];
-  if (dials(collection)) return readDialling(schema, without(json, ignored), existing as Document | undefined) as never;
+  if (dials(collection))
+    return readDialling(schema, without(json, [...ignored, 'status']), existing as Document | undefined) as never;
   const result = check<object>(schema, asYamlGives(without(json, ignored), 0));
   if ('problems' in result) return result;
   const [maker, knownMaker] = [result.value, existing].map((each) => each && Reflect.get(each, 'createdBy'));
@@ -122,10 +124,11 @@ export function mergePatch(target: unknown, patch: unknown, depth = 0): unknown 
 /** For OpenAPI: what is shown, what is taken, and a patch. */
 export function shapesOf(collection: Documented, id: string): Record<'shown' | 'taken' | 'patch', z.ZodType> {
   const shape = without(entrySchemas[collection].shape, CONFIG_ONLY_KEYS);
-  const ignored = z.object(READ_ONLY).partial().shape;
+  const added = dials(collection) ? { ...READ_ONLY, status: connectorStatusSchema.optional() } : READ_ONLY;
+  const ignored = z.object(added).partial().shape;
   const nullable = Object.entries(shape).map(([key, schema]) => [key, (schema as z.ZodType).nullish()]);
   return {
-    shown: z.strictObject({ ...without(shape, SECRET_KEYS), ...READ_ONLY }).meta({ id }),
+    shown: z.strictObject({ ...without(shape, SECRET_KEYS), ...added }).meta({ id }),
     taken: z.strictObject({ ...shape, ...ignored }).meta({ id: `${id}Input` }),
     patch: z.strictObject({ ...Object.fromEntries(nullable), ...ignored }).meta({ id: `${id}Patch` }),
   };

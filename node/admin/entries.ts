@@ -120,12 +120,20 @@ export class EntryStore {
     const key = keyOf(collection, nameOf(collection, entry));
     return {
       ...toDocument(collection, entry),
+      ...this.statusOf(entry),
       fromConfig: broker.registry.isFromConfig(collection, key),
       effectiveState:
         collection === 'admins' || collection === 'archive' || collection === 'tables'
           ? undefined
           : effectiveState(broker, Authority.of(this.request).addressesOf(putting(collection, entry))[0] as string),
     };
+  }
+
+  /** An inbound service has no connection, and so none. */
+  private statusOf(entry: Entry): Document {
+    if (!dials(this.collection) || !('urls' in entry || 'url' in entry)) return {};
+    const ends = this.request.active.connectors.status(nameOf(this.collection, entry));
+    return { status: { ...summarize(ends), ends } };
   }
 
   private get entries(): ReadonlyMap<string, Entry> {

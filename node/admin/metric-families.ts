@@ -1,4 +1,5 @@
 import type { BranchPair, ProtocolMeter, QueueMeter } from '../broker/index.ts';
+import type { EndStatus } from '../connectors/index.ts';
 import type { Tally } from '../flows/index.ts';
 import type { LinkReading, Monitor, QueueReading } from '../monitor/index.ts';
 import type { TlsStatus } from '../socket/index.ts';
@@ -15,6 +16,13 @@ export const FLOW: Family<readonly [flow: string, tally: Tally]> = {
   flow_dropped_total: ['Messages that its rules have dropped', ([, { dropped }]) => dropped],
   flow_failed_total: ['Messages for which a step has failed', ([, { failed }]) => failed],
   flow_hindered: ['1 while it waits for room, or cannot run', ([, { hindrance }]) => hindrance !== undefined],
+};
+
+export const CONNECTOR: Family<EndStatus> = {
+  connector_down: ['1 while the other side cannot be reached or takes nothing', ({ state }) => state === 'down'],
+  connector_waiting_messages: ['Messages that wait to cross', ({ waiting }) => waiting],
+  connector_messages_total: ['Messages that have crossed', ({ sent, received }) => sent + received],
+  connector_refused_total: ['Refusals of a message by the receiving side', ({ refused }) => refused],
 };
 
 export const NODE: Family<NodeStatus & Counters & { readonly monitor: Monitor }> = {

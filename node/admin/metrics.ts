@@ -4,6 +4,7 @@ import { ALERT_KINDS, choose, type Monitor } from '../monitor/index.ts';
 import {
   BRANCH,
   CERTIFICATE,
+  CONNECTOR,
   DISK,
   type Family,
   FLOW,
@@ -147,6 +148,14 @@ function addBounded(scrape: Scrape, monitor: Monitor, active: ActiveNode | undef
       links.map(({ state }) => state),
     ),
   );
+  const ends = bound(
+    'connector',
+    status.connectors ?? [],
+    ({ state }) => Number(state === 'down'),
+    ({ waiting }) => waiting,
+    ({ sent, received }) => sent + received,
+  );
+  scrape.add(CONNECTOR, ends, ({ connector, remote = '', direction }) => ({ connector, remote, direction }));
   const pairs = bound(
     'branch',
     [...meters.traffic.pairs.values()],

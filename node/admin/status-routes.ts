@@ -6,6 +6,7 @@ import { alertSchema, webhookSchema } from './alert-schema.ts';
 import { Authority } from './authority.ts';
 import { addressOfQueue } from './backlogs.ts';
 import { addressOfLogin } from './connection-routes.ts';
+import { endStatusSchema } from './connector-schemas.ts';
 import { type ApiRequest, type Route, route } from './route.ts';
 import type { NodeStatus } from './status.ts';
 
@@ -91,6 +92,7 @@ const statusSchema = z
         heldBack: z.boolean(),
       }),
     ),
+    connectors: z.array(endStatusSchema).optional(),
     events: z.array(z.strictObject({ at: z.iso.datetime(), kind: text, text })),
   })
   .meta({ id: 'Status' });
@@ -170,6 +172,7 @@ function scopedStatus(request: ApiRequest): NodeStatus {
     queues,
     links: status.links.filter(({ node }) => sees(node)),
     terminals: status.terminals.filter(({ address }) => sees(address)),
+    connectors: status.connectors?.filter(({ address }) => sees(address)),
     alerts: status.alerts.filter(({ address }) => sees(address)),
     webhook: undefined,
     events: [],

@@ -1,5 +1,6 @@
 import type { TerminalStatus } from '../../stdp/index.ts';
 import type { Counters, QueueKind } from '../broker/index.ts';
+import type { EndStatus } from '../connectors/index.ts';
 import type { LinkStatus } from '../links/index.ts';
 import type { Alert, WebhookStatus } from '../monitor/index.ts';
 import type { TlsStatus } from '../socket/index.ts';
@@ -51,6 +52,8 @@ export interface NodeStatus {
   readonly links: readonly LinkStatus[];
   /** The subscribers that speak STDP. */
   readonly terminals: readonly TerminalStatus[];
+  /** While active: the connectors' targets and sources, and the outbound services. */
+  readonly connectors?: readonly EndStatus[] | undefined;
   /** The latest few, newest first. */
   readonly events: readonly NodeEvent[];
 }

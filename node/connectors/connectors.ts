@@ -7,10 +7,9 @@ import { driverOf, openService } from './drivers.ts';
 import { Inlet } from './inlet.ts';
 import { Condition, type Surroundings } from './lifecycle.ts';
 import { Outlet } from './outlet.ts';
-import { parseDuration } from './shapes.ts';
+import { timeoutMsOf } from './servers.ts';
 import type { EndStatus } from './status.ts';
 
-const USUAL_TIMEOUT = '30s';
 /** For what is under way when an entry changes or the node stops. */
 const GRACE_MS = 5000;
 /** The queue of a name that only a pattern covers is given up when nothing has passed for this long. */
@@ -54,28 +53,31 @@ export class Connectors {
     for (const key of new Set([...this.running.keys(), ...wanted.keys()])) this.follow(key, wanted.get(key));
   }
 
-  status(): EndStatus[] {
+  /** Of all, or of one connector by its name or one service by its address. */
+  status(only?: string): EndStatus[] {
     const { directory } = this.broker;
-    return [...this.running.values()].map(({ wanted, condition, lifecycle }) => {
-      const { connector, kind, remote, address, queue } = wanted;
-      const { state, since, cause, moved, refused } = condition;
-      const { suspended } =
-        queue?.kind === 'connector' ? directory.remoteStates(queue.name) : directory.statesOf(address);
-      return {
-        connector,
-        kind,
-        direction: queue ? 'out' : 'in',
-        remote,
-        address,
-        state: suspended || !lifecycle ? 'suspended' : queue?.held || queue?.paused ? 'held' : state,
-        since: new Date(since).toISOString(),
-        cause,
-        waiting: queue?.stored.messages ?? condition.waiting,
-        sent: queue ? moved : 0,
-        received: queue ? 0 : moved,
-        refused,
-      };
-    });
+    return [...this.running.values()]
+      .filter(({ wanted }) => only === undefined || wanted.connector === only)
+      .map(({ wanted, condition, lifecycle }) => {
+        const { connector, kind, remote, address, queue } = wanted;
+        const { state, since, cause, moved, refused } = condition;
+        const { suspended } =
+          queue?.kind === 'connector' ? directory.remoteStates(queue.name) : directory.statesOf(address);
+        return {
+          connector,
+          kind,
+          direction: queue ? 'out' : 'in',
+          remote,
+          address,
+          state: suspended || !lifecycle ? 'suspended' : queue?.held || queue?.paused ? 'held' : state,
+          since: new Date(since).toISOString(),
+          cause,
+          waiting: queue?.stored.messages ?? condition.waiting,
+          sent: queue ? moved : 0,
+          received: queue ? 0 : moved,
+          refused,
+        };
+      });
   }
 
   /** Lets what is under way be confirmed, and closes every connection. */
@@ -193,9 +195,7 @@ export class Connectors {
   }
 }
 
-export function timeoutMsOf({ timeout = USUAL_TIMEOUT }: ConnectorDefinition): number {
-  return parseDuration(timeout);
-}
+export { timeoutMsOf };
 
 /** A change of one target or source leaves the others running. */
 function sharedKeys({ targets, sources, owner, contacts, ...shared }: ConnectorDefinition): object {

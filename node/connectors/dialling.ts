@@ -74,6 +74,11 @@ export function checkDialling(
   }
 }
 
+/** For a protocol that has no login by a name alone. */
+export function checkLogin({ user, password }: Dialling, fault: Fault): void {
+  if (user !== undefined && password === undefined) fault(['password'], 'it is missing; give it, or remove "user"');
+}
+
 export function faultsInto(context: z.RefinementCtx): Fault {
   return (path, message) => context.addIssue({ code: 'custom', path: [...path], message });
 }

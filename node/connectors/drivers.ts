@@ -2,14 +2,14 @@ import type { ConnectorDefinition, ServiceDefinition } from '../directory/index.
 import type { Attempt, Driver, Target } from './kind.ts';
 
 /** Each is loaded on first use, to keep its library out of the start-up. */
-const DRIVERS: Partial<Record<ConnectorDefinition['kind'], () => Promise<Driver>>> = {
+const DRIVERS: Readonly<Record<ConnectorDefinition['kind'], () => Promise<Driver>>> = {
   kafka: async () => (await import('./kafka/driver.ts')).kafkaDriver,
+  amqp: async () => (await import('./amqp/driver.ts')).driver,
+  rabbitmq: async () => (await import('./rabbitmq/driver.ts')).driver,
 };
 
-export async function driverOf({ kind }: ConnectorDefinition): Promise<Driver> {
-  const load = DRIVERS[kind];
-  if (!load) throw new Error(`this release has no connector of the kind ${kind}`);
-  return load();
+export function driverOf({ kind }: ConnectorDefinition): Promise<Driver> {
+  return DRIVERS[kind]();
 }
 
 export async function openService(service: ServiceDefinition, attempt: Attempt): Promise<Target> {

@@ -5,13 +5,24 @@ import {
   type QueuePolicy,
   type SourceDefinition,
 } from '../directory/index.ts';
-import { addressKey, attempt as attempted, encodeMessage, Label, Refusal } from '../message/index.ts';
+import {
+  addressKey,
+  attempt as attempted,
+  type Draft,
+  encodeMessage,
+  Label,
+  Refusal,
+  TIME_MAX,
+} from '../message/index.ts';
 import { duplicateKey, keyPrefix, type Lookup } from '../store/index.ts';
 import { driverOf } from './drivers.ts';
 import type { Attempt, Brought, Incoming, Source } from './kind.ts';
 import { type Condition, Lifecycle, type Surroundings } from './lifecycle.ts';
+import { REPEAT, withProperty } from './properties.ts';
 
 const BATCH_MESSAGES_MAX = 1000;
+/** A broker counts it against a message if a consumer keeps it too long, so a source without room is closed. */
+const NO_ROOM_MS_MAX = 60_000;
 const LABELS_MAX = 256;
 /** What cannot be taken as a message is still kept whole, as a dead letter. */
 const DEAD_LETTER_LIMITS = { headBytesMax: 2 ** 10, bodyBytesMax: 2 ** 31 };
@@ -55,10 +66,12 @@ export class Inlet extends Lifecycle<Source> {
   }
 
   /** The position is read only once all that an earlier attempt has recorded is stored. */
-  protected async ready({ broker: { store } }: Attempt): Promise<void> {
+  protected async ready(attempt: Attempt): Promise<void> {
+    const { store } = attempt.broker;
     await this.intake.draining;
     await store.guard(store.committer.flushed());
-    this.checkRecipients();
+    do this.checkRecipients();
+    while ((await this.room(attempt)) === 0 && !attempt.signal.aborted);
   }
 
   protected async open(attempt: Attempt): Promise<Source> {
@@ -72,7 +85,9 @@ export class Inlet extends Lifecycle<Source> {
     this.up(false);
     while (!signal.aborted) {
       await this.intake.backlog;
+      const askedAt = Date.now();
       const room = await this.room(attempt);
+      if (room === 0 && Date.now() - askedAt >= NO_ROOM_MS_MAX / 2) return;
       if (room === 0 || signal.aborted) continue;
       const brought = await source.next(Math.min(room, BATCH_MESSAGES_MAX));
       if (this.isFinishing && !signal.aborted)
@@ -104,10 +119,12 @@ export class Inlet extends Lifecycle<Source> {
     if (room > 0 || signal.aborted) return room;
     this.condition.cause = `there is no room for ${this.source.to}`;
     signal.addEventListener('abort', wake);
+    const timer = setTimeout(wake, NO_ROOM_MS_MAX);
     await woken;
+    clearTimeout(timer);
     signal.removeEventListener('abort', wake);
     capacity.forget(wake);
-    if (this.condition.state === 'up') this.condition.cause = undefined;
+    if (this.condition.state !== 'down') this.condition.cause = undefined;
     return 0;
   }
 
@@ -130,7 +147,7 @@ export class Inlet extends Lifecycle<Source> {
     });
   }
 
-  private read({ bytes, id, isFirst, to = this.source.to, fault }: Incoming): Entering {
+  private read({ bytes, id, isFirst, mayRepeat, expiresAt, to = this.source.to, fault }: Incoming): Entering {
     const { broker } = this.surroundings;
     const key = id === undefined ? undefined : duplicateKey(this.name, id, this.keyPrefix);
     const read = attempted(() => broker.arriveWhole(bytes));
@@ -140,6 +157,9 @@ export class Inlet extends Lifecycle<Source> {
       : read;
     // Nobody would read the receipt.
     draft.content.receipt = false;
+    if (expiresAt) Object.assign(draft.content, { hasTtl: true, expiresAt: Math.min(expiresAt, TIME_MAX) });
+    if (mayRepeat) Object.assign(draft.content, withProperty(draft.content, REPEAT, true));
+    if (draft.replyTo !== undefined) this.localizeReplyTo(draft);
     return {
       draft,
       upload,
@@ -150,9 +170,16 @@ export class Inlet extends Lifecycle<Source> {
     };
   }
 
+  /** A reply-to names a queue of the other broker, which replies can reach if it is a target. */
+  private localizeReplyTo(draft: Draft): void {
+    const localName = `${this.connector.name}:${draft.replyTo}`;
+    const target = this.surroundings.broker.directory.remote(localName)?.target;
+    if (target) draft.replaceReplyTo(target.address ?? localName);
+  }
+
   private accept({ draft, key, newKey, to, fault }: Entering, outlook: Outlook, lookup: Lookup | undefined): void {
     const { broker } = this.surroundings;
-    const { router, counters, letters, store } = broker;
+    const { router, counters, meters, letters, store } = broker;
     if (key !== undefined && !router.isFirst(key, lookup)) {
       counters.duplicates++;
       return;
@@ -164,6 +191,7 @@ export class Inlet extends Lifecycle<Source> {
     const refusal = fault ?? attempted(() => router.accept(label, counter, to, draft.content, { outlook }));
     if (refusal === undefined) {
       counters.accepted++;
+      meters.protocols.connector.receive(draft.content.bytes);
       this.condition.moved++;
       return;
     }

@@ -57,7 +57,7 @@ export interface Target {
   /** The most messages in a batch, and the most batches under way. */
   readonly messagesMax: number;
   readonly batchesMax: number;
-  /** Set if `send` may take longer than the connector's `timeout`. */
+  /** While it is set, `send` may take longer than the connector's `timeout`. */
   readonly keepsTime?: boolean;
   /**
    * Is called in the queue's order, and resolves when each message is confirmed or refused. If it throws, the target
@@ -103,6 +103,10 @@ export interface Incoming {
   /** A second message with this id from this source within 24 hours is dropped, unless it `isFirst`. */
   readonly id?: string | undefined;
   readonly isFirst?: boolean | undefined;
+  /** Marks it for its recipient as one that may have come before. */
+  readonly mayRepeat?: boolean | undefined;
+  /** For an expiry that is not in `bytes`. */
+  readonly expiresAt?: number | undefined;
   /** In the place of the source's `to`. */
   readonly to?: string | undefined;
   /** Makes it a dead letter, with this reason. */

@@ -49,7 +49,8 @@ export class Outlet extends Lifecycle<Target> {
   protected async work(target: Target, attempt: Attempt): Promise<void> {
     const { queue } = this.terms;
     const { signal, broker } = attempt;
-    const batches = new Batches(queue, {}, { messages: target.messagesMax, bytes: BATCH_BYTES });
+    const protocol = queue.kind === 'service' ? 'service' : 'connector';
+    const batches = new Batches(queue, { protocol }, { messages: target.messagesMax, bytes: BATCH_BYTES });
     const unconfirmed = { batches: 0, bytes: 0, wake: (): void => {} };
     signal.addEventListener('abort', () => {
       batches.interrupt();
@@ -120,8 +121,12 @@ export class Outlet extends Lifecycle<Target> {
     { fail, signal }: Attempt,
   ): Promise<void> {
     const { timeoutMs } = this.surroundings;
-    const late = (): void => fail(new Error(`no confirmation within ${(timeoutMs as number) / 1000}s`));
-    const timer = timeoutMs && !target.keepsTime ? setTimeout(late, timeoutMs + bytes / BYTES_A_MS).unref() : undefined;
+    const late = (): void => {
+      if (signal.aborted) return;
+      if (target.keepsTime) timer?.refresh();
+      else fail(new Error(`no confirmation within ${(timeoutMs as number) / 1000}s`));
+    };
+    const timer = timeoutMs ? setTimeout(late, timeoutMs + bytes / BYTES_A_MS).unref() : undefined;
     try {
       await target.send(batch);
     } finally {

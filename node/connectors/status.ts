@@ -20,3 +20,26 @@ export interface EndStatus {
   readonly received: number;
   readonly refused: number;
 }
+
+export type Summary = Pick<EndStatus, 'state' | 'since' | 'cause' | 'waiting' | 'sent' | 'received' | 'refused'>;
+
+/** A connector is in the state of its worst end. One with patterns only may have none. */
+export function summarize(ends: readonly EndStatus[]): Partial<Summary> & Pick<Summary, 'state'> {
+  const rank = ({ state }: EndStatus): number => CONNECTOR_STATES.indexOf(state);
+  const [worst] = ends.toSorted((left, right) => rank(left) - rank(right));
+  const total = (key: 'waiting' | 'sent' | 'received' | 'refused'): number =>
+    ends.reduce((sum, end) => sum + end[key], 0);
+  return {
+    state: worst?.state ?? 'idle',
+    ...(worst && { since: worst.since, cause: worst.cause }),
+    waiting: total('waiting'),
+    sent: total('sent'),
+    received: total('received'),
+    refused: total('refused'),
+  };
+}
+
+/** As an operator knows it. */
+export function nameOfEnd({ connector, remote }: Pick<EndStatus, 'connector' | 'remote'>): string {
+  return remote === undefined ? connector : `${connector}:${remote}`;
+}

@@ -31,6 +31,8 @@ interface Kind {
   /** The keys that a list shows. */
   readonly shown: readonly string[];
   readonly hasPassword?: boolean;
+  /** Its password is one that the node presents, so none is made up. */
+  readonly dials?: boolean;
 }
 
 const { DELIVERY, LDAP, LIMITS, LOGINS, OWNED, READERS } = fields;
@@ -95,6 +97,24 @@ const KINDS = {
     fields: [required(READERS), ...OWNED, ...DELIVERY],
     shown: ['readers', 'owner'],
   },
+  connector: {
+    collection: 'connectors',
+    name: 'name',
+    description: 'manage connectors to other brokers',
+    fields: [...fields.CONNECTOR, ...fields.DIALLING, ...OWNED, ...LIMITS, ...DELIVERY],
+    shown: ['kind', 'urls', 'status'],
+    hasPassword: true,
+    dials: true,
+  },
+  service: {
+    collection: 'services',
+    name: 'name',
+    description: 'manage inbound and outbound web services',
+    fields: [...fields.SERVICE, ...fields.DIALLING, ...OWNED, ...LIMITS, ...DELIVERY],
+    shown: ['to', 'url', 'status'],
+    hasPassword: true,
+    dials: true,
+  },
 } satisfies Record<string, Kind>;
 
 /** Gives each noun's command, for those that have more to offer. */
@@ -131,7 +151,7 @@ function addChanging(parent: Command, noun: string, kind: Kind): void {
   const add = apiCommand(parent, 'add', `add one ${noun}`).argument(`<${kind.name}>`);
   const set = apiCommand(parent, 'set', `change some keys of one ${noun}`).argument(`<${kind.name}>`);
   for (const command of [add, set]) {
-    if (kind.hasPassword) addPasswordOptions(command, command === add);
+    if (kind.hasPassword) addPasswordOptions(command, command === add && !kind.dials);
     addFields(command, kind.fields, command === add);
     command.action(
       online((session, name: string, options: Document) => put(session, noun, name, options, command === add)),
@@ -169,11 +189,12 @@ async function put(session: Session, noun: string, name: string, options: Docume
   const hasLogin = ['passwordHash', 'certificate', 'ldap', 'stdp'].some((key) => key in keys);
   const { password, isGenerated } = await newPassword(
     options as PasswordOptions,
-    isNew && !!kind.hasPassword && !hasLogin,
+    isNew && !!kind.hasPassword && !kind.dials && !hasLogin,
   );
   if (!isNew && password === undefined && Object.keys(keys).length === 0) {
     throw new Failure('badInput', `Nothing to change; "aos2 ${noun} set --help" lists the options`);
   }
+  if (isNew && noun === 'service' && 'url' in keys) keys.address = name;
   const body = password === undefined ? keys : { ...keys, password };
   const entry = isNew
     ? await session.call<Document>('POST', kind.collection, { body: { [kind.name]: name, ...body } })
@@ -188,7 +209,11 @@ function columnsOf({ name, shown }: Kind): Columns<Document> {
     Array.isArray(value) && value.length > ITEMS_SHOWN_MAX
       ? `${describeValue(value.slice(0, ITEMS_SHOWN_MAX))} and ${value.length - ITEMS_SHOWN_MAX} more`
       : describeValue(value);
-  const cell = (key: string) => (entry: Document) => (key === 'roles' && !entry.roles ? 'all' : brief(entry[key]));
+  const cell = (key: string) => (entry: Document) => {
+    if (key !== 'status') return key === 'roles' && !entry.roles ? 'all' : brief(entry[key]);
+    const { state, cause } = (entry.status ?? {}) as Document;
+    return [state, cause].filter(Boolean).join(': ');
+  };
   return {
     [name.toUpperCase()]: cell(name),
     STATE: cell('effectiveState'),

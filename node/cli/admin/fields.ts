@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { checked } from '../options.ts';
 
@@ -76,6 +77,50 @@ export const TERMINAL = [
   field('--stdp-id <id>', 'stdp.id', 'make it an STDP terminal with this id'),
   field('--stdp-from <addresses>', 'stdp.from', 'the IP addresses that the terminal connects from', commaList),
   field('--stdp-connect <host:port>', 'stdp.connect', 'dial the terminal there'),
+];
+
+function fileText(file: string): string {
+  return readFileSync(file, 'utf8');
+}
+
+/** `NAME`, then any `=ADDRESS`, then any `@SENDERS`. */
+function target(text: string, previous: unknown[] = []): unknown[] {
+  const [, name, address, senders] = /^([^=@]*)(?:=([^@]*))?(?:@(.*))?$/s.exec(text) ?? [];
+  return [...previous, { name, address, senders: senders === undefined ? undefined : commaList(senders) }];
+}
+
+function source(text: string, previous: unknown[] = []): unknown[] {
+  const [, name, to] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!name) throw new Error('write the queue there, "=" and the address here, such as orders=RZD.MSK.ASOUP');
+  return [...previous, { name, to }];
+}
+
+export const DIALLING = [
+  field('--remote-user <name>', 'user', 'the login at the other side'),
+  field('--remote-ca <file>', 'tls.ca', "trust this CA for the other side's certificate", fileText),
+  field('--remote-cert <file>', 'tls.cert', 'show this certificate to the other side', fileText),
+  field('--remote-key <file>', 'tlsKey', 'its private key', fileText),
+  field('--remote-plaintext', 'allowPlaintext', 'allow no TLS beyond loopback'),
+  field('--remote-timeout <duration>', 'timeout', 'how long the other side may take'),
+];
+
+export const CONNECTOR = [
+  required(field('--kind <amqp|rabbitmq|kafka>', 'kind', 'what the other broker speaks')),
+  required(field('--urls <urls>', 'urls', 'its servers, comma-separated', commaList)),
+  field('--address <address>', 'address', 'whom its messages are from; by default NODE.NAME'),
+  field(
+    '--target <name[=address][@senders]>',
+    'targets',
+    'a queue there that messages may go to; may be repeated',
+    target,
+  ),
+  field('--source <name=to>', 'sources', 'a queue there whose messages come in; may be repeated', source),
+];
+
+export const SERVICE = [
+  field('--to <address>', 'to', 'make it inbound: requests to /services/NAME go here'),
+  field('--remote-url <url>', 'url', 'make it outbound: NAME is an address, whose messages go here'),
+  field('--senders <addresses>', 'senders', 'who may use it, comma-separated', commaList),
 ];
 
 export const MEMBERS = field('--members <addresses>', 'members', 'comma-separated', commaList);

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
+import { nameOfEnd } from '../../connectors/status.ts';
 import { socketCause } from '../../socket/index.ts';
 import { ALERT_COLUMNS } from '../alert-columns.ts';
 import type { AccessOptions } from '../client/access.ts';
@@ -85,6 +86,15 @@ function describe({ counters, queues, links, terminals, events, tls, alerts = []
     terminal.waiting,
     terminal.peer ?? terminal.cause ?? '',
   ]);
+  const connectorRows = (node.connectors ?? []).map((end) => [
+    nameOfEnd(end),
+    `${end.kind} ${end.direction}`,
+    end.state,
+    end.since,
+    end.waiting,
+    end.sent + end.received,
+    end.cause ?? '',
+  ]);
   const queueRows = queues.map((queue) => [
     queue.name,
     queue.kind,
@@ -98,6 +108,7 @@ function describe({ counters, queues, links, terminals, events, tls, alerts = []
     [Object.keys(ALERT_COLUMNS), ...alerts.map((alert) => Object.values(ALERT_COLUMNS).map((cell) => cell(alert)))],
     [['LINK', 'ROLE', 'STATE', 'SINCE', 'WAITING', 'OLDEST', 'PEER OR CAUSE'], ...linkRows],
     [['TERMINAL', 'STDP ID', 'ROLE', 'STATE', 'SINCE', 'WAITING', 'PEER OR CAUSE'], ...terminalRows],
+    [['CONNECTOR', 'KIND', 'STATE', 'SINCE', 'WAITING', 'MOVED', 'CAUSE'], ...connectorRows],
     [['QUEUE', 'KIND', 'MESSAGES', 'SIZE', 'SCHEDULED', 'CONSUMERS'], ...queueRows],
     [
       ['CERTIFICATE', 'ROLE', 'EXPIRES'],
