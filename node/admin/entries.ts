@@ -1,6 +1,16 @@
 import { hash } from 'node:crypto';
 import type { Broker } from '../broker/index.ts';
-import { type Change, COLLECTIONS, type Entries, keyOf, nameOf, putting, SECRET_KEYS } from '../directory/index.ts';
+import { summarize } from '../connectors/index.ts';
+import {
+  type Change,
+  COLLECTIONS,
+  dials,
+  type Entries,
+  keyOf,
+  nameOf,
+  putting,
+  SECRET_KEYS,
+} from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import { Authority } from './authority.ts';
 import { applyChanges } from './changes.ts';

@@ -80,6 +80,12 @@ export class Connectors {
       });
   }
 
+  /** Whether a queue's messages can leave, if anything takes them. */
+  outlet({ stored }: Queue): { readonly state: 'up' | 'down'; readonly cause: string | undefined } | undefined {
+    const condition = this.running.get(stored.name)?.condition;
+    return condition && { state: condition.state === 'down' ? 'down' : 'up', cause: condition.cause };
+  }
+
   /** Lets what is under way be confirmed, and closes every connection. */
   async finish(): Promise<void> {
     for (const key of [...this.running.keys()]) this.follow(key, undefined);

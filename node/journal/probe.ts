@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import {
   type Broker,
+  barOf,
   labelOfCopy,
   loopOf,
   type Passage,
@@ -144,7 +145,7 @@ class Visit {
     const inFlows: PlannedCopy[] = [];
     for (const copy of plan.copies) {
       const { to, via, queue } = copy;
-      const loop = loopOf(copy, this.label);
+      const loop = loopOf(copy, this.label) ?? barOf(copy, this.label);
       const named = { ...listOf(recipientsOf(to, queue.kind)), via };
       if (loop !== undefined) ends.push({ ...named, state: 'dead', detail: loop });
       else if (!queue.isLastHop) onward.push(copy);
@@ -154,7 +155,8 @@ class Visit {
           inFlows.push(copy);
           continue;
         }
-        const isBridged = queue.kind === 'link' || (queue.kind === 'subscriber' && tree.link(queue.name));
+        const isBridged =
+          queue.kind === 'link' || queue.leadsOut || (queue.kind === 'subscriber' && tree.link(queue.name));
         ends.push({
           ...named,
           queue: queue.name,

@@ -1,4 +1,4 @@
-import type { Broker, Passage } from '../broker/index.ts';
+import type { Broker, Passage, Queue } from '../broker/index.ts';
 import type { Content, Copy } from '../message/index.ts';
 
 export type Topic = 'trace' | 'probe';
@@ -29,6 +29,8 @@ export interface Tree {
   readonly openToParent: readonly string[] | undefined;
   /** Of the link or the bridge to an address, by its key. */
   link(key: string): LinkCondition | undefined;
+  /** Of the way out of a connector's or a service's queue. */
+  outlet?(queue: Queue): LinkCondition | undefined;
   /** By the key of the flow's address. Rejects with the cause. */
   rehearse(flow: string, copy: Copy, content: Content): Promise<Rehearsal>;
   /** Gives the neighbour's unchecked answer, or rejects with the cause. */

@@ -36,11 +36,12 @@ export function hindranceOf(tree: Tree, queue: Queue): Wait | undefined {
   if (queue.stalled) return { reason: 'backing off', detail: 'too many messages before it have failed' };
   const isServed = readersOf(queue).length > 0;
   const link = kind === 'link' || (kind === 'subscriber' && !isServed) ? tree.link(name) : undefined;
-  if (link?.state === 'down') return { reason: 'link down', detail: link.cause };
+  const way = queue.leadsOut ? tree.outlet?.(queue) : link;
+  if (way?.state === 'down') return { reason: 'link down', detail: way.cause };
   if (kind === 'link' && !link) {
     return { reason: 'link down', detail: `${nodeName(broker, name)} is no longer a neighbour` };
   }
-  return isServed || link ? undefined : { reason: 'no consumer' };
+  return isServed || way ? undefined : { reason: 'no consumer' };
 }
 
 export function timeOf(milliseconds: number): string {
