@@ -28,6 +28,7 @@ const LIVE: Readers = {
   legacy: ({ settings }) => settings.legacy,
   routes: ({ settings }) => settings.routes,
   queueDefaults: ({ settings }) => settings.queueDefaults,
+  subscriberLimits: ({ settings }) => settings.subscriberLimits,
   log: ({ logLevel }) => logLevel,
 };
 
