@@ -10,7 +10,7 @@ import type { ActiveNode, AdministeredNode } from './server.ts';
 const QUESTION_BYTES_MAX = 2 ** 21;
 
 /** For one request: the states of the links are read once, when first needed. */
-export function treeOf(node: AdministeredNode, { broker, links }: ActiveNode): Tree {
+export function treeOf(node: AdministeredNode, { broker, links, connectors }: ActiveNode): Tree {
   const { directory } = broker;
   const roles = directory.definition.parent?.roles ?? DEFAULT_PARENT_ROLES;
   let states: Map<string, LinkStatus> | undefined;
@@ -21,6 +21,7 @@ export function treeOf(node: AdministeredNode, { broker, links }: ActiveNode): T
       states ??= new Map(node.status(false).links.map((link) => [addressKey(link.node), link]));
       return states.get(key);
     },
+    outlet: (queue) => connectors.outlet(queue),
     rehearse: (flow, copy, content) => rehearse(broker, flow, copy, content),
     async ask(neighbour, topic, question, timeoutMs) {
       const reply = await links.call(neighbour, topic, { head: null, body: [JSON.stringify(question)] }, timeoutMs);

@@ -124,7 +124,7 @@ export class Activation implements ActiveNode {
 
   status(
     withQueues: boolean,
-  ): Pick<NodeStatus, 'connections' | 'storedBytes' | 'queues' | 'links' | 'terminals' | 'events'> {
+  ): Pick<NodeStatus, 'connections' | 'storedBytes' | 'queues' | 'links' | 'terminals' | 'connectors' | 'events'> {
     const inUse = (withQueues ? [...this.broker.queues.values()] : []).filter(
       (queue) => queue.stored.messages + queue.consumers.length > 0,
     );
@@ -134,6 +134,7 @@ export class Activation implements ActiveNode {
       queues: inUse.map((queue) => this.queueStatus(queue)),
       links: this.linkStatuses(),
       terminals: this.stdp.status(),
+      connectors: this.connectors.status(),
       events: this.store.state.notes.map((note) => ({ ...note, at: new Date(note.at).toISOString() })),
     };
   }

@@ -6,6 +6,7 @@ export const ALERT_KINDS = [
   'dead-letters',
   'loop',
   'stuck-link',
+  'stuck-connector',
   'slow-delivery',
   'storage',
   'disk',

@@ -1,6 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import type { Broker, Fault, FaultKind, Queue } from '../broker/index.ts';
-import type { Directory, Owned } from '../directory/index.ts';
+import { type EndStatus, nameOfEnd } from '../connectors/index.ts';
+import { connectorOf, type Directory, type Owned } from '../directory/index.ts';
 import { unlessRefused } from '../message/index.ts';
 import type { TlsStatus } from '../socket/index.ts';
 import type { AlertKind, Verdict } from './alerts.ts';
@@ -71,6 +72,26 @@ export function checkLinks(
         text: `The link to ${link.node} ${trouble}. Waiting: ${link.waiting}`,
       };
     },
+  };
+}
+
+/** A source's messages wait elsewhere, so how many they are may be unknown. */
+export function checkConnectors(
+  { broker, at }: Readings,
+  ends: readonly EndStatus[],
+  { stuckLinkMs }: MonitorSettings,
+): Verdict<EndStatus> {
+  const stuck = ends.filter(({ state, since }) => state === 'down' && at - Date.parse(since) >= stuckLinkMs);
+  const nameOf = (end: EndStatus): string => `${end.direction === 'in' ? 'from' : 'to'} ${nameOfEnd(end)}`;
+  return {
+    kind: 'stuck-connector',
+    suspects: new Map(stuck.map((end) => [nameOf(end), end])),
+    weigh: ({ waiting }) => waiting + 1,
+    describe: (end) => ({
+      ...concerning(broker.directory, end.address),
+      severity: end.waiting > 0 ? 'critical' : 'warning',
+      text: `The way ${nameOf(end)} has been down since ${end.since} (${end.cause}). Waiting: ${end.waiting}`,
+    }),
   };
 }
 
@@ -180,7 +201,10 @@ function concerning({ routes, entries }: Directory, address: string): Owned & { 
     queue: entries.queues,
     topic: entries.topics,
     flow: entries.flows,
+    connector: entries.connectors,
+    service: entries.services,
   };
-  const { owner, contacts }: Owned = owners[kind as keyof typeof owners]?.get(name) ?? {};
+  const { owner, contacts }: Owned =
+    owners[kind as keyof typeof owners]?.get(kind === 'connector' ? connectorOf(name) : name) ?? {};
   return { address, owner, contacts };
 }

@@ -216,6 +216,7 @@ export class Monitor {
     return [
       ...checks.checkFaults(watched.broker, this.faults, settings),
       checks.checkLinks(readings, settings, (time) => this.announcer.sentSince(time)),
+      checks.checkConnectors(readings, watched.connectors.status(), settings),
       checks.checkQueues(readings, settings),
       checks.checkStorage(watched.broker, this.storageBytesMax, settings),
     ];

@@ -1,4 +1,5 @@
 import type { Broker, Queue } from '../broker/index.ts';
+import type { EndStatus } from '../connectors/index.ts';
 import type { LinkStatus } from '../links/index.ts';
 import { addressKey } from '../message/index.ts';
 import type { Ages } from './ages.ts';
@@ -6,6 +7,7 @@ import type { Ages } from './ages.ts';
 /** What the monitor sees of a node while it is the active one. */
 export interface Watched {
   readonly broker: Broker;
+  readonly connectors: { status(): readonly EndStatus[] };
   /** With the bridges. */
   linkStatuses(): LinkStatus[];
 }
