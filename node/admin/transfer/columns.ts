@@ -12,7 +12,7 @@ interface Kind {
 export interface Column extends Kind {
   /** Its key in a subscriber's entry, and the section that holds the key. */
   readonly name: string;
-  readonly section: 'rights' | 'queue' | undefined;
+  readonly section: 'rights' | 'queue' | 'limits' | undefined;
   /** It is never written, and an empty cell keeps what there is. */
   readonly isSecret: boolean;
   readonly titles: readonly string[];
@@ -52,6 +52,11 @@ export const COLUMNS: readonly Column[] = [
   column('queue.retryDelay', amount, 'задержка повтора'),
   column('queue.maxRetryDelay', amount, 'макс. задержка повтора'),
   column('queue.nodeProperties', flag, 'свойства узла'),
+  column('limits.connections', amount, 'макс. соединений'),
+  column('limits.links', amount, 'макс. каналов'),
+  column('limits.messageSize', amount, 'макс. размер сообщения'),
+  column('limits.transactionSize', amount, 'макс. размер транзакции'),
+  column('limits.rate', amount, 'макс. сообщений в секунду'),
   column('createdBy', line, 'создатель'),
 ];
 
