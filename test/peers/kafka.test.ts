@@ -282,9 +282,9 @@ describe('logins', () => {
 describe('a kill in mid-stream', () => {
   const COUNT = 12_000;
   const padded = (number) => number.padEnd(200);
-  /** Four keys, each with rising numbers. */
-  const laneOf = (number) => String(number % 4);
-  const inLanes = (texts) => texts.map(Number).sort((left, right) => (left % 4) - (right % 4));
+  /** Keys enough for every partition, each with rising numbers. */
+  const laneOf = (number) => String(number % 32);
+  const inLanes = (texts) => texts.map(Number).sort((left, right) => (left % 32) - (right % 32));
 
   it('of the node loses nothing, and brings nothing in twice', async () => {
     await Promise.all([kafka.create('node.in', 3), kafka.create('node.out', 3)]);
@@ -344,6 +344,20 @@ describe('a kill in mid-stream', () => {
     await drained('round');
     expect(inLanes(await takeTexts(COUNT))).toEqual(inLanes(numbers(COUNT)));
     expect(inLanes(await valuesIn('round'))).toEqual(inLanes(numbers(COUNT)));
+    expect(node.depth('N.B')).toBe(0);
+  });
+
+  it('of one broker of two is ridden out, with nothing lost or repeated', async () => {
+    const second = await kafka.addBroker();
+    await kafka.ask('create', { topic: 'pair', partitions: 8, replicas: 2 });
+    const { node, send, takeTexts, drained } = await start({ targets: [{ name: 'pair' }], ...into('pair') });
+    const sent = send('pair', ...numbers(COUNT).map((number) => ({ body: padded(number), group_id: laneOf(number) })));
+    await expect.poll(() => node.depth('N.B'), { interval: 2 }).toBeGreaterThan(0);
+    await second.kill();
+    await sent;
+    await drained('pair');
+    expect(inLanes(await takeTexts(COUNT))).toEqual(inLanes(numbers(COUNT)));
+    expect(inLanes(await valuesIn('pair'))).toEqual(inLanes(numbers(COUNT)));
     expect(node.depth('N.B')).toBe(0);
   });
 });

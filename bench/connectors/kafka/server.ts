@@ -12,6 +12,8 @@ const STARTED = 'Kafka Server started';
 export const KAFKA_JARS: string = join(FILES, 'pom.xml');
 
 export interface KafkaOptions {
+  /** Makes it a second broker of that one's cluster. */
+  readonly joins?: KafkaServer;
   /** Further listeners, by their security protocols. */
   readonly protocols?: readonly string[];
   readonly properties?: Readonly<Record<string, string | number | boolean>>;
@@ -20,7 +22,7 @@ export interface KafkaOptions {
   readonly java?: readonly string[];
 }
 
-/** One Kafka on loopback that is its own controller. It keeps its ports and its data over restarts. */
+/** A Kafka on loopback, by default its own controller. It keeps its ports and its data over restarts. */
 export class KafkaServer {
   /** `host:port` by security protocol. */
   readonly addresses: Readonly<Record<string, string>>;
@@ -30,15 +32,19 @@ export class KafkaServer {
   private starts = 0;
 
   static async create(directory: string, options: KafkaOptions = {}): Promise<KafkaServer> {
+    const { joins } = options;
     const names = ['CONTROLLER', 'PLAINTEXT', ...(options.protocols ?? [])];
     const ports = await freePorts(names.length);
     const addresses = Object.fromEntries(names.map((name, index) => [name, `${LOOPBACK}:${ports[index]}`]));
     const properties = {
-      'process.roles': 'broker,controller',
-      'node.id': 1,
-      'controller.quorum.voters': `1@${addresses.CONTROLLER}`,
+      'process.roles': joins ? 'broker' : 'broker,controller',
+      'node.id': joins ? 2 : 1,
+      'controller.quorum.voters': `1@${(joins?.addresses ?? addresses).CONTROLLER}`,
       'controller.listener.names': 'CONTROLLER',
-      listeners: names.map((name) => `${name}://${addresses[name]}`).join(),
+      listeners: names
+        .slice(joins ? 1 : 0)
+        .map((name) => `${name}://${addresses[name]}`)
+        .join(),
       'listener.security.protocol.map': names
         .map((name) => `${name}:${name.replace('CONTROLLER', 'PLAINTEXT')}`)
         .join(),

@@ -24,6 +24,7 @@ public class KafkaClient {
   static class Request {
     String action, topic, group, transaction;
     int partitions;
+    short replicas = 1;
     long offset;
     Map<String, String> config = Map.of();
     List<Item> records;
@@ -63,7 +64,7 @@ public class KafkaClient {
     String topic = request.topic;
     switch (request.action) {
       case "create" ->
-          admin.createTopics(List.of(new NewTopic(topic, request.partitions, (short) 1).configs(request.config))).all().get();
+          admin.createTopics(List.of(new NewTopic(topic, request.partitions, request.replicas).configs(request.config))).all().get();
       case "grow" -> admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(request.partitions))).all().get();
       case "delete" -> admin.deleteTopics(List.of(topic)).all().get();
       case "trim" ->

@@ -3,9 +3,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { KAFKA_JARS, KafkaServer } from '../../../bench/connectors/kafka/server.ts';
 import { JavaProgram } from '../../kit/java.ts';
+import { scratchDirectory } from '../../kit/scratch.ts';
 
 export const KAFKA_USER = { user: 'bridge', password: 'kafka-secret' };
 
@@ -66,6 +67,14 @@ export class TestKafka {
 
   get address() {
     return this.server.address;
+  }
+
+  /** It ends with the test. */
+  async addBroker() {
+    const second = await KafkaServer.create(scratchDirectory(), { joins: this.server, properties: QUICK, java: SMALL });
+    onTestFinished(() => second.kill());
+    await second.start();
+    return second;
   }
 
   /** See KafkaClient.java. */
