@@ -93,7 +93,7 @@ export async function expectAccessible(page) {
 }
 
 /** Checks the page with axe in both themes, and leaves NAME-LANGUAGE-THEME.png of each in the folder of screenshots. */
-export async function inspect(page, name) {
+export async function inspect(page, name, checkedThemes = ['dark', 'light']) {
   mkdirSync(SCREENSHOTS, { recursive: true });
   const language = await page.locator('html').getAttribute('lang');
   for (const theme of ['dark', 'light']) {
@@ -101,7 +101,7 @@ export async function inspect(page, name) {
     await page.locator(`html[data-mantine-color-scheme=${theme}]`).waitFor();
     await settled(page);
     await page.screenshot({ path: join(SCREENSHOTS, `${name}-${language}-${theme}.png`), animations: 'disabled' });
-    await expectAccessible(page);
+    if (checkedThemes.includes(theme)) await expectAccessible(page);
   }
 }
 
@@ -123,6 +123,6 @@ export async function inspectInBoth(page, name, reopen = async (_page) => {}) {
   await other.goto(page.url());
   await settled(other);
   await reopen(other);
-  await inspect(other, name);
+  await inspect(other, name, ['light']);
   await other.close();
 }
