@@ -47,7 +47,7 @@ export const hierarchyRoutes: readonly Route[] = [
     query: section({
       ...listKeys,
       branch: address.optional().describe('Whose next level to list. Without it, the first names'),
-      search: listKeys.search.describe('Lists the entries at any depth with this in their address, login or owner'),
+      search: listKeys.search.describe('Lists the entries at any depth with this in their name, login or owner'),
     }),
     answer: pageSchema(placeSchema).extend({ branch: placeSchema.optional().describe('The branch itself') }),
     handle(request) {
@@ -75,7 +75,7 @@ function survey(request: ApiRequest, branch: string, search: string | undefined)
       if (visible && !visible.some((each) => isUnder(at, each))) continue;
       const messages = (queueKind && queues.get(`${queueKind} ${key}`)?.stored.messages) || 0;
       count(whole, at, collection, key, messages);
-      if (search ? !mentions(at, entry, search) : at === branch) continue;
+      if (search ? !mentions(key, entry, search) : at === branch) continue;
       const end = search ? -1 : at.indexOf('.', prefix.length);
       const twig = end < 0 ? at : at.slice(0, end);
       if (!level.has(twig)) level.set(twig, emptyTally(twig));
@@ -102,9 +102,9 @@ function count(tally: Tally, at: string, collection: Placed, key: string, messag
   }
 }
 
-function mentions(at: string, entry: Entries[Placed], search: string): boolean {
+function mentions(key: string, entry: Entries[Placed], search: string): boolean {
   const { owner, login } = entry as Partial<Entries['subscribers']>;
-  return [at, owner, login].some((text) => text?.toLowerCase().includes(search));
+  return [key, owner, login].some((text) => text?.toLowerCase().includes(search));
 }
 
 function placeOf(request: ApiRequest, { key, own, ...counts }: Tally): z.input<typeof placeSchema> {

@@ -1,0 +1,42 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { snippetsFor } from '../../admin-web/mailbox/snippets.ts';
+import { PASSWORD } from '../kit/client.ts';
+import { JavaProgram, JMS_CLIENTS } from '../kit/java.ts';
+import { launch, MAIN, ROOT } from '../kit/processes.ts';
+import { scratchDirectory } from '../kit/scratch.ts';
+import { TestNode } from '../kit/tree.ts';
+
+const shell = (text) => ['sh', ['-ec', `aos2() { "${process.execPath}" "${MAIN}" "$@"; }\n${text}`]];
+
+const java =
+  (pom, ...sources) =>
+  async (text) => {
+    const file = join(scratchDirectory(), 'Snippet.java');
+    const [imports, statements] = text.split('\n\n');
+    writeFileSync(
+      file,
+      `${imports}\nclass Snippet { public static void main(String[] a) throws Exception {${statements}} }`,
+    );
+    return ['java', (await JavaProgram.build(pom, ...sources, file)).command('Snippet')];
+  };
+
+const COMMANDS = {
+  command: shell,
+  rest: shell,
+  typescript: (text) => [process.execPath, ['--input-type=module', '-e', text]],
+  java: java('clients/java/pom.xml', 'clients/java/src'),
+  qpid: java(JMS_CLIENTS),
+  artemis: java(JMS_CLIENTS),
+};
+
+it.each(Object.keys(COMMANDS))("runs the console's example for %s as it stands", async (client) => {
+  const node = await TestNode.start();
+  const target = { address: 'N.A', listener: `127.0.0.1:${node.port}`, tls: false, origin: await node.http() };
+  const [program, parameters] = await COMMANDS[client](snippetsFor(target)[client]);
+  const env = { AOS2_PASSWORD: PASSWORD, LC_ALL: 'C.UTF-8' };
+  const { status, stdout, stderr } = await launch(program, parameters, { cwd: ROOT, env }).finished;
+  expect([status, stdout], stderr).toEqual([0, expect.stringContaining('Hello')]);
+  await expect.poll(() => node.status().queues.filter(({ messages }) => messages > 0)).toEqual([]);
+});
