@@ -1,8 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { run, succeeds } from '../../scripts/system.js';
+import { delimiter, dirname, join } from 'node:path';
+import { condaPrograms } from '../../scripts/conda.js';
 import { certifyIn, type ServerCertificate } from '../certificate.ts';
-import { cached, ensure } from '../install.ts';
 import { SOURCES } from '../paths.ts';
 import { Daemon, freePorts, LOOPBACK } from '../processes.ts';
 import { cpuSeconds, family } from '../usage.ts';
@@ -10,26 +9,6 @@ import { type Broker, endpoint, PASSWORD, type Route } from './broker.ts';
 
 const PACKAGE = 'rabbitmq-server=4';
 export const USER = 'bench';
-
-function install(): string {
-  const folder = cached('rabbitmq', [PACKAGE], (target) => {
-    ensure('micromamba', () => succeeds('micromamba', ['--version']), {
-      'apt-get': ['micromamba'],
-      dnf: ['micromamba'],
-    });
-    run('micromamba', [
-      'create',
-      '-qy',
-      '-p',
-      join(target, 'env'),
-      '--override-channels',
-      '-c',
-      'conda-forge',
-      PACKAGE,
-    ]);
-  });
-  return join(folder, 'env');
-}
 
 function definitions(queues: readonly string[]): object {
   return {
@@ -63,7 +42,7 @@ function configWith(listener: string, tls: ServerCertificate | undefined): strin
 export class RabbitMq implements Broker {
   certificate: ServerCertificate | undefined;
   private readonly secure: boolean;
-  private readonly home = install();
+  private readonly home = dirname(condaPrograms(PACKAGE));
   private portMapper: Daemon | undefined;
   private daemon: Daemon | undefined;
   private ports: number[] | undefined;

@@ -2,7 +2,7 @@ import rhea from 'rhea';
 import { expect, test } from 'vitest';
 import { TestPki } from '../kit/pki.ts';
 import { artemisForFile, endOf } from './broker-kit.ts';
-import { connectorSuite, farAmqp, nodeWith, numbered } from './connector-suite.ts';
+import { connectorSuite, farAmqp, killSuite, nodeWith, numbered } from './connector-suite.ts';
 
 const { types } = rhea;
 const pki = new TestPki();
@@ -18,6 +18,7 @@ const peer = artemisForFile({
 const far = farAmqp(peer, true);
 
 connectorSuite(peer, far);
+killSuite(peer, far);
 
 test("a message keeps its types, goes as durable, and has the node's duplicate id in the place of its sender's", async () => {
   const node = await nodeWith(peer, { targets: [{ name: 'typed' }] });

@@ -37,7 +37,7 @@ async function mutePort() {
 
 /**
  * What holds for every kind. `far` speaks to the peer through another client: `declare(queue)`, `put(queue, messages)`
- * and `drain(queue, isDone)`, which gives `{ body, properties }`. If it `dropsRepeats`, none reaches its queues.
+ * and `drain(queue, isDone)`, which gives `{ body, properties }`.
  */
 export function connectorSuite(peer, far) {
   test('bodies of every size go out and come back byte for byte', async () => {
@@ -68,7 +68,10 @@ export function connectorSuite(peer, far) {
     expect(numbersOf(await far.drain('cut', (all) => all.length === 20))).toEqual(range(20));
     expect(node.depth('DLQ')).toBe(0);
   });
+}
 
+/** If `far.dropsRepeats`, none may reach its queues. */
+export function killSuite(peer, far) {
   test.each(['node', 'broker'])(
     'nothing is lost either way when the %s is killed while confirmations are under way',
     { timeout: 240_000 },

@@ -2,7 +2,7 @@ import amqplib from 'amqplib';
 import rhea from 'rhea';
 import { expect, test } from 'vitest';
 import { endOf, rabbitMqForFile } from './broker-kit.ts';
-import { connectorSuite, nodeWith, numbered, QUICK_RETRY } from './connector-suite.ts';
+import { connectorSuite, killSuite, nodeWith, numbered, QUICK_RETRY } from './connector-suite.ts';
 
 const { types } = rhea;
 const peer = rabbitMqForFile({ secure: true });
@@ -43,6 +43,7 @@ const far = {
 };
 
 connectorSuite(peer, far);
+killSuite(peer, far);
 
 test('fields and properties map both ways, a body of values comes back, and CC sends no copy', async () => {
   await Promise.all(['mapped', 'round', 'private'].map(far.declare));
@@ -57,7 +58,7 @@ test('fields and properties map both ways, a body of values comes back, and CC s
     text: 'Вагон',
     at: new Date(1e12),
     CC: 'private',
-    no: Number.NaN,
+    no: types.wrap_double(Number.POSITIVE_INFINITY),
   };
   const fields = { correlation_id: 'c', message_id: 'm', subject: 'order', priority: 7, reply_to: 'mapped' };
   const a = await node.login('A');
@@ -72,7 +73,7 @@ test('fields and properties map both ways, a body of values comes back, and CC s
     messageId: 'm',
     type: 'order',
     priority: 7,
-    headers: { big: 2 ** 40, ratio: 0.5, flag: true, no: 'NaN', stmq_from: 'N.A' },
+    headers: { big: 2 ** 40, ratio: 0.5, flag: true, no: 'Infinity', stmq_from: 'N.A' },
   });
   expect(message.properties.headers).not.toHaveProperty('CC');
   const [text, map] = await (await node.login('B')).receive('N.B', 2);
