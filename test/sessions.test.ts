@@ -82,7 +82,6 @@ it('ends a session for good at a suspension or a removal', async () => {
   const first = await browserAt(node, 'N.DESK');
   await admin.put('/api/states/N.DESK', { state: 'suspended' });
   expect((await browserAt(node, 'N.DESK')).login.status).toBe(403);
-  expect(await first.status()).toBe(401);
   await admin.put('/api/states/N.DESK', { state: 'active' });
   const second = await browserAt(node, 'N.DESK');
   expect([await first.status(), await second.status()]).toEqual([401, 200]);

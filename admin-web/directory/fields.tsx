@@ -9,6 +9,7 @@ const t = texts({
   en: {
     generate: 'Generate',
     example: 'such as',
+    noPassword: 'Remove the password, and leave only the certificate',
     anywhere: 'May send anywhere',
     hints: {
       password: 'The node never shows it again. Left empty, the present one stays.',
@@ -29,6 +30,7 @@ const t = texts({
   ru: {
     generate: 'Сгенерировать',
     example: 'например',
+    noPassword: 'Удалить пароль и оставить только сертификат',
     anywhere: 'Может отправлять на любые адреса',
     hints: {
       password: 'Узел его больше не покажет. Если оставить пустым, пароль не изменится.',
@@ -64,13 +66,14 @@ export interface FieldProps<Value = unknown> {
   value: Value | undefined;
   error: string | undefined;
   isNew: boolean;
+  hasCertificate: boolean;
   /** Nothing removes the key. */
   onChange(value: Value | undefined): void;
 }
 
 export function Field(props: FieldProps): ReactElement {
   const { name, value, error, onChange } = props;
-  if (name === 'password') return <PasswordField {...(props as FieldProps<string>)} />;
+  if (name === 'password') return <PasswordField {...(props as FieldProps<string | null>)} />;
   if (name === 'roles') return <RolesField {...(props as Parameters<typeof RolesField>[0])} />;
   if (name === 'rights.send') return <SendField {...(props as FieldProps<string[]>)} />;
   if (LISTS.includes(name) || name.startsWith('rights.')) return <ListField {...(props as FieldProps<string[]>)} />;
@@ -101,26 +104,31 @@ function labelsOf(name: Key): { label: string; description: string | undefined }
 }
 
 /** It is in plain sight, since whoever sets it must pass it on. */
-function PasswordField({ name, value = '', error, isNew, onChange }: FieldProps<string>): ReactElement {
+function PasswordField({ name, value, error, isNew, hasCertificate, onChange }: FieldProps<string | null>): ReactElement {
   return (
-    <TextInput
-      {...labelsOf(name)}
-      {...(isNew && { description: t.newPassword })}
-      error={error}
-      autoComplete="off"
-      spellCheck={false}
-      value={value}
-      onChange={({ currentTarget }) => onChange(currentTarget.value || undefined)}
-      inputContainer={(input) => (
-        <Group gap="xs" align="flex-end">
-          <div style={{ flex: '1 1 200px' }}>{input}</div>
-          <Button variant="default" onClick={() => onChange(randomText())}>
-            {t.generate}
-          </Button>
-          <Copy text={value} />
-        </Group>
+    <>
+      <TextInput
+        {...labelsOf(name)}
+        {...(isNew && { description: t.newPassword })}
+        error={error}
+        autoComplete="off"
+        spellCheck={false}
+        value={value ?? ''}
+        onChange={({ currentTarget }) => onChange(currentTarget.value || undefined)}
+        inputContainer={(input) => (
+          <Group gap="xs" align="flex-end">
+            <div style={{ flex: '1 1 200px' }}>{input}</div>
+            <Button variant="default" onClick={() => onChange(randomText())}>
+              {t.generate}
+            </Button>
+            {value && <Copy text={value} />}
+          </Group>
+        )}
+      />
+      {hasCertificate && !isNew && (
+        <Checkbox label={t.noPassword} checked={value === null} onChange={({ currentTarget }) => onChange(currentTarget.checked ? null : undefined)} />
       )}
-    />
+    </>
   );
 }
 

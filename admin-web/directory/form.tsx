@@ -45,7 +45,9 @@ export function Form({
   const problems = error instanceof ApiError ? error.problems : [];
   const isExplained = problems.length > 0 && problems.every((problem) => shown.some((key) => concerns(problem, key)));
   useEffect(() => {
-    if (error) form.current?.querySelector<HTMLElement>('[aria-invalid=true]')?.focus();
+    const faulty = error && form.current?.querySelector<HTMLElement>('[aria-invalid=true]');
+    faulty?.focus();
+    faulty?.scrollIntoView({ block: 'center' });
   }, [error]);
   const fieldOf = (key: Key): ReactNode =>
     shown.includes(key) && (
@@ -53,6 +55,7 @@ export function Form({
         key={key}
         name={key}
         isNew={!tag}
+        hasCertificate={keys.includes('certificate') && draft.certificate === true}
         value={valueAt(draft, key)}
         error={faultsOf(problems, draft, key)}
         onChange={(value) => setDraft(withValue(draft, key, value))}
@@ -72,6 +75,7 @@ export function Form({
   return (
     <form
       ref={form}
+      className={classes.form}
       onSubmit={(event) => {
         event.preventDefault();
         save();

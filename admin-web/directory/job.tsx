@@ -141,6 +141,7 @@ function Outcome({ outcome }: { outcome: NonNullable<JobState['outcome']> }): Re
     value === undefined ? '∅' : typeof value === 'string' ? value : JSON.stringify(value);
   const describe = ({ action, fields }: (typeof changes)[number]): string =>
     fields
+      .filter(({ path }) => path !== 'address')
       .map(({ path, before, after, secret }) =>
         secret ? `${path}: •••` : `${path}: ${action === 'create' ? '' : `${shown(before)} → `}${shown(after)}`,
       )

@@ -53,7 +53,7 @@ export const hierarchyRoutes: readonly Route[] = [
     handle(request) {
       const { branch, search, ...paging } = request.query;
       const { whole, level } = survey(request, addressKey(branch ?? ''), search?.toLowerCase());
-      const page = pageOf(level, { key: ({ key }) => key, addresses: () => [], texts: () => [] }, paging);
+      const page = pageOf(level, { key: orderOf, addresses: () => [], texts: () => [] }, paging);
       const items = page.items.map((tally) => placeOf(request, tally));
       return { ...page, items, branch: branch === undefined ? undefined : placeOf(request, whole) };
     },
@@ -83,6 +83,11 @@ function survey(request: ApiRequest, branch: string, search: string | undefined)
     }
   }
   return { whole, level: [...level.values()] };
+}
+
+/** Puts ST2 before ST10. The key itself follows, as ST01 and ST1 are two addresses. */
+function orderOf({ key }: Tally): string {
+  return `${key.replace(/\d+/g, (digits) => digits.padStart(10, '0'))} ${key}`;
 }
 
 function addressOf({ node }: Directory, collection: Placed, key: string): string {

@@ -109,15 +109,18 @@ it("adds entries of every other kind, makes and revokes a token, and leaves the 
   await sees(page, 'No tokens');
   expect(await admin.refusal('POST', '/auth-common/auth', { ident_token: token })).toMatch(/^401 /);
 
-  const auditor = await openConsole(node, '/directory', { user: 'duty', password: await resetPassword(admin) });
+  await follow(page, 'Edit');
+  await dialog.getByLabel('Allow a client certificate').check();
+  await dialog.getByLabel(/^Remove the password/).check();
+  await press(dialog, 'Save');
+  await dialog.waitFor({ state: 'detached' });
+  expect(node.broker.directory.entries.admins.get('DUTY').passwordHash).toBeUndefined();
+
+  await admin.patch('/api/admins/duty', { password: PASSWORD });
+  const auditor = await openConsole(node, '/directory', { user: 'duty' });
   await auditor.getByRole('heading', { name: 'N.DEPOT' }).waitFor();
   expect(await auditor.getByText(/Add a subscriber|Set the state|ALL/).count()).toBe(0);
 });
-
-async function resetPassword(admin) {
-  await admin.patch('/api/admins/duty', { password: PASSWORD });
-  return PASSWORD;
-}
 
 it('gives a new child a config with which it links up', async () => {
   const [node, child] = await Promise.all([TestNode.start(), SpawnedNode.create('N.KID')]);
@@ -210,6 +213,7 @@ it('opens a large directory a level at a time, finds in it, and reads well in bo
     hierarchy: '/directory?address=RZD.MSK.ASOUP',
     entries: '/entries',
     access: '/access?tab=tokens',
+    import: '/import',
     'group-form': '/directory?address=RZD.MSK.DISPATCH&edit=groups&name=RZD.MSK.DISPATCH',
   };
   for (const [name, path] of Object.entries(VIEWS)) {
