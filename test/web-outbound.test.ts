@@ -138,7 +138,7 @@ describe('a message to a web service', () => {
     const holds = fc.asyncProperty(text, text, async (http_path, http_query) => {
       const properties = new Map(Object.entries({ http_path, http_query }));
       const call = await calls
-        .callFor({ id: '1' }, { properties })
+        .callFor({ id: '1', copy: { label: { fields: {} } } }, { properties })
         .catch(({ status }) => void expect(status).toBe(400));
       if (!call) return;
       made++;

@@ -69,7 +69,8 @@ export class MessageStore implements Mount {
 
   private async keep(exchange: Exchange, subscriber: Subscriber, weigh: Hold): Promise<void> {
     const { request } = exchange;
-    const { capacity, sizeLimits } = this.broker;
+    const { capacity } = this.broker;
+    const { quota } = subscriber.login;
     const parameters = parametersOf(exchange);
     const systemId = required(parameters, 'sys_id');
     const requestId = required(parameters, 'reqid');
@@ -87,9 +88,10 @@ export class MessageStore implements Mount {
     };
     if (queue?.includes('\0')) throw badRequest('queuename may not hold a zero byte');
     if (queue !== undefined) subscriber.login.producer().plan(queue);
-    const body = await exchange.readWhole(Math.min(BODY_BYTES_MAX, sizeLimits.bodyBytesMax), weigh);
+    const body = await exchange.readWhole(Math.min(BODY_BYTES_MAX, quota.sizeLimits.bodyBytesMax), weigh);
     subscriber.checkOpen();
     if (capacity.room([], 1, ignore) === 0) throw unavailable("The node's storage limit is reached");
+    quota.spend();
     await this.shelf.put({ key, dueMs, queue }, { head, body });
     exchange.reply(200, [], 'stored\n');
   }

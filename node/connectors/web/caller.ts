@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backOffMs, Intake, isAlert } from '../../broker/index.ts';
+import { backOffMs, INLINE_BYTES_MAX, Intake, isAlert } from '../../broker/index.ts';
 import type { ServiceDefinition } from '../../directory/index.ts';
-import { addressKey, readHead } from '../../message/index.ts';
+import { addressKey, type Head, readHead } from '../../message/index.ts';
 import { HttpError, httpErrorOf, retryAfterMs } from '../../rest/index.ts';
 import { type Attempt, type Outgoing, type Target, Unavailable } from '../kind.ts';
 import { Answers } from './answers.ts';
@@ -13,6 +13,27 @@ import { termsOf } from './terms.ts';
 
 /** These are about the server or the node's credentials, so the next message would fare no better. */
 const DOWN_STATUSES = new Set([401, 407, 408, 425, 429, 502, 503, 504]);
+
+type Result = readonly [Answer, Xml | undefined];
+
+/** Lets so many go on at once, in the order in which they have asked. */
+class Turns {
+  private free: number;
+  private readonly waiting: (() => void)[] = [];
+
+  constructor(count: number) {
+    this.free = count;
+  }
+
+  take(): Promise<void> | undefined {
+    return this.free-- > 0 ? undefined : new Promise((resolve) => this.waiting.push(resolve));
+  }
+
+  pass(): void {
+    this.free++;
+    this.waiting.shift()?.();
+  }
+}
 
 /** An outbound service: each message becomes a call, and its answer commits with its removal. */
 export class Caller implements Target {
@@ -26,11 +47,14 @@ export class Caller implements Target {
   private readonly answers: Answers;
   private readonly intake: Intake;
   private readonly underWay = new Set<Promise<void>>();
-  private failure: Promise<never> | undefined;
+  private readonly turns: Turns;
+  private failure: Error | undefined;
 
   constructor(service: ServiceDefinition, attempt: Attempt) {
     const { broker } = attempt;
-    this.batchesMax = service.concurrency ?? 1;
+    const { concurrency = 1 } = service;
+    this.batchesMax = 2 * concurrency + 1;
+    this.turns = new Turns(concurrency);
     this.service = service;
     this.attempt = attempt;
     this.calls = new Calls(service);
@@ -42,52 +66,75 @@ export class Caller implements Target {
 
   /** When the target is down, the other calls under way may finish first. Cut off, they would be made twice. */
   async send([outgoing]: readonly Outgoing[]): Promise<void> {
-    if (this.failure) return this.failure;
     const carried = this.carry(outgoing as Outgoing);
     this.underWay.add(carried);
-    try {
-      await carried;
-    } catch (cause) {
-      const error = httpErrorOf(cause);
-      if (error) return outgoing?.refuse(error.message, true);
-      this.failure ??= Promise.allSettled(this.underWay).then(() => Promise.reject(cause));
-      await this.failure;
-    } finally {
-      this.underWay.delete(carried);
-    }
+    await carried;
+    this.underWay.delete(carried);
+    if (!this.failure) return;
+    await Promise.all(this.underWay);
+    throw this.failure;
   }
 
   close(): Promise<void> {
     return this.line.close();
   }
 
+  /** Never rejects. A call is prepared, and its answer is recorded, while the target works on another. */
   private async carry(outgoing: Outgoing): Promise<void> {
-    const { copy, content } = outgoing;
+    const turn = this.turns.take();
+    let hasTurn = true;
+    try {
+      const head = readHead(outgoing.content);
+      const call = await this.calls.callFor(outgoing, head);
+      await turn;
+      const { backlog } = this.intake;
+      if (backlog) await backlog;
+      if (this.failure) return;
+      const result = await this.persist(call, outgoing);
+      // A large answer takes a while to store, and the next must not pass it.
+      hasTurn = result[0].body.length > INLINE_BYTES_MAX;
+      if (!hasTurn) this.turns.pass();
+      // undici writes the next call in an immediate, which is to come first.
+      await Promise.resolve().then(() => new Promise(setImmediate));
+      await this.conclude(outgoing, head, call, result);
+    } catch (cause) {
+      const error = httpErrorOf(cause);
+      if (error) outgoing.refuse(error.message, true);
+      else this.failure ??= cause as Error;
+    } finally {
+      if (hasTurn) void Promise.resolve(turn).then(() => this.turns.pass());
+    }
+  }
+
+  private isAnswered({ copy }: Outgoing): boolean {
+    return this.service.answer !== false && !isAlert(copy.label);
+  }
+
+  private async conclude(outgoing: Outgoing, head: Head, call: Call, [answer, xml]: Result): Promise<void> {
     const { answers, intake } = this;
-    if (copy.label.fields.notice) throw new HttpError(400, 'a notice is not passed on to a web service');
-    const isAnswered = this.service.answer !== false && !isAlert(copy.label);
-    if (isAnswered && this.attempt.broker.capacity.isExhausted) throw new Error("the node's storage is full");
-    const { backlog } = intake;
-    if (backlog) await backlog;
-    const head = readHead(content);
-    const call = await this.calls.callFor(outgoing, head);
-    const [answer, xml] = await this.persist(call, content.expiresAt);
-    if (!isAnswered) {
+    if (!this.isAnswered(outgoing)) {
       if (answer.status >= 300) throw new HttpError(400, `${this.line.origin} answered ${answer.status}`);
       return outgoing.confirm();
     }
-    const arrival = await answers.arrivalOf(copy, head, call, answer, xml);
-    intake.push({
-      arrivals: [arrival],
-      run: () => outgoing.confirm(undefined, () => answers.send(copy, head, arrival)),
-    });
+    const arrival = await answers.arrivalOf(outgoing.copy, head, call, answer, xml);
+    const run = (): void => {
+      const { pacer } = this.attempt.broker.store.committer;
+      // With more calls to come, a commit for each answer would cost more than the calls do.
+      pacer.patient = this.underWay.size > 1;
+      outgoing.confirm(undefined, () => answers.send(outgoing.copy, head, arrival));
+      pacer.patient = false;
+    };
+    intake.push({ arrivals: [arrival], run });
     if (intake.draining) await intake.draining;
   }
 
   /** A server's error may be about this message. It is tried again in its place, as the queue would let others pass. */
-  private async persist(call: Call, expiresAt: number): Promise<readonly [Answer, Xml | undefined]> {
+  private async persist(call: Call, outgoing: Outgoing): Promise<Result> {
     const { broker, signal, report } = this.attempt;
+    const { expiresAt } = outgoing.content;
+    if (broker.capacity.isExhausted && this.isAnswered(outgoing)) throw new Error("the node's storage is full");
     for (let tries = 1; ; tries++) {
+      if (expiresAt > 0 && expiresAt <= Date.now()) throw new HttpError(400, 'it expired while it waited for its call');
       const answer = await this.line.ask(call);
       const { status, headers } = answer;
       const isDown = DOWN_STATUSES.has(status);
@@ -102,7 +149,6 @@ export class Caller implements Target {
       report(cause);
       const usualMs = backOffMs(tries - 1, policy.retryDelayMs, policy.retryDelayMaxMs);
       await sleep(Math.max(usualMs, retryAfterMs(retryAfter, policy.retryDelayMaxMs) ?? 0), 0, { signal });
-      if (expiresAt > 0 && expiresAt <= Date.now()) throw new HttpError(400, `it expired after ${cause}`);
     }
   }
 }

@@ -49,8 +49,9 @@ export class Calls {
   }
 
   /** Throws an `HttpError` or a refusal, which does not quote the message, if that can never be sent. */
-  async callFor({ id, content }: Outgoing, head: Head): Promise<Call> {
+  async callFor({ id, copy, content }: Outgoing, head: Head): Promise<Call> {
     const { properties } = head;
+    if (copy.label.fields.notice) throw badRequest('a notice is not passed on to a web service');
     const called = this.calledAfter(textOf(properties, CALLED));
     const path = this.pathFor(textOf(properties, 'http_path'), textOf(properties, 'http_query'));
     const headers = [...this.own, ...giveHeaders(properties, this.passed)];

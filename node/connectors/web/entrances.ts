@@ -109,7 +109,7 @@ export class Entrances implements Mount {
     return subscriber.buffering(async (hold) => {
       const { backlog } = subscriber.login.intake;
       if (backlog) await backlog;
-      const bytesMax = Math.min(termsOf(service).bodyBytesMax, broker.sizeLimits.bodyBytesMax);
+      const bytesMax = Math.min(termsOf(service).bodyBytesMax, subscriber.login.quota.sizeLimits.bodyBytesMax);
       const arrival = version
         ? await this.readEnvelope(call, posted, Math.min(bytesMax, soap.ENVELOPE_BYTES_MAX), hold)
         : await postedArrival(exchange, posted, broker, hold, bytesMax);

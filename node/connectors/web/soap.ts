@@ -110,6 +110,15 @@ export async function inspect(bytes: Buffer, contentType: string | undefined, un
   });
 }
 
+/** The text of a WSDL, or of its file. Throws if it is not XML. */
+export async function checkedWsdl(wsdl: string | Buffer): Promise<string> {
+  const text = typeof wsdl === 'string' ? wsdl : decoded(wsdl);
+  await located(text, '').catch(({ message }) => {
+    throw new Error(`its WSDL cannot be read. ${message}`);
+  });
+  return text;
+}
+
 /** A WSDL whose SOAP ports all lie at this URL. */
 export function located(wsdl: string, url: string): Promise<string> {
   return readXml(Buffer.from(wsdl.replace(DECLARATION, '')), (root) => {
