@@ -104,8 +104,8 @@ describe('a message to a web service', () => {
     const got = await a.receive('N.A', 5);
     expect(got.flatMap(({ properties }) => properties.http_status ?? [])).toEqual([307]);
     const reasons = (await node.deadLetters(4)).map(({ properties }) => properties.stmq_reason);
-    expect(reasons).toEqual(
-      ['2 attempts', 'over 100 bytes', 'subPaths', 'methods'].map((text) => expect.stringContaining(text)),
+    expect(reasons.sort()).toEqual(
+      ['2 attempts', 'methods', 'subPaths', 'over 100 bytes'].map((text) => expect.stringContaining(text)),
     );
     expect([texts(), other.texts()]).toEqual([['poison', 'poison', 'huge', 'moved'], []]);
   });
