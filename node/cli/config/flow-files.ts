@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import { WSDL_BYTES_MAX } from '../../connectors/web/schema.ts';
 import { FILES_BYTES_MAX, kindsOf, TABLE_BYTES_MAX } from '../../flows/definition.ts';
 import { causeOf } from '../failure.ts';
 import type { Problem } from './problem.ts';
@@ -9,7 +10,7 @@ import type { Source } from './source.ts';
 type Document = Record<string, unknown>;
 
 /**
- * Reads the files that flows and tables name into their entries, from beside the YAML file. What is wrongly shaped is
+ * Reads the files that flows, tables and services name into their entries, from beside the YAML file. What is wrongly shaped is
  * left for the schema to refuse. Throws a failure.
  */
 export async function attachFiles(source: Source, file: string): Promise<void> {
@@ -17,6 +18,7 @@ export async function attachFiles(source: Source, file: string): Promise<void> {
   for (const [collection, attach] of [
     ['flows', attachToFlow],
     ['tables', attachToTable],
+    ['services', attachToService],
   ] as const) {
     for (const [index, entry] of listOf((source.data as Document)[collection]).entries()) {
       if (typeof entry !== 'object' || entry === null) continue;
@@ -52,6 +54,14 @@ async function attachToTable(table: Document, folder: string): Promise<void> {
   });
   delete table.file;
   delete table.encoding;
+}
+
+async function attachToService(service: Document, folder: string): Promise<void> {
+  const { wsdl } = service;
+  if (typeof wsdl !== 'string') return;
+  const bytes = wsdl.includes('<') ? undefined : await read(folder, wsdl, WSDL_BYTES_MAX);
+  const { checkedWsdl } = await import('../../connectors/web/soap.ts');
+  service.wsdl = await checkedWsdl(bytes ?? wsdl);
 }
 
 async function read(folder: string, name: string, bytesMax: number): Promise<Buffer> {
