@@ -201,8 +201,6 @@ export class Connectors {
   }
 }
 
-export { timeoutMsOf };
-
 /** A change of one target or source leaves the others running. */
 function sharedKeys({ targets, sources, owner, contacts, ...shared }: ConnectorDefinition): object {
   return shared;

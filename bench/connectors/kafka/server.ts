@@ -84,6 +84,10 @@ export class KafkaServer {
     return this.daemon?.pid;
   }
 
+  get version(): string | undefined {
+    return /Kafka version: (\S+)/.exec(this.daemon?.log() ?? '')?.[1];
+  }
+
   async start(): Promise<void> {
     const { directory, parameters } = this;
     const daemon = new Daemon(`kafka-${++this.starts}`, { program: 'java', parameters, directory });

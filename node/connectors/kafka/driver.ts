@@ -1,9 +1,9 @@
 import { isIP } from 'node:net';
 import type { ConnectionOptions, SASLMechanismValue } from '@platformatic/kafka';
 import type { ConnectorDefinition } from '../../directory/index.ts';
-import { timeoutMsOf } from '../connectors.ts';
 import { hostOf, tlsOptionsOf } from '../dialling.ts';
 import type { Attempt, Driver } from '../kind.ts';
+import { timeoutMsOf } from '../servers.ts';
 import { isLoopback } from '../shapes.ts';
 import { Cluster } from './cluster.ts';
 import type { KafkaKeys } from './schema.ts';
