@@ -206,6 +206,17 @@ describe('the node', () => {
     expect(bodies(await early.receive('N.B'))).toEqual(['through']);
   });
 
+  test('ends only the AMQP connection on which it meets a fault of its own', async () => {
+    const node = await TestNode.start();
+    const [a, b] = [await node.login('A'), await node.login('B')];
+    vi.spyOn(node.broker.router, 'plan').mockImplementationOnce(() => {
+      throw new TypeError('planted');
+    });
+    await expect(a.sender('N.B')).rejects.toMatchObject({ condition: 'amqp:internal-error' });
+    await b.send('N.B', 'served');
+    expect(node.depth('N.B')).toBe(1);
+  });
+
   test('takes four large uploads at once', async () => {
     const node = await TestNode.start();
     const admin = httpAs(await node.http(), 'admin');
