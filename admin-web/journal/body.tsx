@@ -45,14 +45,23 @@ export function Body({ trace, node }: { trace: Trace; node: string }): ReactElem
   return (
     <Loaded query={query}>
       {(content) =>
-        content ? (
-          <Code block>{content.body?.text ?? content.body?.base64}</Code>
+        content?.body ? (
+          <Shown {...content.body} />
         ) : (
           <Text size="sm" c="dimmed">
-            {t.noBody(node)}
+            {content ? t.largeBody : t.noBody(node)}
           </Text>
         )
       }
     </Loaded>
+  );
+}
+
+function Shown({ text, base64 = '' }: NonNullable<Content['body']>): ReactElement {
+  const bytes = Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
+  return (
+    <Code block style={{ whiteSpace: 'pre-wrap' }}>
+      {text ?? new TextDecoder().decode(bytes)}
+    </Code>
   );
 }

@@ -3,7 +3,7 @@ import { useDisclosure } from '@mantine/hooks';
 import type { ReactElement, ReactNode } from 'react';
 import { ApiError } from '../api/index.ts';
 import { formatBytes, formatDateTime, formatNumber, wordFor } from '../language/index.ts';
-import { pathOf, To, usePathParameter, useQueryParameter } from '../shell/index.ts';
+import { pathOf, To, usePathParameter, useQueryParameter, useWho } from '../shell/index.ts';
 import { Facts, Filter, Loaded, Page, Panel, Status } from '../ui/index.ts';
 import { Body, useMayRead } from './body.tsx';
 import { type Hop, placeOf, recipientsIn, type Trace, TracedWay, useTrace } from './hops.tsx';
@@ -111,9 +111,11 @@ function Finding({ hop }: { hop: Hop }): ReactNode {
 
 function OwnBody({ trace }: { trace: Trace }): ReactNode {
   const [isShown, { open }] = useDisclosure();
+  const own = useWho().node;
   const reaches = useReach();
   const hop =
     trace.hops.find(({ node, counts }) => reaches(node) && (counts.waiting || counts.dead || counts.expired)) ??
+    trace.hops.find(({ node }) => node === own) ??
     trace.hops.find(({ node }) => reaches(node));
   if (!useMayRead(hop?.node) || !hop) return null;
   if (isShown) return <Body trace={trace} node={hop.node} />;

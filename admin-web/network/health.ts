@@ -54,6 +54,7 @@ export function causeOfLink(node: string, neighbour: string): Cause {
 export function causeOfAlert(node: string, { kind, subject }: Schemas['Alert']): Cause {
   if (kind === 'dead-letters' || kind === 'loop') return { path: '/dead-letters', query: { node } };
   if (kind === 'stuck-link' && subject !== '*') return causeOfLink(node, subject);
+  if (kind === 'stuck-connector') return { path: '/connectors', query: { node } };
   if (kind === 'slow-delivery') return { path: '/queues', query: { node, search: subject === '*' ? '' : subject } };
   // A refused message leaves no dead letter, and only the alert's text names its address.
   return { path: kind === 'unknown-address' ? '/alerts' : '/node', query: { node } };
@@ -78,7 +79,10 @@ export function ownTroubles({ node, vitals }: TreeNode): Trouble[] {
     .map(
       (alert): Trouble => ({
         tone: alert.severity === 'critical' ? 'bad' : 'warning',
-        text: alert.kind === 'unknown-address' ? t.misaddressed(alert.subject) : `${wordFor(t.alertKinds, alert.kind)}: ${alert.subject}`,
+        text:
+          alert.kind === 'unknown-address'
+            ? t.misaddressed(alert.subject)
+            : `${wordFor(t.alertKinds, alert.kind)}: ${alert.subject}`,
         cause: causeOfAlert(node, alert),
       }),
     );

@@ -10,6 +10,8 @@ import classes from './ui.module.css';
 
 const COLORS = { blue: '#228be6', green: '#2f9e44', red: '#f03e3e', orange: '#f08c00' };
 const CHARACTER_WIDTH = 7;
+/** The formats keep one decimal, so they would round finer steps, and those of 0.25. */
+const TICK_STEPS = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** (power - 1))).flat();
 const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 
@@ -36,7 +38,7 @@ function optionsOf(
     ms: 1,
     padding: [10, 22, 0, 0],
     cursor: { y: false, drag: { x: false } },
-    scales: { y: { range: (_plot, _least, most) => [0, most * 1.1 || 1] } },
+    scales: { y: { range: (_plot, _least, most) => [0, Math.max(most * 1.1, 1)] } },
     axes: [
       {
         ...axis,
@@ -46,6 +48,7 @@ function optionsOf(
       },
       {
         ...axis,
+        incrs: TICK_STEPS,
         size: (_plot, labels) => 12 + CHARACTER_WIDTH * Math.max(2, ...(labels ?? []).map(({ length }) => length)),
         values: (_plot, ticks) => ticks.map(format),
       },
