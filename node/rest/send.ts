@@ -52,7 +52,7 @@ async function send(
     await subscriber.buffering(async (hold) => {
       const { backlog } = login.intake;
       if (backlog) await backlog;
-      const arrival = await postedArrival(exchange, posted, broker, hold);
+      const arrival = await postedArrival(exchange, posted, broker, hold, login.quota.limits.messageSize);
       confirm(await submit(subscriber, arrival, exchange.destination.name));
     });
   } catch (error) {

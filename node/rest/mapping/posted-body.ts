@@ -27,10 +27,13 @@ export async function postedArrival(
   posted: Posted,
   broker: Broker,
   hold: (bytes: number) => void,
-  bodyBytesMax: number = broker.sizeLimits.bodyBytesMax,
+  bodyBytesMax: number,
 ): Promise<Arrival> {
   const grown = (bytes: number): void => hold(REQUEST_BYTES + Math.min(bytes, UPLOAD_BYTES));
-  grown(Number(exchange.request.headers['content-length'] ?? 0));
+  const { 'content-length': length } = exchange.request.headers;
+  // A large body would be on the disk before it was refused.
+  if (length === undefined || Number(length) > INLINE_BYTES_MAX) broker.capacity.checkStorage();
+  grown(Number(length ?? 0));
   const { head, kind } = posted;
   if (kind === 'none' || isJsonKind(kind)) {
     const bytes = await exchange.readWhole(kind === 'none' ? 0 : Math.min(INLINE_BYTES_MAX, bodyBytesMax), grown);
