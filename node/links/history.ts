@@ -17,7 +17,7 @@ export function divergence(known: readonly Epoch[], offered: readonly Epoch[]): 
 
 /** What a handshake shows about the two databases. Both ends report it. */
 export interface Finding {
-  readonly kind: 'sender-restored' | 'receiver-restored';
+  readonly kind: 'sender-restored' | 'receiver-restored' | 'resent';
   readonly text: string;
 }
 
@@ -51,7 +51,7 @@ export function reconcile(
     const what = fork === 1 ? 'was rebuilt from an empty database' : 'was restored from a backup';
     findings.push({
       kind: 'sender-restored',
-      text: `${sender} ${what}. ${receiver} had taken its messages up to number ${taken}; ${sender} has forgotten those from number ${fork} on, and may have lost others that it had not yet sent`,
+      text: `${sender} ${what}. ${receiver} had taken its messages up to number ${taken}; ${sender} has forgotten those from number ${fork} on, and may have lost others that it had not yet sent. One that is sent to ${sender} again, or that a flow there makes again, repeats under a new id`,
     });
   }
   const gaps = stored.positions.flatMap((position, priority) => {
@@ -61,7 +61,7 @@ export function reconcile(
   if (gaps.length > 0) {
     findings.push({
       kind: 'receiver-restored',
-      text: `${receiver} was restored from a backup or rebuilt. It no longer has the messages that ${sender} forwarded under the numbers ${gaps.join(', ')}; those that it had not passed on are lost`,
+      text: `${receiver} was restored from a backup or rebuilt. It no longer has the messages that ${sender} forwarded under the numbers ${gaps.join(', ')}; those that it had not passed on are lost, unless they are resent from the archive of ${sender}`,
     });
   }
   return { positions: stored.positions.map((position) => Math.min(position, fork - 1)), findings };

@@ -13,25 +13,22 @@ import {
   type Transfer,
   terminus,
 } from '../amqp/index.ts';
-import { type Arrival, type Delivery, type Entry, Intake, type SizeLimits } from '../broker/index.ts';
+import type { Arrival, Delivery, Entry } from '../broker/index.ts';
 import {
   type Content,
   Descriptor,
-  ELEMENTS_MAX,
   type Encoder,
-  PRIORITIES,
   parseAddress,
   Refusal,
   writeHeader,
   writeOwnSections,
 } from '../message/index.ts';
+import { Admission, LINK_SIZE_LIMITS } from './admission.ts';
 import { Channel } from './channel.ts';
 import { CHANNEL_NAME, ChannelReceiver, ChannelSender } from './channel-links.ts';
 import type { Neighbour } from './neighbour.ts';
+import { Recovery } from './recovery.ts';
 import { decodeHello, decodeWelcome, encodeGreeting, notANode, readHop, VERSIONS, writeHop } from './wire.ts';
-
-/** Whatever one node has confirmed, the next must take, whichever limits it sets for its own subscribers. */
-const LINK_SIZE_LIMITS: SizeLimits = { headBytesMax: 2 ** 20, bodyBytesMax: 2 ** 31, elementsMax: 2 * ELEMENTS_MAX };
 
 /** One connection between two nodes. Each end attaches the AMQP link on which it sends. */
 export class LinkService implements Service {
@@ -40,7 +37,7 @@ export class LinkService implements Service {
   readonly idleTimeoutMs: number;
   private readonly neighbour: Neighbour;
   private readonly peer: string;
-  private readonly intake: Intake;
+  private readonly admission: Admission;
   private connection: Connection | undefined;
   private channel: Channel | undefined;
   private directionsDown = 2;
@@ -52,7 +49,7 @@ export class LinkService implements Service {
     this.peer = peer;
     this.container = neighbour.broker.directory.node.text;
     this.idleTimeoutMs = idleTimeoutMs;
-    this.intake = new Intake(neighbour.broker.store);
+    this.admission = new Admission(neighbour, (error) => this.connection?.close(AmqpError.from(error)));
   }
 
   get isUp(): boolean {
@@ -79,33 +76,39 @@ export class LinkService implements Service {
     this.neighbour.adopt(session.connection);
     const version = Math.max(...VERSIONS.filter((own) => hello.versions.includes(own)));
     const welcome = encodeGreeting({ version, findings: this.neighbour.greet(hello) });
-    const link = new Receiver(session, attach, this.neighbour, this.intake);
+    const link = new Receiver(session, attach, this.neighbour, this.admission);
+    link.isHeld = this.neighbour.lacks(hello.confirmed);
     this.directionUp();
     session.resume();
     this.watch(link.open(attach, terminus(Descriptor.target, node.text), welcome));
-    if (hello.calls) this.openChannel(session);
+    const channel = hello.calls && this.openChannel(session);
+    if (channel && link.isHeld) {
+      void new Recovery(this.neighbour, channel, this.admission, hello.confirmed).run().then(() => link.letGo());
+    }
     return link;
   }
 
   async settled(): Promise<void> {
-    await this.intake.draining;
+    await this.admission.checking;
+    await this.admission.intake.draining;
     await this.neighbour.broker.settled();
   }
 
   /** What this connection has not accepted yet will come again, and must not move positions behind the next one. */
   ended(cause: string): void {
-    this.intake.cancel();
+    this.admission.intake.cancel();
     this.channel?.close(cause);
     this.neighbour.down(this.neighbour.role === 'parent' ? `${this.peer}: ${cause}` : cause, this.connection);
   }
 
-  private openChannel(session: Session): void {
+  private openChannel(session: Session): Channel {
     const { neighbour } = this;
     const sender = new ChannelSender(session);
     const caller = { node: neighbour.address.text, role: neighbour.role };
     this.watch(sender);
     this.channel = new Channel(caller, neighbour.handlers, (id, part, payload) => sender.send(id, part, payload));
     neighbour.channel = this.channel;
+    return this.channel;
   }
 
   /** The peer attaches it after its link for messages, with which it has said who it is. */
@@ -151,6 +154,7 @@ class Forwarder extends OutgoingLink {
         versions: VERSIONS,
         receiver,
         calls: true,
+        resends: true,
         epochs: store.epochs,
         confirmed: neighbour.confirmed.values,
       }),
@@ -197,34 +201,36 @@ class Forwarder extends OutgoingLink {
   }
 }
 
-/** Takes each forwarded message once: its position commits with it. */
 class Receiver extends IncomingLink {
-  private readonly neighbour: Neighbour;
+  /** While older messages are being recovered, the sender gets no credit. */
+  isHeld = false;
+  private readonly admission: Admission;
   private label = '';
+  private isResent = false;
   private to = '';
 
-  constructor(session: Session, attach: Attach, neighbour: Neighbour, intake: Intake) {
-    super(session, attach, neighbour.broker, intake, LINK_SIZE_LIMITS);
-    this.neighbour = neighbour;
+  constructor(session: Session, attach: Attach, neighbour: Neighbour, admission: Admission) {
+    super(session, attach, neighbour.broker, admission.intake, LINK_SIZE_LIMITS);
+    this.admission = admission;
+  }
+
+  letGo(): void {
+    this.isHeld = false;
+    this.grant();
+  }
+
+  protected override room(): number {
+    return this.isHeld ? 0 : super.room();
   }
 
   protected receive(arrival: Arrival, transfer: Transfer): void {
-    const { relay, taken } = this.neighbour;
-    const { content, deliveryAnnotations } = arrival.draft;
-    const { seq, counter, expiresAt, label = this.label, to = this.to } = readHop(deliveryAnnotations);
-    const keys = relay.check(label, counter, to);
+    const { admission } = this;
+    const { seq, counter, expiresAt, label = this.label, to = this.to } = readHop(arrival.draft.deliveryAnnotations);
+    if (label !== this.label) this.isResent = label.includes('"resent":true');
     this.label = label;
     this.to = to;
-    content.expiresAt = expiresAt;
-    this.intake.push({
-      arrivals: [arrival],
-      keys,
-      run: (lookup) => {
-        if (taken.advance(Math.min(content.priority, PRIORITIES - 1), seq))
-          relay.accept(label, counter, to, content, lookup);
-        this.broker.store.committer.afterCommit(() => this.confirm(transfer));
-      },
-    });
+    admission.admit(arrival, { seq, counter, expiresAt, label, to }, this.isResent, () => this.confirm(transfer));
+    if (admission.checking) this.session.connection.transport.holdUntil(admission.checking);
   }
 
   /** A gap would be skipped for good, so a message that cannot be read ends the link. */

@@ -8,6 +8,7 @@ import type { CallHandler, Inbound, Outbound } from './channel.ts';
 import { Dialer, type ParentSettings } from './dialer.ts';
 import { LinkService } from './link-service.ts';
 import { Neighbour } from './neighbour.ts';
+import { RESEND, RESENT, readGap } from './resend-wire.ts';
 import type { LinkStatus } from './status.ts';
 
 /** A legacy neighbour has `mq` instead of URLs and a password, and a bridge serves it. */
@@ -31,6 +32,14 @@ export class Links {
     this.broker = broker;
     this.log = log;
     this.timeoutMs = timeoutMs;
+    this.serve(RESEND, async ({ head }, { node, role }) => ({
+      head: null,
+      body: this.neighbour(node, role).resend(readGap(head)),
+    }));
+    this.serve(RESENT, async ({ head }, { node, role }) => {
+      this.neighbour(node, role).report([{ kind: 'resent', text: String(head) }]);
+      return { head: null };
+    });
   }
 
   configure(settings: LinkSettings): void {

@@ -6,6 +6,8 @@ import { CallFailure } from './call.ts';
 import type { CallHandler, Channel, Inbound, Outbound } from './channel.ts';
 import { type Finding, reconcile } from './history.ts';
 import { Positions } from './positions.ts';
+import type { Gap } from './resend-wire.ts';
+import { resend } from './resender.ts';
 import { backlogOf, type LinkStatus } from './status.ts';
 import type { Hello } from './wire.ts';
 
@@ -19,10 +21,11 @@ export class Neighbour {
   /** The last of its numbers that we took, and the last of ours that it confirmed. */
   readonly taken: Positions;
   readonly confirmed: Positions;
+  readonly log: Logger;
   readonly handlers: ReadonlyMap<string, CallHandler>;
   /** That of the connection in use. */
   channel: Channel | undefined;
-  private readonly log: Logger;
+  private isResending = false;
   private epochs: readonly Epoch[];
   private connection: Connection | undefined;
   private condition: Pick<LinkStatus, 'state' | 'since' | 'cause' | 'peer'>;
@@ -81,13 +84,38 @@ export class Neighbour {
   greet(hello: Hello): Finding[] {
     const ends = { sender: this.address.text, receiver: this.broker.directory.node.text };
     const { positions, findings } = reconcile(ends, hello, { epochs: this.epochs, positions: this.taken.values });
-    // What the sender knows to have arrived will not come again, so a gap is reported only once.
-    for (const [priority, seq] of positions.entries())
-      this.taken.set(priority, Math.max(seq, hello.confirmed[priority] ?? 0));
+    for (const [priority, seq] of positions.entries()) this.taken.set(priority, seq);
+    // A node that was rebuilt from nothing would get the whole archive, nearly all of which it has delivered once.
+    const isRestored = this.epochs.length > 0 || this.broker.store.backupTakenAtMs !== undefined;
+    if (!(isRestored && hello.calls && hello.resends)) this.skipTo(hello.confirmed);
     this.epochs = hello.epochs;
     this.broker.store.committer.mark(`epochs ${this.address.key}`, hello.epochs);
     this.report(findings);
     return findings;
+  }
+
+  /** Whether it has forwarded messages up to these numbers that we do not have. */
+  lacks(positions: readonly number[]): boolean {
+    return positions.some((seq, priority) => seq > (this.taken.values[priority] as number));
+  }
+
+  /** Gives up on what will not come again, so that a gap is reported only once. */
+  skipTo(positions: readonly number[]): void {
+    for (const [priority, seq] of positions.entries()) this.taken.advance(priority, seq);
+  }
+
+  /** One reply at a time, as each holds a connection to the database. */
+  async *resend(gap: Gap): AsyncGenerator<Buffer> {
+    if (this.isResending) throw new CallFailure('busy', 'it is resending already');
+    this.isResending = true;
+    try {
+      yield* resend(this.broker, this.queue, gap);
+    } catch (error) {
+      this.log.warn({ cause: (error as Error).message }, 'cannot resend from the archive');
+      throw error;
+    } finally {
+      this.isResending = false;
+    }
   }
 
   report(findings: readonly Finding[]): void {

@@ -15,6 +15,8 @@ export interface Hello extends SenderState {
   readonly receiver: string;
   /** Whether it takes a second link, for requests and replies. */
   readonly calls?: boolean;
+  /** Whether a restored receiver may ask it for what it has lost. */
+  readonly resends?: boolean;
 }
 
 /** In the properties of the receiver's attach. */

@@ -40,5 +40,6 @@ export class Entry implements Copy {
     this.label = label;
     this.counter = counter;
     this.to = to;
+    if (label.fields.resent) this.deliveries = 1;
   }
 }

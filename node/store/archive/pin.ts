@@ -69,6 +69,10 @@ export class Pin implements Mark {
     this.keepMs = keepMs;
   }
 
+  get origin(): string {
+    return this.label.fields.origin;
+  }
+
   get id(): string {
     return this.label.id(this.counter);
   }

@@ -1,11 +1,12 @@
 import type pg from 'pg';
 import { Content } from '../../message/index.ts';
 import { connect, hangUp } from '../channel.ts';
+import type { MessageId } from '../journal/index.ts';
 import type { Conditions } from './conditions.ts';
 import { readBlobPart, readStored } from './contents.ts';
 import type { Mark } from './pin.ts';
 import type { Archived } from './run.ts';
-import { type Step, step } from './scan.ts';
+import { BEGIN, lookUp, type Step, step } from './scan.ts';
 
 export interface ArchiveSummary {
   readonly messages: number;
@@ -28,6 +29,14 @@ export class ArchiveReader {
 
   step(conditions: Conditions, after: Mark | undefined, breadth: number): Promise<Step> {
     return step(this.client, conditions, after, breadth);
+  }
+
+  /** By their ids, and perhaps with some others. */
+  async find(ids: readonly MessageId[]): Promise<Map<string, Archived>> {
+    await this.client.query(BEGIN);
+    const held = await lookUp(this.client, ids);
+    await this.client.query('COMMIT');
+    return held;
   }
 
   /** Throws `Moved`. */

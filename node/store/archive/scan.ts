@@ -1,14 +1,15 @@
 import type pg from 'pg';
 import { selectBytes } from '../channel.ts';
+import type { MessageId } from '../journal/index.ts';
 import { type Conditions, matching } from './conditions.ts';
-import { compareMarks, type Mark, type Pin } from './pin.ts';
+import { compareMarks, type Mark } from './pin.ts';
 import { type Archived, Field, HEAD_COLUMNS, Run, type RunRow } from './run.ts';
 import { idTerm, mayHaveId, term } from './terms.ts';
 
 /** One step reads at most this many runs. */
 const STEP_RUNS = 256;
 /** Statistics do not see how large the terms are, so the planner would rather unpack them all than use their index. */
-const BEGIN = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = off';
+export const BEGIN = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = off';
 
 export interface Step {
   /** In the order asked for. */
@@ -57,10 +58,10 @@ export async function step(
   return { found, next, remaining: unread?.remaining ?? 0 };
 }
 
-/** Those of the pins' messages that the archive holds now, by their ids. */
-export async function lookUp(client: pg.Client, pins: readonly Pin[]): Promise<Map<string, Archived>> {
-  const counters = new Set(pins.map(({ counter }) => counter));
-  const terms = new Set(pins.map(({ label, counter }) => idTerm(label.fields.origin, counter)));
+/** Those of the messages that the archive holds now, by their ids. To be called in a transaction. */
+export async function lookUp(client: pg.Client, wanted: readonly MessageId[]): Promise<Map<string, Archived>> {
+  const counters = new Set(wanted.map(({ counter }) => counter));
+  const terms = new Set(wanted.map(({ origin, counter }) => idTerm(origin, counter)));
   await client.query('SET LOCAL enable_seqscan = off');
   const listed = await client.query('SELECT id FROM archive_runs WHERE terms && $1', [[...terms]]);
   const held = new Map<string, Archived>();

@@ -20,7 +20,7 @@ const CLEAR = `
     FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = '${SCHEMA}' LOOP
       EXECUTE format('DROP TABLE ${SCHEMA}.%I CASCADE', name);
     END LOOP;
-    FOR name IN SELECT oid::regprocedure FROM pg_proc WHERE pronamespace = to_regnamespace('${SCHEMA}') LOOP
+    FOR name IN SELECT oid::regprocedure::text FROM pg_proc WHERE pronamespace = to_regnamespace('${SCHEMA}') LOOP
       EXECUTE format('DROP FUNCTION IF EXISTS %s CASCADE', name);
     END LOOP;
   END $$`;
@@ -31,7 +31,7 @@ const CLOSE_FUNCTIONS = `
   DECLARE
     name text;
   BEGIN
-    FOR name IN SELECT oid::regprocedure FROM pg_proc WHERE pronamespace = '${SCHEMA}'::regnamespace AND prosecdef LOOP
+    FOR name IN SELECT oid::regprocedure::text FROM pg_proc WHERE pronamespace = '${SCHEMA}'::regnamespace AND prosecdef LOOP
       EXECUTE format('REVOKE ALL ON FUNCTION %s FROM PUBLIC', name);
     END LOOP;
   END $$`;

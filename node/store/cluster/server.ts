@@ -86,8 +86,12 @@ export class Server {
     const draft = await this.draft(next.folder, checksumOptions(old.folder, this.data, next.major));
     const parameters = upgradeParameters(this.home, old.folder, next.folder, draft);
     const failure = 'The upgrade failed, and the data is as it was';
-    await this.run(join(next.folder, 'pg_upgrade'), parameters, failure, this.home.serverPath);
-    swapIn(this.home, draft, kept);
+    try {
+      await this.run(join(next.folder, 'pg_upgrade'), parameters, failure, this.home.serverPath);
+      swapIn(this.home, draft, kept);
+    } finally {
+      rmSync(join(this.home.path, draft), { recursive: true, force: true });
+    }
     return { fromMajor: old.major, toMajor: next.major, kept };
   }
 

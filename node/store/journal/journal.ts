@@ -1,6 +1,7 @@
 import type pg from 'pg';
 import { Backlog } from './backlog.ts';
 import type { OpenBlock } from './block.ts';
+import { Forwarded, type ForwardedPage, type ForwardedQuery } from './forwarded.ts';
 import { Interval } from './interval.ts';
 import { Readers } from './readers.ts';
 import { type JournalRule, Retention } from './retention.ts';
@@ -56,11 +57,12 @@ export class Journal {
   }
 
   /** Memory is read last, so the answer agrees with the queues as they are when it is given. */
-  async lookUp(id: MessageId): Promise<Stay[]> {
-    const stays = new Stays([id]);
+  async lookUp(...ids: MessageId[]): Promise<Stay[]> {
+    if (ids.length === 0) return [];
+    const stays = new Stays(ids);
     const first = await this.lookups.read(async (client) => {
       const { unwritten } = this;
-      for await (const block of (await Shelf.open(client, this.backlog)).withIds([id])) stays.take(block);
+      for await (const block of (await Shelf.open(client, this.backlog)).withIds(ids)) stays.take(block);
       return unwritten;
     });
     for (const block of blocksFrom(first)) stays.take(block);
@@ -71,6 +73,13 @@ export class Journal {
     return this.searches.read(async (client) => {
       const { unwritten } = this;
       return new Search(await Shelf.open(client, this.backlog), () => blocksFrom(unwritten), query).page();
+    });
+  }
+
+  forwarded(query: ForwardedQuery): Promise<ForwardedPage> {
+    return this.searches.read(async (client) => {
+      const { unwritten } = this;
+      return new Forwarded(query).page(await Shelf.open(client, this.backlog), () => blocksFrom(unwritten));
     });
   }
 

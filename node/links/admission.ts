@@ -1,0 +1,93 @@
+import { type Arrival, Intake, readLabel, type SizeLimits } from '../broker/index.ts';
+import { ELEMENTS_MAX, PRIORITIES } from '../message/index.ts';
+import type { Neighbour } from './neighbour.ts';
+
+/** Whatever one node has confirmed, the next must take, whichever limits it sets for its own subscribers. */
+export const LINK_SIZE_LIMITS: SizeLimits = {
+  headBytesMax: 2 ** 20,
+  bodyBytesMax: 2 ** 31,
+  elementsMax: 2 * ELEMENTS_MAX,
+};
+
+const IDS_PER_LOOKUP = 500;
+
+export interface Forwarded {
+  readonly seq: number;
+  readonly counter: number;
+  readonly expiresAt: number;
+  readonly label: string;
+  readonly to: string;
+}
+
+interface Waiting {
+  readonly message: Forwarded;
+  readonly step: (hasPassed: boolean) => void;
+}
+
+/** Takes each message of one connection once, and in order: its position commits with it. */
+export class Admission {
+  readonly intake: Intake;
+  /** Set while messages wait for the journal. No more should be read until it resolves. */
+  checking: Promise<void> | undefined;
+  private readonly neighbour: Neighbour;
+  private readonly fail: (error: unknown) => void;
+  private readonly waiting: Waiting[] = [];
+
+  constructor(neighbour: Neighbour, fail: (error: unknown) => void) {
+    this.neighbour = neighbour;
+    this.fail = fail;
+    this.intake = new Intake(neighbour.broker.store);
+  }
+
+  /** One that `mayHavePassed` is skipped if it has come this way before. Throws a refusal for what no node would send. */
+  admit(arrival: Arrival, message: Forwarded, mayHavePassed: boolean, onCommit: () => void): void {
+    const { relay, taken, broker } = this.neighbour;
+    const { seq, counter, label, to } = message;
+    const { content } = arrival.draft;
+    const keys = relay.check(label, counter, to);
+    content.expiresAt = message.expiresAt;
+    const step = (hasPassed: boolean): void =>
+      this.intake.push({
+        arrivals: [arrival],
+        keys,
+        run: (lookup) => {
+          if (taken.advance(Math.min(content.priority, PRIORITIES - 1), seq) && !hasPassed)
+            relay.accept(label, counter, to, content, lookup);
+          broker.store.committer.afterCommit(onCommit);
+        },
+      });
+    if (!mayHavePassed && !this.checking) step(false);
+    else {
+      this.waiting.push({ message, step });
+      this.checking ??= this.check();
+    }
+  }
+
+  private async check(): Promise<void> {
+    // Lets the rest of the socket's read queue up, so that one lookup serves it all.
+    await undefined;
+    while (this.waiting.length > 0) {
+      const some = this.waiting.splice(0, IDS_PER_LOOKUP);
+      const passed = await this.havePassed(some.map(({ message }) => message)).catch((error: unknown) => {
+        this.intake.cancel();
+        this.fail(error);
+      });
+      for (const [place, { step }] of some.entries()) step(passed?.[place] ?? false);
+    }
+    this.checking = undefined;
+  }
+
+  /** A restored node on their way has forgotten that it passed them on, and has given them new numbers. */
+  private async havePassed(messages: readonly Forwarded[]): Promise<boolean[]> {
+    const { store, directory } = this.neighbour.broker;
+    const copies = messages.map(({ label, counter }) => ({ ...readLabel(label).fields, counter }));
+    const stays = await store.journal.lookUp(...copies.filter(({ resent }) => resent));
+    const wayOf = (origin: string, counter: number, round: string | undefined, path: readonly string[]): string =>
+      [origin, counter, round, ...path].join(' ');
+    const known = new Set(stays.map(({ label, counter }) => wayOf(label.origin, counter, label.round, label.path)));
+    return copies.map(
+      ({ resent, origin, counter, round, path }) =>
+        resent === true && known.has(wayOf(origin, counter, round, [...path, directory.node.text])),
+    );
+  }
+}
