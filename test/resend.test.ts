@@ -1,0 +1,101 @@
+import { randomBytes } from 'node:crypto';
+import rhea from 'rhea';
+import { expect, onTestFinished, test } from 'vitest';
+import { DAY_MS, EVERYTHING } from './kit/archive.ts';
+import { bodies, range } from './kit/client.ts';
+import { Database } from './kit/database.ts';
+import { Tap } from './kit/tap.ts';
+import { parentOf, startTree } from './kit/tree.ts';
+
+const send = async (node, to, ...messages) => (await node.login('A')).send(to, ...messages);
+const everything = async (node) => (await node.login('B')).receive(`${node.name}.B`, node.depth(`${node.name}.B`));
+const reports = (node) => node.status().events.flatMap(({ kind, text }) => (kind === 'resent' ? text : []));
+const backlogs = (nodes) => nodes.flatMap((node) => node.status().links.filter(({ waiting }) => waiting > 0));
+const drained = (...nodes) => expect.poll(() => backlogs(nodes)).toEqual([]);
+
+async function backUp(node) {
+  await node.stop();
+  const backup = await node.database.copy();
+  await node.start();
+  return backup;
+}
+
+test('a restored node gets back what the archive has, in order, and the next node gets nothing twice', async () => {
+  const archive = [{ keep: DAY_MS, selector: "kind IS NULL OR kind <> 'fleeting'" }];
+  const nodes = await startTree(['P', 'P.K', 'P.K.T'], (name) => (name === 'P' ? { archive } : {}));
+  const [root, middle, leaf] = nodes;
+  const large = randomBytes(2 ** 21 + 1);
+  await send(root, 'P.K.B,P.K.T.B', 'before');
+  await drained(...nodes);
+  const backup = await backUp(middle);
+
+  const fleeting = { body: 'not archived', application_properties: { kind: 'fleeting' } };
+  await send(root, 'P.K.B,P.K.T.B', 'after 1', fleeting, { body: 'urgent', priority: 9 }, 'after 2');
+  await send(root, 'P.K.B', { body: rhea.message.data_section(large) });
+  await drained(...nodes);
+  const idOf = new Map((await everything(middle)).map(({ body, properties }) => [body, properties.stmq_id]));
+  await leaf.stop();
+  await send(root, 'P.K.T.B', 'stranded');
+  await drained(root);
+  await middle.stop();
+  await send(root, 'P.K.B,P.K.T.B', 'new');
+
+  middle.database = backup;
+  await Promise.all([middle.start(), leaf.start()]);
+  await drained(...nodes);
+  const again = await everything(middle);
+  expect(again.splice(4, 1)[0].body.content.equals(large)).toBe(true);
+  expect(again.map(({ body, message }) => [body, message.delivery_count ?? 0])).toEqual([
+    ['urgent', 1],
+    ['before', 0],
+    ['after 1', 1],
+    ['after 2', 1],
+    ['new', 0],
+  ]);
+  expect(again[2].properties).toMatchObject({ stmq_id: idOf.get('after 1'), stmq_from: 'P.A', stmq_path: 'P,P.K' });
+  const passedOn = ['urgent', 'before', 'after 1', 'not archived', 'after 2', 'stranded', 'new'];
+  expect(bodies(await everything(leaf))).toEqual(passedOn);
+  const report = new RegExp(`archive of P: 5\\..*not in its archive: 1, .*\\(${idOf.get('not archived')}\\)$`);
+  for (const node of [root, middle]) await expect.poll(() => reports(node)).toEqual([expect.stringMatching(report)]);
+});
+
+test('a resend that is cut again and again, and interrupted by crashes, gives each message once', async () => {
+  const [parent, child] = await startTree(['P', 'P.K'], () => ({ archive: EVERYTHING }));
+  await send(parent, 'P.K.B', 'before');
+  await drained(parent);
+  const backup = await backUp(child);
+  const messages = range(900).map((number) => ({ body: `${number}`.padEnd(3000), priority: number % 3 }));
+  await send(parent, 'P.K.B', ...messages);
+  await drained(parent);
+  await child.stop();
+
+  const tap = await Tap.to({ host: '127.0.0.1', port: parent.port });
+  onTestFinished(() => tap.close());
+  tap.mend(500_000);
+  child.settings.parent = parentOf(parent, `amqp://127.0.0.1:${tap.port}`);
+  child.database = backup;
+  await child.start();
+  for (const fault of [() => {}, () => child.crash(), () => parent.crash()]) {
+    await expect.poll(() => tap.left.down).toBe(0);
+    expect(child.depth('P.K.B')).toBeLessThan(900);
+    await fault();
+    tap.mend(500_000);
+  }
+  tap.mend();
+  await send(parent, 'P.K.B', { body: 'new', priority: 0 });
+  await drained(parent);
+  const inOrder = bodies(messages.toSorted((left, right) => right.priority - left.priority));
+  expect(bodies(await everything(child))).toEqual(['before', ...inOrder, 'new']);
+});
+
+test('a node that was rebuilt from nothing is not sent the whole archive', async () => {
+  const [parent, child] = await startTree(['P', 'P.K'], () => ({ archive: EVERYTHING }));
+  await send(parent, 'P.K.B', 'old');
+  await drained(parent);
+  await child.stop();
+  child.database = await Database.create();
+  await child.start();
+  await send(parent, 'P.K.B', 'new');
+  await drained(parent);
+  expect(bodies(await everything(child))).toEqual(['new']);
+});
