@@ -6,6 +6,7 @@ import type { Finding, SenderState } from './history.ts';
 /** The versions of the link protocol that this release speaks. */
 export const VERSIONS = [1];
 
+const VERSIONS_MAX = 64;
 const KEY = 'x-aos2';
 
 /** In the properties of the sender's attach. */
@@ -42,7 +43,7 @@ export function encodeGreeting(greeting: Hello | Welcome): Buffer {
 
 export function decodeHello(properties: Buffer | undefined): Hello {
   const hello = decodeGreeting<Hello>(properties);
-  if (!Array.isArray(hello.versions)) throw notANode();
+  if (!isListOf(hello.versions, VERSIONS_MAX, Number.isSafeInteger)) throw notANode();
   if (!hello.versions.some((version) => VERSIONS.includes(version))) {
     throw new Refusal(
       'not-supported',
