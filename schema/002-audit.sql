@@ -11,3 +11,13 @@ CREATE TABLE audit (
   details text NOT NULL
 );
 CREATE INDEX ON audit (at);
+
+-- A duplicate key now starts with 32 bits that stand for its sender. Where the sender is not known, they are zero.
+DO $$
+DECLARE
+  name text;
+BEGIN
+  FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename ~ '^duplicates_' LOOP
+    EXECUTE format($sql$UPDATE %I SET key = ('00000000' || left(replace(key::text, '-', ''), 24))::uuid$sql$, name);
+  END LOOP;
+END $$;

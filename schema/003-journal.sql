@@ -1,9 +1,11 @@
+-- The node converts the tables former_journal_<day> when it starts.
+DROP TABLE journal_template;
 DO $$
 DECLARE
   name text;
 BEGIN
   FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename ~ '^journal_' LOOP
-    EXECUTE format('DROP TABLE %I', name);
+    EXECUTE format('ALTER TABLE %I RENAME TO %I', name, 'former_' || name);
   END LOOP;
 END $$;
 

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { DAY_MS, EVERYTHING } from './kit/archive.ts';
 import { bodies, range } from './kit/client.ts';
 import { Database } from './kit/database.ts';
-import { Tap } from './kit/tap.ts';
+import { Tap } from '../bench/tap.ts';
 import { parentOf, startTree } from './kit/tree.ts';
 
 const send = async (node, to, ...messages) => (await node.login('A')).send(to, ...messages);

@@ -15,6 +15,8 @@ export interface Activation {
   readonly segment: number;
   readonly at: number;
   readonly nextSeq: number;
+  /** The version that it found, which wrote the log. */
+  readonly formerSchema: number;
 }
 
 export interface Epoch {
@@ -67,7 +69,7 @@ export async function activate(
   // Their transactions would hold up the new epoch.
   await evictMembers(writer, 0);
   await writer.query('BEGIN');
-  await migrate(writer);
+  const formerSchema = await migrate(writer);
   await writer.query('INSERT INTO node SELECT $1, $2, 1, 0, 1 WHERE NOT EXISTS (SELECT FROM node)', [node.key, epoch]);
   const { rows } = await writer.query<Activation>(
     'UPDATE node SET epoch = $1 RETURNING epoch, segment, at, next_seq AS "nextSeq"',
@@ -75,7 +77,7 @@ export async function activate(
   );
   await writer.query('COMMIT');
   await evictMembers(writer, EVICTION_MS_MAX);
-  return rows[0] as Activation;
+  return { ...(rows[0] as Activation), formerSchema };
 }
 
 /** Makes a connection one that the next activation ends. If it comes too late for that, it finds another epoch. */

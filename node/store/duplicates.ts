@@ -8,6 +8,7 @@ export const DUPLICATE_WINDOW_MS = 86_400_000;
 const PERIOD_MS = DUPLICATE_WINDOW_MS / 4;
 const FILTER_WORDS = 2 ** 21;
 const KEYS_PER_READ = 20_000;
+const NO_OWNER = '00000000';
 
 /** What the database said about some keys. It holds until more keys move there from memory. */
 export interface Lookup {
@@ -28,6 +29,11 @@ export function keyPrefix(ownerKey: string): string {
 /** 128 bits, as hex, that stand for one subscriber's duplicate id. */
 export function duplicateKey(ownerKey: string, id: string, prefix: string = keyPrefix(ownerKey)): string {
   return prefix + hash('sha256', `${ownerKey} ${id}`).slice(0, 24);
+}
+
+/** Schema 1 had the hash alone. Such a key is kept without its owner, and a filter does not look at that part. */
+export function fromFirstSchema(key: string): string {
+  return NO_OWNER + key.slice(0, 24);
 }
 
 /** A Bloom filter of fixed size. When it fills up, more keys are looked up; none is missed. */
@@ -117,8 +123,9 @@ export class Duplicates {
       const keys = candidates.filter((key) => this.isRepeat(key, undefined) === undefined);
       const seen = new Map(keys.map((key) => [key, false]));
       const queries = [...this.filters.keys()].map(
-        (period) => `SELECT found.key FROM unnest($1::uuid[]) wanted,
-          LATERAL (SELECT key FROM ${this.tables.table(period)} WHERE key = wanted AND seen > $2 LIMIT 1) found`,
+        (period) => `SELECT wanted AS key FROM unnest($1::uuid[]) wanted,
+          LATERAL (SELECT FROM ${this.tables.table(period)}
+                   WHERE key IN (wanted, overlay(wanted::text PLACING '${NO_OWNER}' FROM 1)::uuid) AND seen > $2 LIMIT 1) found`,
       );
       if (keys.length > 0) {
         const since = new Date(Date.now() - DUPLICATE_WINDOW_MS);

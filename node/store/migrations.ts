@@ -19,8 +19,8 @@ export async function schemaVersion(client: pg.Client): Promise<number> {
   return rows[0]?.version ?? 0;
 }
 
-/** Applies the missing migrations inside the caller's transaction. */
-export async function migrate(client: pg.Client): Promise<void> {
+/** Applies the missing migrations inside the caller's transaction, and returns the version that it found. */
+export async function migrate(client: pg.Client): Promise<number> {
   const version = await schemaVersion(client);
   // A backup's snapshot would find a rewritten table empty.
   if (version < SCHEMA_VERSION) await client.query('SELECT pg_advisory_xact_lock_shared($1)', [Lock.tables]);
@@ -33,4 +33,5 @@ export async function migrate(client: pg.Client): Promise<void> {
     await client.query(readFileSync(join(FOLDER, name), 'utf8'));
     await client.query('INSERT INTO migrations (version) VALUES ($1)', [Number.parseInt(name, 10)]);
   }
+  return version;
 }

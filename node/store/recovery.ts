@@ -1,8 +1,9 @@
-import type { Duplicates } from './duplicates.ts';
+import type { Activation } from './activation.ts';
+import { type Duplicates, fromFirstSchema } from './duplicates.ts';
 import { Entry } from './entry.ts';
 import { EventReader, type LogEvent } from './events.ts';
 import type { Lane } from './lane.ts';
-import type { Log, Position } from './log.ts';
+import type { Log } from './log.ts';
 import type { Page } from './page.ts';
 import type { Pager } from './pager.ts';
 import type { State } from './state.ts';
@@ -13,12 +14,13 @@ export async function recover(
   log: Log,
   pager: Pager,
   duplicates: Duplicates,
-  checkpoint: Position,
+  activation: Activation,
 ): Promise<void> {
   const reader = new EventReader();
-  for await (const commit of log.replay(checkpoint)) {
+  for await (const commit of log.replay(activation)) {
     state.changes.eventBytes += commit.events.length;
-    for (const event of reader.read(commit.events)) {
+    for (let event of reader.read(commit.events)) {
+      if (event.kind === 'key' && activation.formerSchema === 1) event = { ...event, key: fromFirstSchema(event.key) };
       if (event.kind === 'remove' || event.kind === 'attempt') {
         const lane = state.queue(event.queue).lane(event.lane);
         if (!lane.pageOf(event.seq)) await pager.loadPages(lane, event.seq - 1);

@@ -5,7 +5,7 @@ import { ArchiveReader, Keeper, type Restored } from './archive/index.ts';
 import { type AuditQuery, type AuditRow, readAudit } from './audit.ts';
 import { Blobs } from './blobs.ts';
 import { ContentCache } from './cache.ts';
-import type { Channel } from './channel.ts';
+import { type Channel, fenced } from './channel.ts';
 import { Checkpointer } from './checkpointer.ts';
 import { Committer } from './committer.ts';
 import { Connections } from './connections.ts';
@@ -13,7 +13,7 @@ import { Duplicates } from './duplicates.ts';
 import type { Note } from './events.ts';
 import { Heads } from './heads.ts';
 import { Journal, type JournalRule } from './journal/index.ts';
-import { Log, type Position, SEGMENT_BYTES } from './log.ts';
+import { Log, SEGMENT_BYTES } from './log.ts';
 import { Pager } from './pager.ts';
 import { findPrimary } from './primary.ts';
 import { Reclaimer } from './reclaimer.ts';
@@ -235,12 +235,12 @@ export class Store {
     this.connections.close();
   }
 
-  private async load(writer: pg.Client, checkpoint: Position): Promise<void> {
+  private async load(writer: pg.Client, activation: Activation): Promise<void> {
     await this.state.load(writer);
-    await this.journal.load(writer);
+    await fenced(writer, this.epoch, () => this.journal.load(writer));
     await this.duplicates.load(writer);
     await this.keeper.load(writer);
-    await recover(this.state, this.log, this.pager, this.duplicates, checkpoint);
+    await recover(this.state, this.log, this.pager, this.duplicates, activation);
     this.restored = noticeRestoration(this.state);
     await this.blobs.reviewAll(writer);
     // The suspects must be stored before any new lease replaces the one that made them.

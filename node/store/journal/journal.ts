@@ -1,6 +1,7 @@
 import type pg from 'pg';
 import { Backlog } from './backlog.ts';
 import type { OpenBlock } from './block.ts';
+import { formerJournal } from './conversion.ts';
 import { Forwarded, type ForwardedPage, type ForwardedQuery } from './forwarded.ts';
 import { Interval } from './interval.ts';
 import { Readers } from './readers.ts';
@@ -33,8 +34,10 @@ export class Journal {
     this.unwritten = this.current;
   }
 
-  load(client: pg.Client): Promise<void> {
-    return this.tables.load(client);
+  /** To be called in a transaction. */
+  async load(client: pg.Client): Promise<void> {
+    await this.tables.load(client);
+    for await (const interval of formerJournal(client, this.retention)) await this.write(client, interval);
   }
 
   /** A checkpoint begins. */
@@ -44,8 +47,8 @@ export class Journal {
   }
 
   /** Part of the checkpoint's transaction. */
-  async write(client: pg.Client): Promise<void> {
-    for (const [rule, blocks] of this.unwritten.blocks) {
+  async write(client: pg.Client, interval: Interval = this.unwritten): Promise<void> {
+    for (const [rule, blocks] of interval.blocks) {
       for (const block of blocks) await this.tables.write(client, rule, block);
     }
   }
