@@ -89,6 +89,7 @@ describe.each([
       const events = (await eventsOf(node)).toSorted((one, other) => one.kind.localeCompare(other.kind));
       expect(events, `the events of ${node.name}`).toMatchObject([
         { kind: 'receiver-restored', text: expect.stringMatching(/^RZD\.MSK was restored .* numbers \d+ to \d+/) },
+        ...(restores ? [{ kind: 'resent', text: expect.stringContaining('not in its archive: 150,') }] : []),
         { kind: 'sender-restored', text: expect.stringContaining(`RZD.MSK ${diagnosis}`) },
       ]);
     }

@@ -1,13 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { SILENCE_MS_MAX } from '../../node/store/tenure.ts';
 import { bodies, range } from '../kit/client.ts';
 import { expectNoRestores, THREE_LEVELS } from '../kit/faults.ts';
 import { Load, logIn } from '../kit/load.ts';
+import { isStandby, readiness, spawnPair } from '../kit/pair.ts';
 import { PASSWORD, SpawnedNode, spawnTree } from '../kit/processes.ts';
 import { Dice } from '../kit/seed.ts';
-
-const isStandby = ({ state }) => state === 'standby';
+import { TestNode } from '../kit/tree.ts';
 
 /** Freezes `old` until `successor` has taken its place, and thaws it with unread messages waiting in its socket. */
 async function takeOver(old, successor, load, dice) {
@@ -65,3 +66,59 @@ test.each(['SIGCONT', 'SIGKILL'])(
     expect(bodies(await (await logIn(node, 'N.B')).receive('N.B'))).toEqual(['kept']);
   },
 );
+
+test('a thawed node that was replaced answers no waiting request as the active one, and delivers nothing', async () => {
+  const [old, standby] = await spawnPair('N');
+  const link = await (await logIn(old, 'N.B')).receiver('N.B');
+  const sender = await logIn(old, 'N.A');
+  await sender.send('N.B', 'first', 'second');
+  // The second is then in memory and leased, so that only credit is lacking.
+  expect((await link.next()).body).toBe('first');
+
+  old.process.child.kill('SIGSTOP');
+  await standby.process.active();
+  expect(bodies(await (await logIn(standby, 'N.B')).receive('N.B', 2))).toEqual(['first', 'second']);
+  link.add_credit(1);
+  const probe = readiness(old);
+  expect(await readiness(standby)).toBe(200);
+  old.process.child.kill('SIGCONT');
+
+  expect(await probe).toBe(503);
+  await link.closed;
+  expect(link.arrived).toEqual([]);
+});
+
+/** The last bytes of a commit are its Sync, before which the server's idle timeouts do not run. */
+const withoutSync = (tap) => (chunk) => {
+  if (chunk.subarray(-15, -14).toString() !== 'E' || !chunk.includes('cut short')) return chunk;
+  tap.silence();
+  return chunk.subarray(0, -5);
+};
+
+test.each([
+  ['between commits', (tap) => tap.silence()],
+  ['in the middle of a commit', (tap) => Object.assign(tap, { filter: withoutSync(tap) })],
+])('a node that is cut off from its database %s steps down before its standby takes over', async (_, cut) => {
+  const [old, standby] = await spawnPair('N');
+  const sender = await logIn(old, 'N.A');
+  await sender.send('N.B', 'kept');
+  cut(old.tap);
+  const answer = expect(sender.send('N.B', 'cut short')).rejects.toThrow();
+
+  await expect.poll(() => readiness(standby), { timeout: 60_000 }).toBe(200);
+  expect(await readiness(old)).toBe(503);
+  await answer;
+  old.tap.mend();
+  await old.process.until('the standby', isStandby);
+  expect(bodies(await (await (await logIn(standby, 'N.B')).receiver('N.B')).drainAll())).toEqual(['kept']);
+});
+
+test('a commit that is only slow keeps the node active', async () => {
+  const node = await TestNode.start('N', { tuning: { segmentBytes: 2 ** 26 } });
+  const sender = await node.login('A');
+  const pause = node.database.query(`BEGIN; LOCK log_1; SELECT pg_sleep(${SILENCE_MS_MAX / 1000 + 2}); COMMIT`);
+  await expect.poll(() => node.database.count("pg_stat_activity WHERE wait_event = 'PgSleep'")).toBe(1);
+  await sender.send('N.B', 'slow');
+  expect(await node.database.count("pg_stat_activity WHERE wait_event = 'PgSleep'")).toBe(0);
+  await pause;
+});
