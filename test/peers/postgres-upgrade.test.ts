@@ -1,0 +1,59 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, readFileSync, renameSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { findBinaries } from '../../node/store/cluster/index.ts';
+import { condaPrograms } from '../../scripts/conda.js';
+import { bodies } from '../kit/client.ts';
+import { logIn } from '../kit/load.ts';
+import { SpawnedNode } from '../kit/processes.ts';
+import { scratchDirectory } from '../kit/scratch.ts';
+
+/** A copy, as the server's user may have no right to the folders above the cache. */
+function newerBinaries() {
+  const folder = scratchDirectory();
+  chmodSync(folder, 0o755);
+  const prefix = dirname(condaPrograms('postgresql=18'));
+  execFileSync('cp', ['-a', ...['bin', 'lib', 'share'].map((name) => join(prefix, name)), folder]);
+  return join(folder, 'bin');
+}
+
+test('a private PostgreSQL moves to a newer version with its messages, by the command or by a backup', {
+  timeout: 400_000,
+}, async () => {
+  const [older, newer] = [findBinaries(), newerBinaries()];
+  const node = await SpawnedNode.start('N');
+  const home = join(node.data, 'postgres');
+  const version = (name) => Number(readFileSync(join(home, name, 'PG_VERSION'), 'utf8'));
+  const major = version('data');
+  expect(major, 'this test needs a PostgreSQL older than 18 as the usual one').toBeLessThan(18);
+  const upgrade = async (oldBin = older) => {
+    const { stdout, stderr } = await node.run('upgrade-postgres', ['--old-bin', oldBin]);
+    return stdout + stderr;
+  };
+  await (await logIn(node, 'N.A')).send('N.B', 'kept', 'x'.repeat(2 ** 21));
+  const backup = join(node.folder, 'backup');
+  expect((await node.run('backup', [backup])).stderr).toBe('');
+
+  vi.stubEnv('AOS2_POSTGRES_BIN', newer);
+  expect(await upgrade()).toContain('Stop the node');
+  await node.kill();
+  node.killPostgres();
+  expect((await node.run('start')).stderr).toMatch(/only version 18 .* "aos2 upgrade-postgres"/);
+  expect(await upgrade(newer)).toContain(`also needs PostgreSQL ${major}`);
+  expect(await upgrade()).toContain(`Upgraded from PostgreSQL ${major} to 18`);
+  expect([version('data'), version(`data-${major}`)]).toEqual([18, major]);
+  expect(await upgrade()).toContain('no later version was found');
+
+  // As a crash leaves it between the two steps of the swap.
+  renameSync(join(home, 'data'), join(home, 'upgraded'));
+  const expectMessages = async () => {
+    await node.start();
+    expect(bodies(await (await logIn(node, 'N.B')).receive('N.B', 2))).toEqual(['kept', 'x'.repeat(2 ** 21)]);
+    await node.stop();
+  };
+  await expectMessages();
+  expect(existsSync(join(home, 'upgraded'))).toBe(false);
+  expect((await node.run('restore', [backup, '--replace'])).stderr).toBe('');
+  await expectMessages();
+});
