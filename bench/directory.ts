@@ -7,8 +7,9 @@ import { promisify } from 'node:util';
 import { Client } from '../clients/typescript/index.ts';
 import { Aos2 } from './brokers/aos2.ts';
 import { PASSWORD } from './brokers/broker.ts';
-import type { NodeProcess } from './brokers/node-process.ts';
+import { ADMIN, type NodeProcess } from './brokers/node-process.ts';
 import { PLAIN } from './cases.ts';
+import { withConsolePages } from './console.ts';
 import { Driver } from './driver.ts';
 import { describeMachine } from './machine.ts';
 import { NODE_COMMAND } from './paths.ts';
@@ -92,6 +93,22 @@ async function compareRates(small: Aos2, large: Aos2): Promise<string> {
   return `${whole(many)}/s (${spread(rates[1])}), ${Math.round((100 * many) / few)}% of ${whole(few)}/s (${spread(rates[0])})`;
 }
 
+/** While one sender and one receiver go as fast as they can. */
+function timeConsole(large: Aos2): Promise<void> {
+  const driver = new Driver();
+  return withConsolePages(large.exit, { user: ADMIN, address: 'BENCH.ALL.B69.S41999' }, async (path, load) => {
+    let isTiming = true;
+    const timing = rounds(load).finally(() => {
+      isTiming = false;
+    });
+    const pressing = async (): Promise<void> => {
+      while (isTiming) await driver.drive(large, QUEUES, PLAIN, { seconds: PLAIN.seconds });
+    };
+    const [result] = await Promise.all([timing, pressing()]);
+    console.log(`${path}, under load: ${result}`);
+  });
+}
+
 printMachine(await describeMachine());
 const [small, large] = [new Aos2('single', []), new Aos2('single', [])];
 await withBroker(large, QUEUES, async () => {
@@ -104,4 +121,5 @@ await withBroker(large, QUEUES, async () => {
   for (const path of LISTS) console.log(`GET ${path}: ${await rounds(() => timed(() => node.get(path)))}`);
   console.log(`Resident: ${whole(residentMb(node.pid).now)} MB`);
   await withBroker(small, QUEUES, async () => console.log(`500 B, one sender: ${await compareRates(small, large)}`));
+  await timeConsole(large);
 });

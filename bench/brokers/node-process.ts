@@ -9,7 +9,7 @@ import { sum } from '../statistics.ts';
 import { family, readProc } from '../usage.ts';
 import { PASSWORD } from './broker.ts';
 
-const ADMIN = 'admin';
+export const ADMIN = 'admin';
 const HTTP_MS_MAX = 30_000;
 const CLUSTER_FOLDER = join('data', 'postgres', 'data');
 
