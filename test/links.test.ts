@@ -128,7 +128,8 @@ test.each(['an old backup', 'nothing'])(
     expect(await everything(child)).toEqual(['welcome back']);
     await Promise.all([parent.restart(), child.restart()]);
     await Promise.all([parent.linked(), child.linked()]);
-    for (const node of [parent, child]) expect(events(node)).toEqual(['receiver-restored', 'sender-restored']);
+    const kinds = ['receiver-restored', ...(source === 'nothing' ? [] : ['resent']), 'sender-restored'];
+    for (const node of [parent, child]) expect(events(node)).toEqual(kinds);
     expect(JSON.stringify(parent.status().events)).toMatch(
       source === 'nothing' ? /P.K was rebuilt/ : /from number 2 on/,
     );
