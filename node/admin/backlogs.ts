@@ -69,12 +69,13 @@ export function reachDeadLetters(request: ApiRequest, role: Role): Reach {
 export function selectionOf(
   { actor }: ApiRequest,
   { branches, readable }: Reach,
-  asked: { readonly ids?: readonly string[] | undefined; readonly selector?: string | undefined },
+  asked: Pick<Selection, 'ids' | 'reason'> & { readonly selector?: string | undefined },
   withContent = false,
 ): Selection {
+  const { ids, reason } = asked;
   const selector = parseSelector(asked.selector ?? '');
-  if (!selector && !withContent) return { ids: asked.ids, branches };
-  if (readable?.length !== 0) return { ids: asked.ids, selector, branches: readable };
+  if (!selector && !withContent) return { ids, reason, branches };
+  if (readable?.length !== 0) return { ids, reason, selector, branches: readable };
   throw new ApiError(
     403,
     `Bodies, properties and selectors take the right to read bodies, which ${actor.name} lacks here`,

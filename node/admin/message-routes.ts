@@ -10,6 +10,7 @@ import { inboxRoutes } from './inbox-routes.ts';
 import { contentOf, cursorOf, download, envelopeOf, messageSchema, place } from './messages.ts';
 import { outboxRoutes } from './outbox-routes.ts';
 import { limitUpTo, next } from './paging.ts';
+import { reasonRoutes } from './reason-routes.ts';
 import { type ApiRequest, type Route, route } from './route.ts';
 
 const IDS_MAX = 10_000;
@@ -30,9 +31,12 @@ const selector = z
   .optional()
   .describe('A JMS selector. It takes the right to read bodies');
 
+const reason = z.string().optional().describe('Only the dead letters with exactly this reason');
+
 const browseQuery = section({
   limit: limitUpTo(100, 20),
   cursor: place.optional(),
+  reason,
   selector,
   content: flag
     .optional()
@@ -42,6 +46,7 @@ const browseQuery = section({
 const selectionKeys = {
   all: z.literal(true, { error: 'write true, or leave it out' }).optional().describe('Needed if nothing else selects'),
   ids: z.array(z.string()).min(1, 'it is empty').max(IDS_MAX, `give at most ${IDS_MAX}`).optional(),
+  reason,
   selector,
   count: z.int().min(1, 'use at least 1').optional().describe('At most this many, from the head of the queue'),
 };
@@ -126,9 +131,12 @@ function takingRoutes({ path, noun, params, reach }: Source): Route[] {
 }
 
 function chosen(request: ApiRequest<unknown, unknown, z.output<typeof selectionSchema>>, reached: Reach): Selection {
-  const { all, ids, selector, count } = request.body;
-  if ((all === undefined) === ((ids ?? selector ?? count) === undefined)) {
-    throw new ApiError(400, 'Say which messages: either "all": true, or any of "ids", "selector" and "count"');
+  const { all, ids, reason, selector, count } = request.body;
+  if ((all === undefined) === ((ids ?? reason ?? selector ?? count) === undefined)) {
+    throw new ApiError(
+      400,
+      'Say which messages: either "all": true, or any of "ids", "reason", "selector" and "count"',
+    );
   }
   return { ...selectionOf(request, reached, request.body), count };
 }
@@ -171,6 +179,7 @@ const SOURCES: readonly Source[] = [
 
 export const messageRoutes: readonly Route[] = [
   ...SOURCES.flatMap((source) => [...readingRoutes(source), ...takingRoutes(source)]),
+  ...reasonRoutes,
   ...inboxRoutes,
   ...outboxRoutes,
   route({

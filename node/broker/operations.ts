@@ -29,6 +29,8 @@ export interface Selection {
   readonly ids?: readonly string[] | undefined;
   /** It sees `stmq_*` too, so it can pick dead letters by their reason. */
   readonly selector?: Selector | undefined;
+  /** Exactly this `stmq_reason`. Unlike a selector, it reads the envelope alone. */
+  readonly reason?: string | undefined;
   /** Only those whose sender, or else every recipient, lies in one of these branches. */
   readonly branches?: readonly string[] | undefined;
   /** At most this many. */
@@ -292,7 +294,7 @@ function isMoveStep({ label: { fields } }: Entry): boolean {
   return !!fields.move && fields.move.step !== 'backlog';
 }
 
-function filterOf({ ids, selector, branches, only }: Selection): (entry: Entry, content: Content) => boolean {
+function filterOf({ ids, reason, selector, branches, only }: Selection): (entry: Entry, content: Content) => boolean {
   const wanted = ids && new Set(ids);
   const isInside = (address: string): boolean =>
     branches?.some((branch) => isUnder(addressKey(address), branch)) ?? true;
@@ -300,6 +302,7 @@ function filterOf({ ids, selector, branches, only }: Selection): (entry: Entry, 
     const { label, counter, to } = entry;
     if (only && !only(entry)) return false;
     if (wanted && !wanted.has(label.id(counter))) return false;
+    if (reason !== undefined && label.fields.reason !== reason) return false;
     if (branches && !isInside(label.fields.from) && !namesIn(to).every(isInside)) return false;
     return (
       !selector ||

@@ -129,5 +129,11 @@ export const rows = {
   [`GET ${BACKLOG}`]: { role: 'auditor', prepare: () => ({ params: QUEUE }) },
   [`PATCH ${BACKLOG}`]: { role: 'operator', prepare: () => ({ params: QUEUE, body: { paused: false } }) },
   ...messageRows(BACKLOG, `${BACKLOG}/messages`, false),
+  'GET /api/dead-letters/reasons': {
+    role: 'auditor',
+    lists: [],
+    shows: /"count"/,
+    prepare: (stage) => message(stage, true).then(() => ({})),
+  },
   ...messageRows('/api/dead-letters', '/api/dead-letters', true),
 };
