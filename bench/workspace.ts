@@ -19,7 +19,7 @@ export async function withDirectory<T>(use: (directory: string) => Promise<T> | 
 }
 
 /** Returns the folder that has the copies. */
-function keepLogs(directory: string): string {
+export function keepLogs(directory: string): string {
   const folder = join(CACHE, 'failures', basename(directory));
   const filter = (path: string): boolean =>
     path.endsWith('.log') || statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;

@@ -4,14 +4,15 @@ import { conclude, pause } from '../chaos/waiting.ts';
 import { positiveInteger } from '../options.ts';
 import { median, quantile } from '../statistics.ts';
 import { cpuSeconds, proportionalMb, residentMb } from '../usage.ts';
-import { withDirectory } from '../workspace.ts';
+import { keepLogs, withDirectory } from '../workspace.ts';
 import { type Arrival, Drivers } from './drivers.ts';
 import { Network } from './network.ts';
 
 /** Twice the mean of the largest legacy network, which carries 23 million messages a day. */
 const RATE_REQUIRED = 540;
 const RATES = [RATE_REQUIRED, 810, 1080, 1620, 2160, 2700];
-const WARM_UP_RATE = 270;
+/** Every process compiles its own code, and a node at the edge sees only a few messages a second. */
+const WARM_UP_RATES = [135, 270, 405];
 const P99_MS_MAX = 2000;
 /** Of the time that passes. A rate a twentieth above what the network carries makes the delay grow so. */
 const DELAY_GROWTH_MAX = 0.05;
@@ -32,68 +33,76 @@ function delayGrowth(arrivals: readonly Arrival[]): number {
   return rise('latencyMs') / rise('dueMs');
 }
 
-class Measurements {
-  readonly uses: (string | number)[][] = [];
+class Run {
   private readonly network: Network;
-  private readonly drivers: Drivers;
+  private readonly drivers = new Drivers();
+  private readonly phases: (string | number)[][] = [];
+  private readonly steps: (string | number)[][] = [];
 
-  constructor(network: Network, drivers: Drivers) {
-    this.network = network;
-    this.drivers = drivers;
+  constructor(directory: string) {
+    this.network = new Network(directory);
+  }
+
+  /** Returns the highest rate that was held. */
+  async measure(): Promise<number> {
+    const { network, drivers } = this;
+    const { nodes, subscribers, seconds } = options;
+    await network.start(nodes, subscribers);
+    await this.phase('Idle, nobody connected', () => pause(500 * seconds));
+    const logins = network.places.flatMap(({ port, subscribers }) => subscribers.map((address) => ({ address, port })));
+    await this.phase('Logging in', () => drivers.connect(logins));
+    await this.phase('Idle, everyone connected', () => pause(500 * seconds));
+    for (const rate of WARM_UP_RATES) await this.phase(`Warming up at ${rate}`, () => drivers.carry(rate, seconds));
+    let held = 0;
+    for (const rate of RATES) {
+      const arrivals = await this.phase(`${figure(rate)} a second`, () => drivers.carry(rate, seconds));
+      const latencies = arrivals.map(({ latencyMs }) => latencyMs);
+      const [p99, growth] = [quantile(latencies, 0.99), delayGrowth(arrivals)];
+      if (p99 <= P99_MS_MAX && growth <= DELAY_GROWTH_MAX) held = rate;
+      this.steps.push([rate, arrivals.length, median(latencies), p99, 1000 * growth, held === rate ? 'yes' : 'no']);
+      if (held !== rate) break;
+    }
+    return held;
+  }
+
+  async end(): Promise<void> {
+    this.drivers.stop();
+    await this.network.stop();
+    const memory = ['Resident MB a node: median', 'Largest', 'Mean, shared pages counted once'];
+    const uses = ['Database connections', 'Cores: nodes + PostgreSQL + drivers'];
+    printTable(['Phase', 'Seconds', ...memory, ...uses], this.phases);
+    const delays = ['Median ms', 'p99 ms', 'Delay gained, ms a second'];
+    printTable(['Messages a second', 'Sent and arrived', ...delays, 'Held'], this.steps);
   }
 
   /** Notes the processor time that `work` takes, and the memory and connections at its end. */
-  async of<Result>(phase: string, work: () => Promise<Result>): Promise<Result> {
+  private async phase<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
     const { network, drivers } = this;
-    console.log(`${figure(process.uptime())} s: ${phase}`);
+    console.log(`${figure(process.uptime())} s: ${name}`);
     const spent = (): number[] => [network.nodePids, network.postgresPids, drivers.pids].map(cpuSeconds);
     const [before, startedMs] = [spent(), performance.now()];
     const result = await work();
     const seconds = (performance.now() - startedMs) / 1000;
     const cores = spent().map((now, index) => figure((now - (before[index] as number)) / seconds, 2));
     const resident = network.nodePids.map((pid) => residentMb(pid).now);
-    const shared = proportionalMb(network.nodePids) / resident.length;
-    const memory = [median(resident), Math.max(...resident), shared];
-    this.uses.push([phase, ...memory, await network.databaseConnections(), cores.join(' + ')]);
+    const memory = [median(resident), Math.max(...resident), proportionalMb(network.nodePids) / resident.length];
+    this.phases.push([name, seconds, ...memory, await network.databaseConnections(), cores.join(' + ')]);
     return result;
   }
 }
 
-async function measure(network: Network, drivers: Drivers): Promise<boolean> {
-  const measurements = new Measurements(network, drivers);
-  await network.start(options.nodes, options.subscribers);
-  await measurements.of('Idle, nobody connected', () => pause(500 * options.seconds));
-  await drivers.connect(
-    network.places.flatMap(({ port, subscribers }) => subscribers.map((address) => ({ address, port }))),
-  );
-  await measurements.of('Idle, everyone connected', () => pause(500 * options.seconds));
-  await measurements.of('Warming up', () => drivers.carry(WARM_UP_RATE, options.seconds));
-  const steps: (string | number)[][] = [];
-  let held = 0;
-  for (const rate of RATES) {
-    const arrivals = await measurements.of(`${figure(rate)} a second`, () => drivers.carry(rate, options.seconds));
-    const latencies = arrivals.map(({ latencyMs }) => latencyMs);
-    const [p99, growth] = [quantile(latencies, 0.99), delayGrowth(arrivals)];
-    if (p99 <= P99_MS_MAX && growth <= DELAY_GROWTH_MAX) held = rate;
-    steps.push([rate, arrivals.length, median(latencies), p99, 1000 * growth, held === rate ? 'yes' : 'no']);
-    if (held !== rate) break;
-  }
-  const memory = ['Resident MB a node: median', 'Largest', 'Mean, shared pages counted once'];
-  printTable(['Phase', ...memory, 'Database connections', 'Cores: nodes + PostgreSQL + drivers'], measurements.uses);
-  printTable(
-    ['Messages a second', 'Sent and arrived', 'Median ms', 'p99 ms', 'Delay gained, ms a second', 'Held'],
-    steps,
-  );
-  console.log(`${options.nodes} nodes with ${figure(options.subscribers)} subscribers hold ${figure(held)} a second.`);
-  return held >= RATE_REQUIRED;
-}
-
 await conclude(() =>
   withDirectory(async (directory) => {
-    const [network, drivers] = [new Network(directory), new Drivers()];
-    return measure(network, drivers).finally(() => {
-      drivers.stop();
-      return network.stop();
-    });
+    const run = new Run(directory);
+    try {
+      const held = await run.measure().finally(() => run.end());
+      console.log(
+        `${options.nodes} nodes with ${figure(options.subscribers)} subscribers hold ${figure(held)} a second.`,
+      );
+      return held >= RATE_REQUIRED;
+    } catch (error) {
+      console.error(`Logs: ${keepLogs(directory)}`);
+      throw error;
+    }
   }),
 );

@@ -18,7 +18,7 @@ test('one fault of every kind breaks no promise on any protocol', { timeout: 400
 });
 
 test('the checker finds exactly what is planted in a real run', { timeout: 400_000 }, async () => {
-  const { status, stdout, stderr } = await run('chaos', '--seed 2 --faults 1 --messages 10000 --plant');
+  const { status, stdout, stderr } = await run('chaos', '--seed 2 --faults 1 --messages 20000 --plant');
   onTestFinished(() => rmSync(/^Seed 2, in (.*)/.exec(stdout)[1], { recursive: true }));
   const found = stdout.match(/^\w+: \d+$/gm)?.sort();
   expect(found, stdout + stderr).toEqual(['corrupted: 1', 'duplicated: 1', 'lost: 1', 'reordered: 2']);
