@@ -37,3 +37,13 @@ it('lists one level with counts, finds at any depth, and counts only what the ca
     subscribers: 0,
   });
 });
+
+it('orders numbers by their value, and loses none between pages', async () => {
+  const node = await TestNode.start();
+  const names = ['N.X.ST01', 'N.X.ST1', 'N.X.ST2', 'N.X.ST10'];
+  await node.change(...names.toReversed().map((address) => putting('aliases', { address, to: 'N.A' })));
+  const admin = await apiAs(node, 'admin');
+  const first = await admin.get('/api/hierarchy?branch=N.X&limit=1');
+  const rest = await admin.get(`/api/hierarchy?branch=N.X&cursor=${first.next}`);
+  expect([...first.items, ...rest.items].map(({ address }) => address)).toEqual(names);
+});

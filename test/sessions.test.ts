@@ -8,6 +8,8 @@ import {
 } from '../node/directory/login/sessions.ts';
 import { apiAs } from './api-kit.ts';
 import { PASSWORD } from './kit/client.ts';
+import { settingsOf } from './kit/logins.ts';
+import { BASE, groupDn, personDn, SERVICE, Slapd } from './kit/slapd.ts';
 import { TestNode } from './kit/tree.ts';
 import { basic } from './rest-kit.ts';
 
@@ -87,6 +89,18 @@ it('ends a session for good at a suspension or a removal', async () => {
   expect([await first.status(), await second.status()]).toEqual([401, 200]);
   await node.change(removing('subscribers', 'N.DESK'));
   expect(await second.status()).toBe(401);
+});
+
+it('lets in a person from LDAP, until a recheck finds that they have left their group', async () => {
+  const server = await Slapd.start();
+  for (const name of ['one', 'two']) await server.addPerson(name, 'in LDAP');
+  await server.addGroup('duty', 'one', 'two');
+  const groups = [{ dn: groupDn('duty'), roles: [{ role: 'operator' }] }];
+  const { logins } = settingsOf({ ldap: { urls: [server.url], bind: SERVICE, base: BASE, groups, recheck: '100ms' } });
+  const browser = await browserAt(await TestNode.start('N', { logins }), 'one', 'in LDAP');
+  expect((await browser.ask('GET', '/api/whoami')).body).toMatchObject({ name: 'one (LDAP)', roles: groups[0].roles });
+  await server.modify(groupDn('duty'), 'delete', 'member', personDn('one'));
+  await expect.poll(browser.status).toBe(401);
 });
 
 it('ends sessions that are idle, old or too many, and with the access token that opened them', () => {

@@ -104,7 +104,14 @@ function labelsOf(name: Key): { label: string; description: string | undefined }
 }
 
 /** It is in plain sight, since whoever sets it must pass it on. */
-function PasswordField({ name, value, error, isNew, hasCertificate, onChange }: FieldProps<string | null>): ReactElement {
+function PasswordField({
+  name,
+  value,
+  error,
+  isNew,
+  hasCertificate,
+  onChange,
+}: FieldProps<string | null>): ReactElement {
   return (
     <>
       <TextInput
@@ -126,7 +133,11 @@ function PasswordField({ name, value, error, isNew, hasCertificate, onChange }: 
         )}
       />
       {hasCertificate && !isNew && (
-        <Checkbox label={t.noPassword} checked={value === null} onChange={({ currentTarget }) => onChange(currentTarget.checked ? null : undefined)} />
+        <Checkbox
+          label={t.noPassword}
+          checked={value === null}
+          onChange={({ currentTarget }) => onChange(currentTarget.checked ? null : undefined)}
+        />
       )}
     </>
   );

@@ -1,9 +1,10 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { snippetsFor } from '../../admin-web/mailbox/snippets.ts';
 import { PASSWORD } from '../kit/client.ts';
 import { JavaProgram, JMS_CLIENTS } from '../kit/java.ts';
+import { TestPki } from '../kit/pki.ts';
 import { launch, MAIN, ROOT } from '../kit/processes.ts';
 import { scratchDirectory } from '../kit/scratch.ts';
 import { TestNode } from '../kit/tree.ts';
@@ -31,12 +32,23 @@ const COMMANDS = {
   artemis: java(JMS_CLIENTS),
 };
 
-it.each(Object.keys(COMMANDS))("runs the console's example for %s as it stands", async (client) => {
-  const node = await TestNode.start();
-  const target = { address: 'N.A', listener: `127.0.0.1:${node.port}`, tls: false, origin: await node.http() };
+const CASES = Object.keys(COMMANDS).flatMap((client) => [
+  [client, 'without'],
+  [client, 'with'],
+]);
+const pki = new TestPki();
+
+it.each(CASES)("runs the console's example for %s as it stands, %s TLS", async (client, how) => {
+  const tls = how === 'with' ? pki.node('N') : undefined;
+  const node = await TestNode.start('N', { tls });
+  const cwd = scratchDirectory();
+  for (const name of ['ca.crt', 'ca.p12']) copyFileSync(join(dirname(pki.node('N').ca), name), join(cwd, name));
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(ROOT, join(cwd, 'node_modules/aos2'));
+  const target = { address: 'N.A', listener: `127.0.0.1:${node.port}`, tls: Boolean(tls), origin: await node.http() };
   const [program, parameters] = await COMMANDS[client](snippetsFor(target)[client]);
   const env = { AOS2_PASSWORD: PASSWORD, LC_ALL: 'C.UTF-8' };
-  const { status, stdout, stderr } = await launch(program, parameters, { cwd: ROOT, env }).finished;
+  const { status, stdout, stderr } = await launch(program, parameters, { cwd, env }).finished;
   expect([status, stdout], stderr).toEqual([0, expect.stringContaining('Hello')]);
   await expect.poll(() => node.status().queues.filter(({ messages }) => messages > 0)).toEqual([]);
 });
