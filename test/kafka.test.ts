@@ -3,8 +3,8 @@ import { createServer } from 'node:net';
 import { compatibilityPartitioner, createRecordsBatch, Reader, readRecordsBatch } from '@platformatic/kafka';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { toMessage, toRecord } from '../node/connectors/kafka/mapping.ts';
-import { partitionOf } from '../node/connectors/kafka/partitioner.ts';
+import { toRecord } from '../node/connectors/kafka/outgoing.ts';
+import { hashOf } from '../node/connectors/kafka/partitioner.ts';
 import { Batch, batchesIn, encodeBatch, encodeRecord } from '../node/connectors/kafka/records.ts';
 import { stepsIn } from '../node/connectors/kafka/steps.ts';
 import { Draft, encodeMessage, readBody, readHead } from '../node/message/index.ts';
@@ -24,6 +24,12 @@ const plain = ({ key, value, headers }) => ({
   value,
   headers: headers.map(([name, value]) => [String(name), value]),
 });
+
+function partsOf({ bytes, spans }) {
+  const pairs = (items) => items.flatMap((item, at) => (at % 2 === 0 ? [[item, items[at + 1]]] : []));
+  const [key, value, ...rest] = pairs(spans).map(([start, end]) => (end < start ? null : bytes.subarray(start, end)));
+  return { key, value, headers: pairs(rest) };
+}
 
 function batchOf(firstOffset, ...values) {
   const encoded = values.map((value) => encodeRecord({ key: null, value: Buffer.from(value), headers: [] }));
@@ -45,7 +51,7 @@ describe('record batches', () => {
           timestamp: BigInt(1000 - index),
         }));
         const theirs = [...new Batch(createRecordsBatch(messages, { compression: codec }).buffer).records()];
-        expect(theirs.map(plain)).toEqual(given.map(plain));
+        expect(theirs.map(partsOf).map(plain)).toEqual(given.map(plain));
         expect(theirs.at(-1)).toMatchObject({ offset: given.length - 1, timestamp: 1001 - given.length });
       }),
       { numRuns: 30 },
@@ -71,8 +77,8 @@ describe('record batches', () => {
 
   it("go to the partition of the library's port of Java's hash", () => {
     fc.assert(
-      fc.property(bytes, fc.integer({ min: 1, max: 1000 }), (key, count) => {
-        expect(partitionOf(key, count)).toBe(compatibilityPartitioner({}, key) % count);
+      fc.property(bytes, (key) => {
+        expect(hashOf(key)).toBe(compatibilityPartitioner({}, key));
       }),
     );
   });
@@ -80,24 +86,50 @@ describe('record batches', () => {
 
 describe('the mapping', () => {
   const contentOf = (head, body) => Draft.parse(encodeMessage(head, body)).content;
-  const arriving = (given, origin = ORIGIN) =>
-    Draft.parse(toMessage({ ...given, offset: 3, timestamp: -1 }, origin)).content;
+  /** Checked as any sender's are, though the node takes the connector's word for the size of the head. */
+  const arriving = (given, origin = ORIGIN) => {
+    const steps = [...stepsIn(batchesIn(encodeBatch(given.map(encodeRecord), SEQUENCE, 'none')), [], 0, origin)];
+    return steps.slice(0, -1).map(({ incoming }) => {
+      const { content, headBytes } = Draft.parse(incoming.bytes);
+      expect(incoming.headBytes).toBe(headBytes);
+      return content;
+    });
+  };
 
-  it('gives a record back byte for byte', () => {
-    const headers = fc.uniqueArray(fc.tuple(fc.stringMatching(/^[A-Z]\w*$/), fc.option(bytes)), {
+  it('gives records back byte for byte', () => {
+    const value = fc.option(fc.oneof(bytes, fc.string({ unit: 'grapheme' }).map(Buffer.from)));
+    const headers = fc.uniqueArray(fc.tuple(fc.constantFrom('a', 'b', 'ab', 'я'), value), {
       selector: ([name]) => name,
     });
     fc.assert(
-      fc.property(record, headers, ({ key, value }, headers) => {
-        const given = { key, value, headers };
-        expect(encodeRecord(toRecord(arriving(given), undefined))).toEqual(encodeRecord(given));
+      fc.property(fc.array(fc.record({ key: value, value, headers }), { minLength: 1, size: 'medium' }), (given) => {
+        const back = arriving(given).map((content) => toRecord(content, undefined));
+        expect(back.map(encodeRecord)).toEqual(given.map(encodeRecord));
       }),
+      { numRuns: 30 },
     );
+  });
+
+  it('takes the last of several headers, and keeps as a property what no field can hold', () => {
+    const headers = [
+      ['a', '1'],
+      ['a', '2'],
+      ['message-id', 'x'],
+      ['message-id', 'y'],
+      ['content-type', 'я'],
+      ['kafka_key', 'k'],
+    ];
+    const { messageId, contentType, properties } = readHead(arriving([{ key: null, value: null, headers }])[0]);
+    expect([messageId, contentType]).toEqual(['y', undefined]);
+    expect([...properties].slice(3)).toEqual([
+      ['a', '2'],
+      ['content-type', 'я'],
+    ]);
   });
 
   it("makes a body text by its content type, and the record's own goes first", () => {
     const kindOf = (headers, contentType) => {
-      const content = arriving({ key: null, value: Buffer.from('<a/>'), headers }, { ...ORIGIN, contentType });
+      const [content] = arriving([{ key: null, value: Buffer.from('<a/>'), headers }], { ...ORIGIN, contentType });
       return readBody(content, readHead(content)).kind;
     };
     const stated = [['content-type', Buffer.from('image/png')]];

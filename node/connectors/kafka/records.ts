@@ -14,10 +14,17 @@ export interface KafkaRecord {
   readonly headers: readonly Header[];
 }
 
-export interface FetchedRecord extends KafkaRecord {
+/** Its parts are left where they are, as a buffer for each would take longer than storing it does. */
+export interface FetchedRecord {
   readonly offset: number;
   readonly timestamp: number;
+  readonly bytes: Buffer;
+  /** The start and end of the key, the value, and each header's name and value. One that is null ends before its start. */
+  readonly spans: readonly number[];
 }
+
+/** Places among the spans. */
+export const [KEY, VALUE, FIRST_HEADER] = [0, 2, 4] as const;
 
 export interface Sequence {
   readonly producerId: bigint;
@@ -114,9 +121,10 @@ function readSigned(input: ByteReader): number {
   return zigzag % 2 === 0 ? zigzag / 2 : -(zigzag + 1) / 2;
 }
 
-function readBytes(input: ByteReader): Buffer | null {
+function readSpan(input: ByteReader, spans: number[]): void {
   const length = readSigned(input);
-  return length < 0 ? null : input.raw(length);
+  const start = input.advance(Math.max(length, 0));
+  spans.push(start, start + length);
 }
 
 /** One batch of a fetch. Its records are read only when they are asked for. */
@@ -152,7 +160,7 @@ export class Batch {
     return this.bytes.readBigInt64BE(AT.producerId);
   }
 
-  /** Throws if the batch is damaged. Keys and values share memory with it. */
+  /** Throws if the batch is damaged. */
   *records(): Generator<FetchedRecord> {
     const { bytes, attributes } = this;
     if (crc32c(bytes.subarray(AT.attributes)) !== bytes.readUInt32BE(AT.crc)) throw new Error('its checksum is wrong');
@@ -165,12 +173,11 @@ export class Batch {
       input.u8();
       const timeDelta = readSigned(input);
       const offset = this.firstOffset + readSigned(input);
-      const [key, value] = [readBytes(input), readBytes(input)];
-      const headers: Header[] = [];
-      for (let count = readSigned(input); count > 0; count--) {
-        headers.push([input.text(Math.max(readSigned(input), 0)), readBytes(input)]);
-      }
-      yield { offset, timestamp: isAppendTime ? time : time + timeDelta, key, value, headers };
+      const spans: number[] = [];
+      readSpan(input, spans);
+      readSpan(input, spans);
+      for (let count = 2 * readSigned(input); count > 0; count--) readSpan(input, spans);
+      yield { offset, timestamp: isAppendTime ? time : time + timeDelta, bytes: input.bytes, spans };
     }
   }
 }

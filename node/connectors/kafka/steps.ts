@@ -1,6 +1,6 @@
 import { encodeMessage } from '../../message/index.ts';
 import type { Incoming } from '../kind.ts';
-import { type Origin, toMessage } from './mapping.ts';
+import { MessageWriter, type Origin } from './incoming.ts';
 import { type Batch, committedAmong } from './records.ts';
 import type { Fetched } from './requests.ts';
 
@@ -30,13 +30,14 @@ export function* stepsIn(
 ): Generator<Step> {
   const { topic, partition } = origin;
   const isCommitted = committedAmong(aborted);
+  const writer = new MessageWriter(origin);
   for (const batch of batches) {
     const { firstOffset, nextOffset, leaderEpoch } = batch;
     const place = [nextOffset, leaderEpoch] as const;
     try {
       for (const record of isCommitted(batch) ? batch.records() : []) {
         if (record.offset < from) continue;
-        yield { partition, place: [record.offset + 1, leaderEpoch], incoming: { bytes: toMessage(record, origin) } };
+        yield { partition, place: [record.offset + 1, leaderEpoch], incoming: writer.write(record) };
       }
       yield { partition, place };
     } catch (error) {

@@ -4,8 +4,8 @@ import { attempt as attempted, Refusal } from '../../message/index.ts';
 import type { Attempt, Outgoing, Target } from '../kind.ts';
 import { type Cluster, KafkaError, leaderOf, REFRESH_MS, type Topic } from './cluster.ts';
 import { doubtsOf, type Flight } from './doubts.ts';
-import { toRecord } from './mapping.ts';
-import { partitionOf } from './partitioner.ts';
+import { toRecord } from './outgoing.ts';
+import { hashOf } from './partitioner.ts';
 import { encodeBatch, encodeRecord, type Sequence } from './records.ts';
 import { produce } from './requests.ts';
 import { type TargetKeys, topicFault } from './schema.ts';
@@ -25,6 +25,7 @@ const STALE = ['OUT_OF_ORDER_SEQUENCE_NUMBER', 'UNKNOWN_PRODUCER_ID', 'INVALID_P
 interface Encoded {
   readonly outgoing: Outgoing;
   readonly record: Buffer;
+  readonly hash: number;
 }
 
 function isAmong(error: unknown, ids: readonly string[]): error is KafkaError {
@@ -45,6 +46,7 @@ export class KafkaTarget implements Target {
   private sequences: number[] = [];
   /** It shrinks to what the topic takes. */
   private batchBytes = BATCH_BYTES;
+  private sender = { from: '', hash: 0 };
   private sent: Promise<void> = Promise.resolve();
 
   static async open(cluster: Cluster, { name, target }: Remote, attempt: Attempt, timeoutMs: number): Promise<Target> {
@@ -75,23 +77,25 @@ export class KafkaTarget implements Target {
   close(): void {}
 
   /** Without a key, the sender chooses the partition, so that its messages stay in order. */
-  private prepare(outgoing: Outgoing): (Encoded & { readonly key: Buffer }) | undefined {
+  private prepare(outgoing: Outgoing): Encoded | undefined {
     const { content, copy, labelled } = outgoing;
     const made = attempted(() => toRecord(content, labelled ? copy : undefined, this.keys.keyProperty));
     if (made instanceof Refusal) return void outgoing.refuse(made.message, true);
     const record = encodeRecord(made);
     if (record.length > RECORD_BYTES_MAX)
       return void outgoing.refuse(`a record may take ${RECORD_BYTES_MAX} bytes`, true);
-    return { outgoing, record, key: made.key ?? Buffer.from(copy.label.fields.from) };
+    const { from } = copy.label.fields;
+    if (from !== this.sender.from) this.sender = { from, hash: hashOf(Buffer.from(from)) };
+    return { outgoing, record, hash: made.key ? hashOf(made.key) : this.sender.hash };
   }
 
-  private async write(prepared: readonly (Encoded & { readonly key: Buffer })[]): Promise<void> {
+  private async write(prepared: readonly Encoded[]): Promise<void> {
     await this.refresh();
     const doubts = doubtsOf(this.attempt.broker);
     const byPartition = new Map<number, Encoded[]>();
     for (const each of prepared) {
       if (doubts.size > 0 && (await this.wasWritten(each.outgoing))) continue;
-      const partition = partitionOf(each.key, this.topic.leaders.length);
+      const partition = each.hash % this.topic.leaders.length;
       const records = byPartition.get(partition);
       if (records) records.push(each);
       else byPartition.set(partition, [each]);
