@@ -1,5 +1,5 @@
 import { Button, Divider, Group, Stack, Text, TextInput } from '@mantine/core';
-import { Fragment, type ReactElement, type ReactNode, useEffect, useRef, useState } from 'react';
+import { Fragment, type ReactElement, type ReactNode, type SyntheticEvent, useEffect, useRef, useState } from 'react';
 import { ApiError, type Schemas, useAction } from '../api/index.ts';
 import { texts } from '../language/index.ts';
 import { useWho } from '../shell/index.ts';
@@ -7,7 +7,7 @@ import { Columns, Failure } from '../ui/index.ts';
 import { type Collection, type Entry, NAME_KEYS, nameOf, routesOf } from './collections.ts';
 import classes from './directory.module.css';
 import { Field, type Key } from './fields.tsx';
-import { isMoot, LAYOUTS, type Section, SUB_SUBSCRIBER, valueAt, withValue } from './layouts.ts';
+import { isMoot, LAYOUTS, type Layout, type Section, SUB_SUBSCRIBER, valueAt, withValue } from './layouts.ts';
 import { words } from './words.ts';
 
 const t = texts({
@@ -28,20 +28,15 @@ export interface Editing {
 }
 
 /** With a `tag`, it changes an entry that is there. */
-export function Form({
-  collection,
-  first,
-  tag,
-  onSaved,
-  onClose,
-}: Editing & { first: Entry; tag?: string }): ReactElement {
+export function Form(props: Editing & { first: Entry; tag?: string }): ReactElement {
+  const { collection, first, tag, onSaved, onClose } = props;
   const [draft, setDraft] = useState(first);
   const form = useRef<HTMLFormElement>(null);
   const { mutate, error, isPending } = useAction(routesOf(collection)[tag ? 'put' : 'create']);
   const layout = useWho().kind === 'subscriber' ? SUB_SUBSCRIBER : LAYOUTS[collection];
-  const nameKey = NAME_KEYS[collection];
+  const nameKey = tag ? undefined : NAME_KEYS[collection];
   const keys = Object.values(layout).flat();
-  const shown = [nameKey, ...keys.filter((key) => !isMoot(draft, key))];
+  const shown = [nameKey ?? [], keys.filter((key) => !isMoot(draft, key))].flat();
   const problems = error instanceof ApiError ? error.problems : [];
   const isExplained = problems.length > 0 && problems.every((problem) => shown.some((key) => concerns(problem, key)));
   useEffect(() => {
@@ -49,61 +44,18 @@ export function Form({
     faulty?.focus();
     faulty?.scrollIntoView({ block: 'center' });
   }, [error]);
-  const fieldOf = (key: Key): ReactNode =>
-    shown.includes(key) && (
-      <Field
-        key={key}
-        name={key}
-        isNew={!tag}
-        hasCertificate={keys.includes('certificate') && draft.certificate === true}
-        value={valueAt(draft, key)}
-        error={faultsOf(problems, draft, key)}
-        onChange={(value) => setDraft(withValue(draft, key, value))}
-      />
-    );
-  const save = (): void => {
+  const save = (event: SyntheticEvent): void => {
+    event.preventDefault();
     const entry = keys.reduce((rest, key) => (shown.includes(key) ? rest : withValue(rest, key, undefined)), draft);
-    mutate(
-      {
-        params: { address: nameOf(collection, first) },
-        body: entry as Schemas['SubscriberInput'],
-        headers: tag ? { 'If-Match': tag } : {},
-      },
-      { onSuccess: () => onSaved(entry, collection) },
-    );
+    const request = { params: { address: nameOf(collection, first) }, body: entry as Schemas['SubscriberInput'] };
+    mutate({ ...request, headers: tag ? { 'If-Match': tag } : {} }, { onSuccess: () => onSaved(entry, collection) });
   };
   return (
-    <form
-      ref={form}
-      className={classes.form}
-      onSubmit={(event) => {
-        event.preventDefault();
-        save();
-      }}
-    >
+    <form ref={form} className={classes.form} onSubmit={save}>
       <Stack gap="sm">
-        {!tag && (
-          <TextInput
-            label={words.keys[nameKey]}
-            required
-            data-autofocus
-            autoComplete="off"
-            spellCheck={false}
-            value={nameOf(collection, draft)}
-            error={faultsOf(problems, draft, nameKey)}
-            onChange={({ currentTarget }) => setDraft(withValue(draft, nameKey, currentTarget.value))}
-          />
-        )}
-        {(Object.entries(layout) as [Section, Key[]][]).map(([section, each]) => (
-          <Fragment key={section}>
-            {section !== 'main' && <Divider mt="xs" label={t.sections[section]} labelPosition="left" />}
-            {section === 'queue' ? <Columns minWidth={170}>{each.map(fieldOf)}</Columns> : each.map(fieldOf)}
-          </Fragment>
-        ))}
+        <Fields layout={layout} nameKey={nameKey} draft={draft} problems={problems} onChange={setDraft} />
         <Stack gap="xs" className={classes.footer}>
-          {(!isExplained || (tag && problems.some((problem) => concerns(problem, nameKey)))) && (
-            <Failure error={error} />
-          )}
+          {!isExplained && <Failure error={error} />}
           <Group gap="xs" justify="flex-end">
             {tag && layout.login && (
               <Text c="dimmed" size="xs" flex={1}>
@@ -120,6 +72,52 @@ export function Form({
         </Stack>
       </Stack>
     </form>
+  );
+}
+
+interface FieldsProps {
+  layout: Layout;
+  /** Only a new entry can be given its name. */
+  nameKey: Key | undefined;
+  draft: Entry;
+  problems: readonly Problem[];
+  onChange(draft: Entry): void;
+}
+
+function Fields({ layout, nameKey, draft, problems, onChange }: FieldsProps): ReactElement {
+  const fieldOf = (key: Key): ReactNode =>
+    !isMoot(draft, key) && (
+      <Field
+        key={key}
+        name={key}
+        isNew={nameKey !== undefined}
+        hasCertificate={layout !== SUB_SUBSCRIBER && draft.certificate === true}
+        value={valueAt(draft, key)}
+        error={faultsOf(problems, draft, key)}
+        onChange={(value) => onChange(withValue(draft, key, value))}
+      />
+    );
+  return (
+    <>
+      {nameKey && (
+        <TextInput
+          label={words.keys[nameKey]}
+          required
+          data-autofocus
+          autoComplete="off"
+          spellCheck={false}
+          value={String(valueAt(draft, nameKey))}
+          error={faultsOf(problems, draft, nameKey)}
+          onChange={({ currentTarget }) => onChange(withValue(draft, nameKey, currentTarget.value))}
+        />
+      )}
+      {(Object.entries(layout) as [Section, Key[]][]).map(([section, keys]) => (
+        <Fragment key={section}>
+          {section !== 'main' && <Divider mt="xs" label={t.sections[section]} labelPosition="left" />}
+          {section === 'queue' ? <Columns minWidth={170}>{keys.map(fieldOf)}</Columns> : keys.map(fieldOf)}
+        </Fragment>
+      ))}
+    </>
   );
 }
 

@@ -11,6 +11,7 @@ const t = texts({
     move: 'Move',
     title: (address: string) => `Move ${address} to another node`,
     to: 'New home',
+    homes: 'The node of your login, or one below it. For any other, log in above both homes.',
     loss: 'It keeps its address, secrets and waiting messages. It is disconnected, and must then connect to the new node. Its rights to the queues and topics of others, its REST pushes, refresh tokens and dead letters stay behind. A move cannot be called off.',
     moving: (to: string, count: number) => `It is moving to ${to}, with ${plural(count, 'message', 'messages')} to go.`,
     settled: 'It lives at',
@@ -20,6 +21,7 @@ const t = texts({
     move: 'Перенести',
     title: (address) => `Перенос ${address} на другой узел`,
     to: 'Новый узел',
+    homes: 'Узел, на который вы вошли, или нижестоящий. Для любого другого войдите на узел выше обоих.',
     loss: 'Адрес, пароли и ожидающие сообщения сохранятся. Абонент будет отключён и должен подключиться к новому узлу. Права на чужие очереди и темы, доставка REST push, токены обновления и недоставленные не переносятся. Отменить перенос нельзя.',
     moving: (to, count) => `Идёт перенос на ${to}, в очереди ${plural(count, 'сообщение', 'сообщения', 'сообщений')}.`,
     settled: 'Абонент находится на узле',
@@ -54,6 +56,7 @@ function Homes(): ReactElement {
         <NativeSelect
           name="to"
           label={t.to}
+          description={t.homes}
           required
           data={['', ...namesOf(tree).filter((node) => node.toUpperCase() !== here)]}
         />

@@ -125,7 +125,7 @@ export const words = texts({
       login: 'Логин',
       password: 'Пароль',
       ldap: 'Проверять пароль в LDAP',
-      certificate: 'Разрешить вход по сертификату',
+      certificate: 'Вход по сертификату',
       fingerprints: 'Отпечатки сертификатов',
       owner: 'Владелец',
       contacts: 'Контакты',

@@ -60,15 +60,6 @@ export default function Compose(): ReactElement {
     };
     mutate({ query: { ...query, fileName: kind === 'text' ? undefined : file?.name }, body }, { onSuccess });
   };
-  const line = (key: Line, rest: TextInputProps = {}): ReactElement => (
-    <TextInput
-      label={words[key]}
-      spellCheck={false}
-      value={draft[key]}
-      onChange={({ currentTarget }) => change({ [key]: currentTarget.value })}
-      {...rest}
-    />
-  );
   return (
     <Page title={titles.compose}>
       <form
@@ -79,29 +70,7 @@ export default function Compose(): ReactElement {
         }}
       >
         <Panel>
-          {line('to', { required: true, description: t.recipients })}
-          <Columns minWidth={220}>
-            {line('type')}
-            {line('replyTo')}
-            {line('correlationId')}
-          </Columns>
-          <Radio.Group label={t.kind} value={kind} onChange={(value) => change({ kind: value })}>
-            <Group mt={4}>
-              <Radio value="text" label={t.text} />
-              <Radio value="file" label={words.file} />
-            </Group>
-          </Radio.Group>
-          {kind === 'text' ? (
-            <Textarea
-              aria-label={t.text}
-              rows={12}
-              resize="vertical"
-              value={text}
-              onChange={({ currentTarget }) => change({ text: currentTarget.value })}
-            />
-          ) : (
-            <FilePicker file={file} onChange={(picked) => change({ file: picked })} />
-          )}
+          <Fields draft={draft} change={change} />
           {isTooLarge && <Input.Error role="alert">{t.large(formatBytes(BODY_BYTES_MAX))}</Input.Error>}
           <Failure error={error} />
           <Group>
@@ -118,5 +87,45 @@ export default function Compose(): ReactElement {
         </Panel>
       </form>
     </Page>
+  );
+}
+
+function Fields({ draft, change }: { draft: Draft; change(keys: Partial<Draft>): void }): ReactElement {
+  const { kind, text, file } = draft;
+  const line = (key: Line, rest: TextInputProps = {}): ReactElement => (
+    <TextInput
+      label={words[key]}
+      spellCheck={false}
+      value={draft[key]}
+      onChange={({ currentTarget }) => change({ [key]: currentTarget.value })}
+      {...rest}
+    />
+  );
+  return (
+    <>
+      {line('to', { required: true, description: t.recipients })}
+      <Columns minWidth={220}>
+        {line('type')}
+        {line('replyTo')}
+        {line('correlationId')}
+      </Columns>
+      <Radio.Group label={t.kind} value={kind} onChange={(value) => change({ kind: value })}>
+        <Group mt={4}>
+          <Radio value="text" label={t.text} />
+          <Radio value="file" label={words.file} />
+        </Group>
+      </Radio.Group>
+      {kind === 'text' ? (
+        <Textarea
+          aria-label={t.text}
+          rows={12}
+          resize="vertical"
+          value={text}
+          onChange={({ currentTarget }) => change({ text: currentTarget.value })}
+        />
+      ) : (
+        <FilePicker file={file} onChange={(picked) => change({ file: picked })} />
+      )}
+    </>
   );
 }

@@ -128,7 +128,7 @@ function Body({ letter: { content } }: { letter: Letter }): ReactElement {
 
 function Envelope({ letter }: { letter: Letter }): ReactElement {
   const { id, from, to, via, path, type, notice, reason, bytes, queuedAt, expiresAt, content } = letter;
-  const properties = content?.properties ?? [];
+  const properties = content?.properties.filter(({ name }) => name !== 'stmq_dedup_id') ?? [];
   return (
     <Columns>
       <Panel title={t.envelope}>

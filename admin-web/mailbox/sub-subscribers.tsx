@@ -11,13 +11,13 @@ import { titles } from './pages.ts';
 const t = texts({
   en: {
     about:
-      'Addresses below your own, each with its own password and inbox, and at most your rights. You cannot read their messages.',
+      'Addresses below your own, each with its own password and inbox, and at most your rights. Their messages no longer come to you.',
     empty: 'You have made none',
     actions: 'Actions',
   },
   ru: {
     about:
-      'Адреса внутри вашего, каждый со своим паролем и входящими, с правами не шире ваших. Их сообщения вам недоступны.',
+      'Адреса внутри вашего, каждый со своим паролем и входящими, с правами не шире ваших. Их сообщения больше не приходят вам.',
     empty: 'Вы пока никого не создали',
     actions: 'Действия',
   },
