@@ -29,6 +29,8 @@ const LISTS = [
   '/api/subscribers?limit=1000',
   '/api/subscribers?search=s4199',
   '/api/subscribers?branch=BENCH.ALL.B69',
+  '/api/hierarchy?branch=BENCH.ALL',
+  '/api/hierarchy?search=s4199',
   '/api/backlogs',
   '/api/backlogs?search=s4199',
   '/api/audit',
