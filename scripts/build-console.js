@@ -9,7 +9,9 @@ const SOURCES = join(ROOT, 'admin-web');
 const BUNDLE = join(ROOT, 'dist/admin-web');
 const MARK = 'sources.sha256';
 
-const hash = createHash('sha256').update(readFileSync(join(ROOT, 'package-lock.json')));
+const hash = createHash('sha256');
+for (const name of ['package-lock.json', 'node/message/code-page-tables.ts'])
+  hash.update(readFileSync(join(ROOT, name)));
 for (const name of readdirSync(SOURCES, { recursive: true, encoding: 'utf8' }).sort()) {
   const path = join(SOURCES, name);
   if (statSync(path).isFile() && !name.endsWith('.d.ts')) hash.update(name).update(readFileSync(path));

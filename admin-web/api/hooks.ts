@@ -14,7 +14,11 @@ import { type Answer, answerOf, api, type Given, type Request, type RouteName, r
 
 export const LIVE_MS = 3000;
 
+/** For a reading that the audit records: it is not repeated unasked, and not kept once it is out of sight. */
+export const ONCE = { staleTime: 'static', gcTime: 0 } as const;
+
 export interface Reading {
+  once?: boolean;
   /** Reads again every few seconds while the tab is in sight. */
   live?: boolean;
   enabled?: boolean;
@@ -37,8 +41,13 @@ export interface Pages<Each> {
   refetch(): void;
 }
 
-function optionsOf({ live, enabled, keep }: Reading) {
-  return { enabled, refetchInterval: live ? LIVE_MS : undefined, placeholderData: keep ? keepPreviousData : undefined };
+function optionsOf({ once, live, enabled, keep }: Reading) {
+  return {
+    ...(once && ONCE),
+    enabled,
+    refetchInterval: live ? LIVE_MS : undefined,
+    placeholderData: keep ? keepPreviousData : undefined,
+  };
 }
 
 /** Reads a route at the picked node. */

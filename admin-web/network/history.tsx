@@ -52,16 +52,16 @@ function stepsOf({ series, stepMs }: History, missing: 0 | null) {
   return { times, values, rates };
 }
 
-function chartsOf(history: History, isLink: boolean): ChartProps[] {
-  const { times, values, rates } = stepsOf(history, isLink ? 0 : null);
+function chartsOf(history: History, isPart: boolean): ChartProps[] {
+  const { times, values, rates } = stepsOf(history, isPart ? 0 : null);
   const mean = (totalMs: number, count: number): number | null => (count > 0 ? totalMs / count : null);
   return [
     {
       label: t.rate,
       times,
       series: [
-        { label: isLink ? t.received : t.accepted, values: rates('received'), color: 'blue' },
-        { label: isLink ? t.sent : t.passedOn, values: rates('sent'), color: 'green' },
+        { label: isPart ? t.received : t.accepted, values: rates('received'), color: 'blue' },
+        { label: isPart ? t.sent : t.passedOn, values: rates('sent'), color: 'green' },
         { label: t.failed, values: rates('failed'), color: 'red' },
       ],
     },
@@ -76,24 +76,33 @@ function chartsOf(history: History, isLink: boolean): ChartProps[] {
       format: formatDuration,
       series: [
         { label: t.deliveryWait, values: values(({ waitedMs, waits }) => mean(waitedMs, waits)) },
-        ...(isLink ? [] : [{ label: t.commit, values: values(({ commitMs, commits }) => mean(commitMs, commits)) }]),
+        ...(isPart ? [] : [{ label: t.commit, values: values(({ commitMs, commits }) => mean(commitMs, commits)) }]),
       ],
     },
   ];
 }
 
-/** Of the picked node, or of one of its links. */
-export function HistoryCharts({ link }: { link?: string }): ReactElement {
+/** Of the picked node, or of one of its links or queues. */
+export function HistoryCharts({
+  link,
+  queue,
+}: {
+  link?: string;
+  queue?: { kind: string; name: string };
+}): ReactElement {
   const query = useApi(
     'GET /api/history',
-    { query: { kind: link ? 'link' : 'node', name: link, since: useSince() } },
+    { query: { kind: queue ? 'queue' : link ? 'link' : 'node', name: queue?.name ?? link, since: useSince() } },
     { keep: true },
   );
   return (
     <Loaded query={query}>
       {(history) => (
         <Columns minWidth={340}>
-          {chartsOf(history, link !== undefined).map((chart) => (
+          {chartsOf(
+            { ...history, series: history.series.filter(({ qualifier }) => !queue || qualifier === queue.kind) },
+            (queue ?? link) !== undefined,
+          ).map((chart) => (
             <Panel key={chart.label} title={chart.label}>
               <Chart {...chart} />
             </Panel>

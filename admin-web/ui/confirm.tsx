@@ -11,6 +11,8 @@ interface Question {
   loss: ReactNode;
   /** The verb on the button. */
   action: string;
+  /** Red, unless nothing is destroyed. */
+  color?: 'red' | 'blue';
   /** The dialog closes on success, and shows a failure. */
   onConfirm(): Promise<unknown>;
   children?: ReactNode;
@@ -21,6 +23,7 @@ export function Confirm({
   title,
   loss,
   action,
+  color = 'red',
   onConfirm,
   onClose,
   children,
@@ -38,7 +41,7 @@ export function Confirm({
           <Button variant="default" onClick={onClose} data-autofocus>
             {t.cancel}
           </Button>
-          <Button color="red" loading={isPending} onClick={() => mutate()}>
+          <Button color={color} loading={isPending} onClick={() => mutate()}>
             {action}
           </Button>
         </Group>
