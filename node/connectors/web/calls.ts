@@ -3,7 +3,7 @@ import { addressKey, type Head } from '../../message/index.ts';
 import { badRequest, liesUnder, percentEncoded, rawBytes, representBody } from '../../rest/index.ts';
 import type { Outgoing } from '../kind.ts';
 import { ACTION, CALLED } from './header-rules.ts';
-import { giveHeaders, headerOf, textOf } from './headers.ts';
+import { giveHeaders, headerOf, type Passed, textOf } from './headers.ts';
 import { envelopeBytes } from './respond.ts';
 import * as soap from './soap.ts';
 import { termsOf } from './terms.ts';
@@ -33,7 +33,7 @@ export class Calls {
   private readonly key: string;
   private readonly own: readonly string[];
   /** What a message may set: none that the administrator has. */
-  private readonly passed: readonly string[];
+  private readonly passed: readonly Passed[];
 
   constructor(service: ServiceDefinition) {
     const { user, password = '', token, tokenHeader, headers = {} } = service;
@@ -45,7 +45,7 @@ export class Calls {
     this.url = new URL(service.url as string);
     this.key = addressKey(service.address as string);
     this.own = [...own].flatMap(([name, value]) => [name, rawBytes(value) as string]);
-    this.passed = termsOf(service).requestHeaders.filter((name) => !own.has(name));
+    this.passed = termsOf(service).requestHeaders.filter(([name]) => !own.has(name));
   }
 
   /** Throws an `HttpError` or a refusal, which does not quote the message, if that can never be sent. */

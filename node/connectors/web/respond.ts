@@ -10,7 +10,7 @@ import {
   STALLED_MS_MAX,
   transmit,
 } from '../../rest/index.ts';
-import { giveHeaders, headerOf, textOf } from './headers.ts';
+import { giveHeaders, headerOf, type Passed, textOf } from './headers.ts';
 import type { Reply } from './replies.ts';
 import {
   contentTypeOf,
@@ -29,7 +29,7 @@ export interface Manner {
   readonly presenter: Presenter;
   readonly soap: SoapVersion | undefined;
   /** The headers that the reply may set. */
-  readonly headers: readonly string[];
+  readonly headers: readonly Passed[];
 }
 
 interface Answer extends Representation {
