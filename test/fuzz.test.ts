@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { decodeHello, encodeGreeting } from '../node/links/wire.ts';
 import { fuzzParser, TARGETS } from './fuzz/parsers.ts';
 import { Random } from './fuzz/random.ts';
 import { fuzzSockets } from './fuzz/sockets.ts';
@@ -6,6 +7,11 @@ import { seed } from './kit/property-seed.ts';
 
 test.each(Object.entries(TARGETS))('spoilt %s are read or refused', (_, target) => {
   expect(fuzzParser(target, new Random(seed), (inputs) => inputs < 1000).read).toBeGreaterThan(50);
+});
+
+test('a hello whose versions are no numbers is refused', () => {
+  const hello = encodeGreeting({ versions: [{ toString: 0 }] });
+  expect(() => decodeHello(hello)).toThrow('does not speak the link protocol');
 });
 
 test('a fault and a refusal are told apart', () => {

@@ -6,7 +6,15 @@ import { AMQP_HEADER, SASL_HEADER } from '../../node/amqp/transport.ts';
 import { Packet } from '../../node/artemis/packets.ts';
 import { CHANNEL_NAME } from '../../node/links/channel-links.ts';
 import { encodeGreeting, writeHop } from '../../node/links/wire.ts';
-import { ByteWriter, Descriptor, Encoder, writeHeader, writeOwnSections } from '../../node/message/index.ts';
+import {
+  ByteWriter,
+  Code,
+  Descriptor,
+  Encoder,
+  encodeHead,
+  writeHeader,
+  writeOwnSections,
+} from '../../node/message/index.ts';
 import { DKOI, digits, writeFrame } from '../../stdp/frames.ts';
 import { BYTES, head, i32, i64, join, packet, SESSION, sessionRequest, simple, string } from '../core/raw-core.ts';
 import { PASSWORD, range } from '../kit/client.ts';
@@ -55,14 +63,19 @@ const transfer = (handle, id, payload, more = false, state = null) => [
 ];
 const target = (address) => encoded(terminus(Descriptor.target, address));
 
-function amqpConnection(random, user, frames) {
+function amqpConnection(random, user, frames, isSpoilt = true) {
   const opening = [
     [Descriptor.open, [`c${random.below(9)}`, null, uint(random.pick([512, 65_536])), null, uint(30_000)]],
     [Descriptor.begin, [null, uint(0), uint(1000), uint(1000)]],
   ];
   const login = amqpFrame(random, saslInit('PLAIN', `\0${user}\0${PASSWORD}`), false);
   const all = [...opening, ...frames, [Descriptor.end, []], [Descriptor.close, []]];
-  return [SASL_HEADER, login, AMQP_HEADER, ...spoil(random, all, amqpFrame)];
+  return [
+    SASL_HEADER,
+    login,
+    AMQP_HEADER,
+    ...(isSpoilt ? spoil(random, all, amqpFrame) : all.map((each) => amqpFrame(random, each, false))),
+  ];
 }
 
 function amqp(random) {
@@ -149,6 +162,35 @@ function link(random, lane) {
     attach(CHANNEL_NAME, 1, false, null, target('N')),
     ...range(3).map((index) => transfer(1, 4 + index, callPart(random, index))),
   ]);
+}
+
+/** A body that goes into a blob, in one or two sections and with a footer. Only the bytes around its bulk are spoilt. */
+export function large(random) {
+  const spoilt = (bytes) => (random.oneIn(4) ? random.mutate(bytes) : bytes);
+  const bulk = Buffer.alloc(2 ** 20 + random.below(3) * 50_000, random.pick([0, 0x40, 0x61, 0xff]));
+  if (random.oneIn(3)) {
+    const start = random.pick([join(1, i32(bulk.length)), i32(bulk.length), Buffer.alloc(0)]);
+    const chunk = (bytes, more) =>
+      packet(Packet.sendChunk, SESSION, i32(bytes.length), bytes, more ? 1 : [0, i64(9)], 1, i64(1), i32(0));
+    const begin = packet(Packet.sendLarge, SESSION, spoilt(head(READERS, random.below(7))));
+    const chunks = [chunk(spoilt(start), true), chunk(bulk, true), chunk(random.bytes(1), false)];
+    return [Buffer.from('ARTEMIS'), sessionRequest('N.A'), begin, ...chunks, packet(Packet.close, SESSION)];
+  }
+  const [descriptor, code] = random.pick([
+    [Descriptor.data, Code.binary8],
+    [Descriptor.amqpValue, Code.string8],
+  ]);
+  const start = encodeHead({}, random.pick([undefined, 'text', 'bytes', 'map']))
+    .descriptor(descriptor)
+    .sized(code, bulk.length);
+  const end = new Encoder();
+  if (descriptor === Descriptor.data && random.oneIn(2)) end.descriptor(descriptor).binary(random.bytes(9));
+  if (random.oneIn(2)) end.close(end.map(Descriptor.footer), 0);
+  const whole = Buffer.concat([spoilt(start.view()), bulk, spoilt(end.view())]);
+  const transfers = range(6).map((index) =>
+    transfer(0, 0, whole.subarray(index * 200_000, index < 5 ? (index + 1) * 200_000 : undefined), index < 5),
+  );
+  return amqpConnection(random, 'N.A', [attach('out', 0, false, null, target(READERS)), ...transfers], false);
 }
 
 function login(random) {

@@ -7,7 +7,7 @@ import { Client, PASSWORD, range } from '../kit/client.ts';
 import { SpawnedNode } from '../kit/processes.ts';
 import { NODE_ID, Terminal } from '../kit/stdp-terminal.ts';
 import { httpAs } from '../rest-kit.ts';
-import { APP_ID, CONVERSATIONS, READERS, terminalId } from './conversations.ts';
+import { APP_ID, CONVERSATIONS, large, READERS, terminalId } from './conversations.ts';
 
 const LANES = 12;
 const HANG_MS = 30_000;
@@ -75,6 +75,7 @@ export async function fuzzSockets(random, goesOn) {
   const catchUp = await startReaders(node, stdpPort);
   const probe = await Client.connect(node.amqpPort, 'N.PROBE');
   const counts = Object.fromEntries(Object.keys(CONVERSATIONS).map((kind) => [kind, 0]));
+  counts.large = 0;
   const faults = () =>
     node
       .log()
@@ -92,7 +93,8 @@ export async function fuzzSockets(random, goesOn) {
           return converse(kind === 'stdp' ? stdpPort : node.amqpPort, from, make(random, lane));
         }),
       );
-      await Promise.all(talks);
+      await Promise.all([...talks, converse(node.amqpPort, '127.0.0.1', large(random))]);
+      counts.large++;
       await catchUp();
       await probe.send('N.PROBE', rounds);
       expect(residentMb(node.process.child.pid).now).toBeLessThan(RESIDENT_MB_MAX);
