@@ -26,10 +26,11 @@ const options = new Command('npm run chaos --')
 
 await conclude(async () => {
   const { seed, faults, messages } = options;
-  const tree = new Tree('chaos', { seed, rate: Math.max(RATE_MIN, messages / (faults * SECONDS_PER_FAULT)) });
+  const rate = Math.max(RATE_MIN, messages / (faults * SECONDS_PER_FAULT));
+  const tree = new Tree('chaos', { seed, rate, backlog: true });
   const storm = new Storm(tree, options);
   const progress = (): void => {
-    const counts = `${figure(tree.total('confirmations'))} confirmed, ${figure(tree.total('deliveries'))} deliveries`;
+    const counts = `${figure(tree.confirmations)} confirmed, ${figure(tree.deliveries)} deliveries`;
     console.log(`${figure(process.uptime())} s: ${figure(storm.struck)} faults, ${counts}`);
   };
   console.log(`Seed ${seed}, in ${tree.directory}`);

@@ -79,7 +79,7 @@ export class Storm {
   }
 
   private sent(messages: number): Promise<void> {
-    const confirmed = (): number => this.tree.total('confirmations');
+    const confirmed = (): number => this.tree.confirmations;
     return until(`${Math.round(messages)} messages are confirmed`, () => confirmed() >= messages, confirmed);
   }
 

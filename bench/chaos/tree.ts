@@ -2,28 +2,21 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CACHE } from '../paths.ts';
 import { sum } from '../statistics.ts';
-import { AmqpClient } from './clients/amqp.ts';
-import type { Client, Party } from './clients/client.ts';
-import { CoreClients } from './clients/core.ts';
 import type { Assignment } from './clients/records.ts';
-import { RestClient } from './clients/rest.ts';
-import { StdpClient } from './clients/stdp.ts';
+import { type Command, Crowd, coreClients, NODE_CLIENTS } from './crowd.ts';
 import { LANES, NODES, parentOf, SLEEPER, SUBSCRIBERS, type Subscriber } from './layout.ts';
 import { PASSWORD } from './postgres.ts';
 import { Site } from './site.ts';
 import { until } from './waiting.ts';
 
-const CLIENTS = {
-  amqp: { listener: 'amqp', Client: AmqpClient },
-  core: { listener: 'amqp', Client: undefined },
-  rest: { listener: 'http', Client: RestClient },
-  stdp: { listener: 'stdp', Client: StdpClient },
-} as const;
+const LISTENERS = { amqp: 'amqp', core: 'amqp', rest: 'http', stdp: 'stdp' } as const;
 
 export interface Traffic {
   readonly seed: string;
   /** Messages a second, from all senders together. */
   readonly rate: number;
+  /** Whether one subscriber's backlog is to grow until the end. */
+  readonly backlog: boolean;
 }
 
 /** The nodes of the layout as real processes, with all their subscribers. */
@@ -32,7 +25,7 @@ export class Tree {
   readonly histories: string;
   readonly sites: Site[] = [];
   private readonly traffic: Traffic;
-  private readonly parties = new Map<string, Party>();
+  private readonly crowds: Crowd[] = [];
 
   constructor(purpose: string, traffic: Traffic) {
     mkdirSync(CACHE, { recursive: true });
@@ -47,8 +40,12 @@ export class Tree {
     return this.sites.find((site) => site.name === name) as Site;
   }
 
-  total(count: 'confirmations' | 'deliveries'): number {
-    return sum([...this.parties.values()].map(({ progress }) => progress[count]));
+  get confirmations(): number {
+    return sum(this.crowds.flatMap(({ progress }) => Object.values(progress.confirmations)));
+  }
+
+  get deliveries(): number {
+    return sum(this.crowds.map(({ progress }) => progress.deliveries));
   }
 
   /** `keys` are added to every node's config. */
@@ -56,38 +53,24 @@ export class Tree {
     for (const node of NODES) this.sites.push(await Site.at(this.directory, node));
     const starts = await Promise.allSettled(this.sites.map((site) => site.start(this.site(parentOf(site.name)), keys)));
     for (const start of starts) if (start.status === 'rejected') throw start.reason;
-    const javaSubscribers = SUBSCRIBERS.filter(({ protocol }) => protocol === 'core');
-    const assignments = await Promise.all(javaSubscribers.map((subscriber) => this.assign(subscriber)));
-    const core = await CoreClients.start(assignments, join(this.directory, 'core-clients.log'));
-    this.parties.set('core', core);
-    await until('the Core clients send', () => core.progress.confirmations > 0);
-    for (const subscriber of SUBSCRIBERS) await this.join(subscriber);
-  }
-
-  /** Starts a subscriber, unless it is one of the JVM's or has been started. */
-  async join(subscriber: Subscriber): Promise<void> {
-    const { Client } = CLIENTS[subscriber.protocol];
-    if (!Client || this.parties.has(subscriber.address)) return;
-    const client: Client = new Client(await this.assign(subscriber));
-    this.parties.set(subscriber.address, client);
-    client.start();
+    const speaksCore = ({ protocol }: Subscriber): boolean => protocol === 'core';
+    await this.gather('core-clients', await coreClients(), SUBSCRIBERS.filter(speaksCore));
+    await this.gather('clients', NODE_CLIENTS, [...SUBSCRIBERS.filter((each) => !speaksCore(each)), SLEEPER]);
   }
 
   /** Waits until the node has confirmed more than can have been on its way to the sender. */
   async serves({ name }: Site): Promise<void> {
-    const sender = this.parties.get(`${name}.AMQP`) as Party;
+    const confirmed = (): number => sum(this.crowds.map(({ progress }) => progress.confirmations[`${name}.AMQP`] ?? 0));
     for (let round = 0; round < 2; round++) {
-      const before = sender.progress.confirmations;
-      await until(`${name} confirms messages`, () => sender.progress.confirmations > before);
+      const before = confirmed();
+      await until(`${name} confirms messages`, () => confirmed() > before);
     }
   }
 
   /** Has everything confirmed and delivered. Returns what the nodes say went wrong. */
   async drain(): Promise<string[]> {
-    await this.join(SLEEPER);
-    const parties = [...this.parties.values()];
-    for (const party of parties) party.stopComposing();
-    await until('every send is confirmed', () => parties.every(({ progress }) => progress.finished));
+    for (const crowd of this.crowds) crowd.stopComposing();
+    await until('every send is confirmed', () => this.crowds.every(({ progress }) => progress.finished));
     // Nodes are asked one after another, so a single round could miss a message that is moving between them.
     const isEmpty = async (): Promise<boolean> => {
       for (const site of [...this.sites, ...this.sites, ...this.sites]) {
@@ -96,7 +79,7 @@ export class Tree {
       }
       return true;
     };
-    await until('the queues are empty', isEmpty, () => this.total('deliveries'));
+    await until('the queues are empty', isEmpty, () => this.deliveries);
     const statuses = await Promise.all(this.sites.map(async (site) => (await site.active()).status));
     return statuses.flatMap(({ node, queues, events }) => [
       ...queues.filter(({ messages }) => messages > 0).map(({ name, messages }) => `${node}: ${messages} in ${name}`),
@@ -105,7 +88,7 @@ export class Tree {
   }
 
   async stop(): Promise<void> {
-    await Promise.all([...this.parties.values()].map((party) => party.close()));
+    await Promise.all(this.crowds.map((crowd) => crowd.close()));
     await Promise.all(this.sites.map((site) => site.stop()));
   }
 
@@ -113,11 +96,20 @@ export class Tree {
     rmSync(this.directory, { recursive: true, force: true, maxRetries: 10 });
   }
 
+  private async gather(name: string, command: Command, subscribers: readonly Subscriber[]): Promise<void> {
+    const assignments = await Promise.all(subscribers.map((subscriber) => this.assign(subscriber)));
+    const crowd = new Crowd(command, assignments, join(this.directory, `${name}.log`));
+    this.crowds.push(crowd);
+    await until(`the ${name} receive`, () => crowd.progress.deliveries > 0);
+  }
+
   private async assign({ address, node, protocol, share }: Subscriber): Promise<Assignment> {
-    const { listener } = CLIENTS[protocol];
+    const listener = LISTENERS[protocol];
     return {
       address,
+      protocol,
       password: PASSWORD,
+      sleeps: this.traffic.backlog && address === SLEEPER.address,
       seed: this.traffic.seed,
       folder: this.histories,
       rate: share * this.traffic.rate,

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { check } from '../chaos/checker/check.ts';
 import { Dice } from '../chaos/dice.ts';
-import { SLEEPER } from '../chaos/layout.ts';
 import { figure, printTable, printVerdict } from '../chaos/report.ts';
 import type { Site } from '../chaos/site.ts';
 import { Tree } from '../chaos/tree.ts';
@@ -36,7 +35,7 @@ async function sample({ name, members, database }: Site, file: string): Promise<
   const note = (what: string, kind: 'memory' | 'disk' | undefined, value: unknown): void => {
     const key = `${name}: ${what}`;
     series.set(key, { kind, values: [...(series.get(key)?.values ?? []), Number(value)] });
-    appendFileSync(file, `${Math.round(process.uptime())},${key},${Number(value).toFixed(1)}\n`);
+    appendFileSync(file, `${Math.round(process.uptime())},"${key}",${Number(value).toFixed(1)}\n`);
   };
   const server = family(database.postmaster());
   for (const [index, member] of members.entries()) {
@@ -46,13 +45,12 @@ async function sample({ name, members, database }: Site, file: string): Promise<
   note('memory of PostgreSQL, without its shared buffers', 'memory', anonymousMb(server));
   const [disk] = await database.query<Record<'tablesMb' | 'idsMb' | 'walMb', string>>(DISK_USE);
   note('tables', 'disk', disk?.tablesMb);
-  note('write-ahead log', 'disk', disk?.walMb);
-  note('duplicate ids', undefined, disk?.idsMb);
+  note('write-ahead log, which max_wal_size bounds', undefined, disk?.walMb);
+  note('duplicate ids, kept for a day', undefined, disk?.idsMb);
 }
 
 async function soak(tree: Tree): Promise<string[]> {
   await tree.start({ archive: [{ to: 'RZD.MSK', keep: options.retention }], journal: { keep: options.retention } });
-  await tree.join(SLEEPER);
   const dice = new Dice('soak');
   const relays = tree.sites.flatMap(({ clientRelays }) => clientRelays);
   const cuts = setInterval(() => dice.pick(relays.filter(({ carries }) => carries))?.cut(), RECONNECT_MS);
@@ -60,22 +58,22 @@ async function soak(tree: Tree): Promise<string[]> {
   for (let seconds = SAMPLE_SECONDS; seconds <= 60 * options.minutes; seconds += SAMPLE_SECONDS) {
     await pause(Math.max(0, startedMs + 1000 * seconds - Date.now()));
     for (const site of tree.sites) await sample(site, join(tree.directory, 'samples.csv'));
-    if (seconds % 60 === 0) console.log(`${seconds / 60} min: ${figure(tree.total('confirmations'))} confirmed`);
+    if (seconds % 60 === 0) console.log(`${seconds / 60} min: ${figure(tree.confirmations)} confirmed`);
   }
   clearInterval(cuts);
-  const rate = (1000 * tree.total('confirmations')) / (Date.now() - startedMs);
+  const rate = (1000 * tree.confirmations) / (Date.now() - startedMs);
   const slow = rate < 0.9 * options.rate ? [`The tree carried only ${figure(rate)} messages a second`] : [];
   return [...slow, ...(await tree.drain())];
 }
 
 await conclude(async () => {
-  const tree = new Tree('soak', { seed: 'soak', rate: options.rate });
+  const tree = new Tree('soak', { seed: 'soak', rate: options.rate, backlog: false });
   console.log(`In ${tree.directory}`);
   const complaints = await soak(tree).finally(() => tree.stop());
   const rows = [...series].map(([what, { kind, values }]) => {
     const { middleMb, lastMb, isFlat } = trendOf(kind ?? 'disk', values);
     if (kind && !isFlat) complaints.push(`Not flat: ${what}`);
-    return [what, middleMb, lastMb, !kind ? 'kept for a day' : isFlat ? 'flat' : 'GROWS'];
+    return [what, middleMb, lastMb, !kind ? 'not judged' : isFlat ? 'flat' : 'GROWS'];
   });
   printTable(['', 'MB in the middle third', 'In the last third', 'Verdict'], rows);
   const passed = printVerdict(await check(tree.histories), complaints);

@@ -28,10 +28,7 @@ import java.util.regex.Pattern;
 import java.util.zip.CRC32;
 import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
 
-/**
- * Subscribers that send and receive in transactions over Artemis Core, and write histories as records.ts does. The
- * first line of input has their assignments, the second stops the composing, and the end of input ends them.
- */
+/** Subscribers that send and receive in transactions over Artemis Core. crowd.ts gives its input and output. */
 public final class CoreClients {
   record Lane(int id, String to, int priority, int weight) {}
 
@@ -79,7 +76,7 @@ public final class CoreClients {
 
   private static void reportProgress() {
     for (; ; pause(100)) {
-      System.out.printf("{\"confirmations\":%s,\"deliveries\":%s,\"finished\":%s}%n",
+      System.out.printf("{\"confirmations\":{\"core\":%s},\"deliveries\":%s,\"finished\":%s}%n",
           confirmations, deliveries, unfinished.get() == 0);
     }
   }

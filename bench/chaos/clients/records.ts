@@ -2,7 +2,7 @@ import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { Dice } from '../dice.ts';
-import type { WeightedLane } from '../layout.ts';
+import type { Protocol, WeightedLane } from '../layout.ts';
 
 const FLUSH_LENGTH = 2 ** 16;
 const FILLER_LENGTH_MAX = 1000;
@@ -16,7 +16,10 @@ const FILLER = Array.from({ length: 2 ** 16 }, () => fillerDice.pick(LETTERS)).j
 /** What a client is told. CoreClients.java gets the same as JSON. */
 export interface Assignment {
   readonly address: string;
+  readonly protocol: Protocol;
   readonly password: string;
+  /** Connects only when the composing has stopped. */
+  readonly sleeps: boolean;
   readonly seed: string;
   /** Where its histories go; checker/history.ts gives their format. */
   readonly folder: string;
@@ -26,6 +29,14 @@ export interface Assignment {
   /** One for each process of its node. */
   readonly sendPorts: readonly number[];
   readonly receivePorts: readonly number[];
+}
+
+export interface Progress {
+  /** By sender, or for several together. */
+  readonly confirmations: Readonly<Record<string, number>>;
+  readonly deliveries: number;
+  /** Whether the composing has stopped, and nothing is unconfirmed. */
+  readonly finished: boolean;
 }
 
 export interface Outgoing {

@@ -46,12 +46,12 @@ export class RestClient extends Client {
   private held: { readonly place: number; readonly acknowledgement: string } | undefined;
 
   start(): void {
-    this.keepTrying(this.assignment.sendPorts, (port) => this.send(port));
-    this.keepTrying(this.assignment.receivePorts, (port) => this.receive(port));
+    void this.keepTrying(this.assignment.sendPorts, (port) => this.send(port));
+    void this.keepTrying(this.assignment.receivePorts, (port) => this.receive(port));
   }
 
   private async send(port: number): Promise<void> {
-    while (!this.closing.signal.aborted) {
+    for (;;) {
       const [message = this.outbox.compose(1)] = this.outbox.unconfirmed;
       if (!message) {
         await sleep(TICK_MS);
@@ -70,7 +70,7 @@ export class RestClient extends Client {
   private async receive(port: number): Promise<void> {
     const consumers = `/queues/${this.assignment.address}/pull-consumers`;
     this.pull ??= pathOf(await post(port, this.login, consumers, 'autoAck=false'), 'msg-acknowledge-next');
-    while (this.pull && !this.closing.signal.aborted) {
+    while (this.pull) {
       if (this.held) {
         const { status } = await post(port, this.login, this.held.acknowledgement, 'acknowledge=true');
         if (status === 204) this.inbox.acknowledged(this.held.place);
