@@ -3,10 +3,13 @@ import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { signalAll } from '../../node/store/cluster/processes.ts';
+import { EVERYTHING } from '../kit/archive.ts';
 import { bodies, range } from '../kit/client.ts';
+import { quiet } from '../kit/directory.ts';
 import { eventsOf, freezePostgres } from '../kit/faults.ts';
 import { logIn } from '../kit/load.ts';
 import { spawnTree } from '../kit/processes.ts';
+import { startTree } from '../kit/tree.ts';
 
 const PRIORITIES = [0, 4, 9];
 
@@ -94,4 +97,26 @@ describe.each([
       ]);
     }
   });
+});
+
+test("a restored parent gets back more than one reply's worth from its child's archive", async () => {
+  const [parent, child] = await startTree(['P', 'P.K'], () => ({ archive: EVERYTHING }));
+  const sender = await child.login('A');
+  await sender.send('P.B', ...batch('before', 3));
+  await quiet(child);
+  await parent.stop();
+  const backup = await parent.database.copy();
+  await parent.start();
+  await sender.send('P.B', ...batch('after', 45_000));
+  await quiet(child);
+  await parent.stop();
+
+  parent.database = backup;
+  await parent.start();
+  const resent = () => parent.status().events.find(({ kind }) => kind === 'resent')?.text;
+  await expect.poll(resent, { timeout: 90_000 }).toMatch(/P\.K: 45000\..*archive: 0$/);
+  expect(parent.depth('P.B')).toBe(45_003);
+  const received = await (await parent.login('B')).receive('P.B', 45_003);
+  const messages = received.map(({ message }) => ({ priority: 4, ...message }));
+  expect(lanesOf(messages)).toEqual(lanesOf([...batch('before', 3), ...batch('after', 45_000)]));
 });

@@ -1,6 +1,7 @@
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { expectNoRestores } from '../kit/faults.ts';
-import { Load } from '../kit/load.ts';
+import { Load, logIn } from '../kit/load.ts';
 import { Patroni } from '../kit/patroni.ts';
 import { PASSWORD, SpawnedNode } from '../kit/processes.ts';
 import { Dice } from '../kit/seed.ts';
@@ -37,4 +38,15 @@ test('a linked node under load loses and repeats nothing through a switchover, a
   expect(counts.resent).toBeGreaterThan(0);
   await expectNoRestores([root, child]);
   await annotate(JSON.stringify(counts));
+});
+
+test('backup and restore find the primary, and need no rights beyond those of the node', async () => {
+  const node = await SpawnedNode.start('N', { data: undefined, database: await patroni.createDatabase('n') });
+  const folder = join(node.folder, 'backup');
+  await (await logIn(node, 'N.A')).send('N.B', 'kept');
+  expect((await node.run('backup', [folder])).stderr).toBe('');
+  await (await logIn(node, 'N.A')).send('N.B', 'later');
+  await node.stop();
+  expect((await node.run('restore', [folder, '--replace'])).stderr).toBe('');
+  expect((await node.start()).queues).toMatchObject([{ name: 'N.B', messages: 1 }]);
 });

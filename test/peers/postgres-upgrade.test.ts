@@ -1,21 +1,22 @@
-import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, readFileSync, renameSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { ensure } from '../../bench/install.ts';
 import { findBinaries } from '../../node/store/cluster/index.ts';
-import { condaPrograms } from '../../scripts/conda.js';
+import { run, succeeds } from '../../scripts/system.js';
 import { bodies } from '../kit/client.ts';
 import { logIn } from '../kit/load.ts';
 import { SpawnedNode } from '../kit/processes.ts';
 import { scratchDirectory } from '../kit/scratch.ts';
 
-/** A copy, as the server's user may have no right to the folders above the cache. */
+/** Not in the cache, as the server's user may have no right to the folders above that, and a copy would not run. */
 function newerBinaries() {
   const folder = scratchDirectory();
   chmodSync(folder, 0o755);
-  const prefix = dirname(condaPrograms('postgresql=18'));
-  execFileSync('cp', ['-a', ...['bin', 'lib', 'share'].map((name) => join(prefix, name)), folder]);
-  return join(folder, 'bin');
+  ensure('micromamba', () => succeeds('micromamba', ['--version']), { 'apt-get': ['micromamba'], dnf: ['micromamba'] });
+  const prefix = join(folder, 'postgresql');
+  run('micromamba', ['create', '-qy', '-p', prefix, '--override-channels', '-c', 'conda-forge', 'postgresql=18']);
+  return join(prefix, 'bin');
 }
 
 test('a private PostgreSQL moves to a newer version with its messages, by the command or by a backup', {
