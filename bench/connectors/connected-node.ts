@@ -10,7 +10,7 @@ import { BODY_BYTES, WINDOW } from './kind.ts';
 export const [OUTBOUND, INBOUND] = ['outbound', 'inbound'] as const;
 
 const APP = 'BENCH.APP';
-const POLL_MS = 20;
+const POLL_MS = 40;
 const STALL_MS_MAX = 60_000;
 
 /** A node with default settings, and with a connector for each direction that stands still between measurements. */

@@ -7,7 +7,7 @@ import { consume } from './consumer.ts';
 import { Publisher } from './publisher.ts';
 import { NAME_BYTES_MAX, type RabbitKeys } from './schema.ts';
 
-const USUAL_PREFETCH = 1000;
+const USUAL_PREFETCH = 2000;
 /** A goodbye that is not answered by then is cut short. */
 const GOODBYE_MS = 1000;
 

@@ -1,3 +1,4 @@
+import type { Writable } from 'node:stream';
 import type { ConfirmChannel, Message } from 'amqplib';
 import { Refusal } from '../../message/index.ts';
 import { Answers, type Awaited } from '../answers.ts';
@@ -24,6 +25,7 @@ export class Publisher implements Target {
   private readonly route: { readonly exchange: string; readonly key: string };
   private readonly answers: Answers;
   private readonly unconfirmed = new Map<string, Published>();
+  private readonly socket: Writable;
   private isClosed = false;
 
   constructor(channel: ConfirmChannel, route: Publisher['route'], attempt: Attempt, close: () => unknown) {
@@ -31,6 +33,8 @@ export class Publisher implements Target {
     this.route = route;
     this.answers = new Answers(attempt);
     this.close = close;
+    this.socket = Reflect.get(channel.connection, 'stream');
+    this.socket.prependListener('drain', () => this.gather(process.nextTick));
     channel.on('return', ({ fields, properties }: Message) => {
       const published = this.unconfirmed.get(properties.headers?.[DUPLICATE_ID]);
       if (published) published.returned = String(Reflect.get(fields, 'replyText'));
@@ -42,7 +46,14 @@ export class Publisher implements Target {
   send(messages: readonly Outgoing[]): Promise<void> {
     return this.answers.expect(messages.length, (batch) => {
       for (const message of this.answers.trouble || this.isClosed ? [] : messages) this.publish(message, batch);
+      this.gather((uncork) => process.nextTick(setImmediate, uncork));
     });
+  }
+
+  /** amqplib writes each message by itself, in its next turn or when the socket drains. One write costs both sides less. */
+  private gather(afterWrites: (uncork: () => void) => unknown): void {
+    this.socket.cork();
+    afterWrites(() => this.socket.uncork());
   }
 
   private publish(message: Outgoing, batch: Awaited): void {
