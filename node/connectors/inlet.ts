@@ -1,19 +1,11 @@
-import { type Arrival, arriveWhole, Intake, LOCAL, LOCAL_TEST, type Outlook } from '../broker/index.ts';
+import { type Arrival, arriveWhole, checkSize, Intake, LOCAL, LOCAL_TEST, type Outlook } from '../broker/index.ts';
 import {
   type ConnectorDefinition,
   connectorAddress,
   type QueuePolicy,
   type SourceDefinition,
 } from '../directory/index.ts';
-import {
-  addressKey,
-  attempt as attempted,
-  type Draft,
-  encodeMessage,
-  Label,
-  Refusal,
-  TIME_MAX,
-} from '../message/index.ts';
+import { addressKey, attempt as attempted, Draft, encodeMessage, Label, Refusal, TIME_MAX } from '../message/index.ts';
 import { duplicateKey, keyPrefix, type Lookup } from '../store/index.ts';
 import { driverOf } from './drivers.ts';
 import type { Attempt, Brought, Incoming, Source } from './kind.ts';
@@ -23,6 +15,8 @@ import { REPEAT, withProperty } from './properties.ts';
 const BATCH_MESSAGES_MAX = 1000;
 /** A broker counts it against a message if a consumer keeps it too long, so a source without room is closed. */
 const NO_ROOM_MS_MAX = 60_000;
+/** A message this small is within every bound on its values. */
+const UNCHECKED_BYTES_MAX = 2 ** 14;
 const LABELS_MAX = 256;
 /** What cannot be taken as a message is still kept whole, as a dead letter. */
 const DEAD_LETTER_LIMITS = { headBytesMax: 2 ** 10, bodyBytesMax: 2 ** 31 };
@@ -147,10 +141,19 @@ export class Inlet extends Lifecycle<Source> {
     });
   }
 
-  private read({ bytes, id, isFirst, mayRepeat, expiresAt, to = this.source.to, fault }: Incoming): Entering {
+  private read({
+    bytes,
+    headBytes,
+    id,
+    isFirst,
+    mayRepeat,
+    expiresAt,
+    to = this.source.to,
+    fault,
+  }: Incoming): Entering {
     const { broker } = this.surroundings;
     const key = id === undefined ? undefined : duplicateKey(this.name, id, this.keyPrefix);
-    const read = attempted(() => broker.arriveWhole(bytes));
+    const read = attempted(() => this.arrive(bytes, headBytes));
     const isUnread = read instanceof Refusal;
     const { draft, upload } = isUnread
       ? arriveWhole(DEAD_LETTER_LIMITS, broker.store.blobs, encodeMessage({}, { kind: 'bytes', bytes }))
@@ -168,6 +171,13 @@ export class Inlet extends Lifecycle<Source> {
       to,
       fault: isUnread ? read.message : fault,
     };
+  }
+
+  private arrive(bytes: Buffer, headBytes: number | undefined): Arrival {
+    const { broker } = this.surroundings;
+    if (headBytes === undefined || bytes.length > UNCHECKED_BYTES_MAX) return broker.arriveWhole(bytes);
+    checkSize(broker.sizeLimits, headBytes, bytes.length);
+    return { draft: new Draft(bytes, 0, headBytes, bytes.length) };
   }
 
   /** A reply-to names a queue of the other broker, which replies can reach if it is a target. */

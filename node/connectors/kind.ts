@@ -100,6 +100,8 @@ export interface Brought {
 export interface Incoming {
   /** An encoded AMQP message, as `encodeMessage` gives. The node's own properties in it count for nothing. */
   readonly bytes: Buffer;
+  /** Where its body starts. Only for a message that the kind has encoded itself, as it may then go unchecked. */
+  readonly headBytes?: number | undefined;
   /** A second message with this id from this source within 24 hours is dropped, unless it `isFirst`. */
   readonly id?: string | undefined;
   readonly isFirst?: boolean | undefined;
