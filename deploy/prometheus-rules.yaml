@@ -31,6 +31,11 @@ groups:
         labels: { severity: critical }
         annotations: { summary: "Messages wait at {{ $labels.node }} for {{ $labels.neighbour }}" }
 
+      - alert: Aos2ConnectorDown
+        expr: max by (node) (aos2_alerts{kind="stuck-connector"}) > 0
+        labels: { severity: warning }
+        annotations: { summary: "{{ $labels.node }} cannot reach another broker or a web service" }
+
       - alert: Aos2SlowDelivery
         expr: max by (node, queue) (aos2_queue_oldest_seconds{kind!~"link|dead"}) > 900
         labels: { severity: warning }

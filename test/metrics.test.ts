@@ -7,6 +7,7 @@ import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { isOpenScrape } from '../node/admin/metrics-access.ts';
 import { choose, top } from '../node/monitor/top.ts';
+import { ALERT_KINDS } from '../node/monitor/alerts.ts';
 import { placeOf } from '../scripts/system.js';
 import { apiAs } from './api-kit.ts';
 import { PASSWORD, range } from './kit/client.ts';
@@ -175,6 +176,12 @@ describe('the files in deploy/', () => {
     const { tests } = parse(readFileSync(join(ROOT, 'test/prometheus-rules.yaml'), 'utf8'));
     const fired = tests.flatMap((test) => test.alert_rule_test ?? []).filter((each) => each.exp_alerts);
     expect(fired.map(({ alertname }) => alertname)).toEqual(rules.map(({ alert }) => alert));
+  });
+
+  it('have a runbook for each rule, as each of the alerts of the node has', () => {
+    const runbooks = readFileSync(join(ROOT, 'docs/operations.md'), 'utf8');
+    const names = [...rules.map(({ alert }) => alert), ...ALERT_KINDS];
+    expect(names.filter((name) => !runbooks.includes(`\`${name}\``))).toEqual([]);
   });
 
   it('hold a dashboard whose queries are PromQL', async () => {

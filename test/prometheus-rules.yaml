@@ -10,6 +10,7 @@ tests:
       - { series: 'aos2_active{node="N",instance="b"}', values: 0x20 }
       - { series: 'aos2_database_up{node="N"}', values: 0x20 }
       - { series: 'aos2_alerts{node="N",kind="database"}', values: 0x20 }
+      - { series: 'aos2_alerts{node="N",kind="stuck-connector"}', values: 1x20 }
       - { series: 'aos2_link_up{node="N",neighbour="N.K"}', values: 0x20 }
       - { series: 'aos2_link_oldest_waiting_seconds{node="N",neighbour="N.K"}', values: 0+60x20 }
       - { series: 'aos2_queue_oldest_seconds{node="N",queue="N.B",kind="subscriber"}', values: 0+60x20 }
@@ -55,6 +56,11 @@ tests:
         exp_alerts:
           - exp_labels: { node: "N", neighbour: "N.K", severity: "critical" }
             exp_annotations: { summary: "Messages wait at N for N.K" }
+      - alertname: Aos2ConnectorDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { node: "N", severity: "warning" }
+            exp_annotations: { summary: "N cannot reach another broker or a web service" }
       - alertname: Aos2SlowDelivery
         eval_time: 20m
         exp_alerts:
