@@ -1,8 +1,8 @@
-import { Button, Text } from '@mantine/core';
+import { Button } from '@mantine/core';
 import type { ReactElement } from 'react';
 import { Link, useLocation } from 'wouter';
 import { urlOf, useAction, useApi } from '../api/index.ts';
-import { Copyable } from '../directory/secrets.tsx';
+import { Body } from '../body/index.ts';
 import { formatBytes, formatDateTime, texts } from '../language/index.ts';
 import { pathOf, To, useHref, usePathParameter, useQueryParameter } from '../shell/index.ts';
 import { Columns, ConfirmButton, Facts, Loaded, notify, Page, Panel } from '../ui/index.ts';
@@ -20,8 +20,6 @@ const t = texts({
     loss: 'It leaves your inbox for good, and its sender sees it as delivered. Download it first if you need to keep it.',
     done: 'The message is acknowledged',
     body: 'Body',
-    large: 'The body is too large to be shown here. Download it to read it.',
-    none: 'The message has no body.',
     envelope: 'Envelope',
     via: 'By way of',
     path: 'Nodes on its way',
@@ -39,8 +37,6 @@ const t = texts({
     loss: 'Сообщение навсегда исчезнет из входящих, а отправитель увидит, что оно доставлено. Если оно вам нужно, сначала скачайте его.',
     done: 'Получение подтверждено',
     body: 'Содержимое',
-    large: 'Содержимое слишком велико для показа. Скачайте его, чтобы прочитать.',
-    none: 'В сообщении нет содержимого.',
     envelope: 'Конверт',
     via: 'Через',
     path: 'Пройденные узлы',
@@ -53,7 +49,8 @@ const t = texts({
 export default function LetterPage(): ReactElement {
   const id = usePathParameter('id');
   const [to] = useQueryParameter('to');
-  const query = useApi('GET /api/inbox/{id}', { params: { id }, query: { to } });
+  const request = { params: { id }, query: { to } };
+  const query = useApi('GET /api/inbox/{id}', request);
   const { data } = query;
   return (
     <Page
@@ -65,7 +62,7 @@ export default function LetterPage(): ReactElement {
         {(letter) => (
           <>
             <Panel title={t.body}>
-              <Body letter={letter} />
+              {letter.content && <Body content={letter.content} url={urlOf('GET /api/inbox/{id}/body', request)} />}
             </Panel>
             <Envelope letter={letter} />
           </>
@@ -113,16 +110,6 @@ function Actions({ letter }: { letter: Letter }): ReactElement {
         onConfirm={acknowledge}
       />
     </>
-  );
-}
-
-function Body({ letter: { content } }: { letter: Letter }): ReactElement {
-  const { text, base64, kind } = content?.body ?? {};
-  if (text) return <Copyable label={t.body} text={text} />;
-  return (
-    <Text c="dimmed" size="sm">
-      {kind && !base64 ? t.none : t.large}
-    </Text>
   );
 }
 
