@@ -1,9 +1,9 @@
-import { Button, Checkbox, Group } from '@mantine/core';
+import { Checkbox, Group } from '@mantine/core';
 import type { ReactElement } from 'react';
 import { type Schemas, usePages } from '../api/index.ts';
 import { formatBytes, formatDateTime } from '../language/index.ts';
 import { pathOf, To, useQueryParameter } from '../shell/index.ts';
-import { type Column, Filter, Page, PagedList, TimeFilters, useTimes } from '../ui/index.ts';
+import { type Column, Filter, Page, PagedList, RefreshButton, TimeFilters, useTimes } from '../ui/index.ts';
 import { Outcome, recipientsOf } from './outcome.tsx';
 import { titles } from './pages.ts';
 import { t } from './texts.ts';
@@ -40,15 +40,7 @@ export default function Journal(): ReactElement {
     query: { from: from.replace(/\.$/, ''), to, type, follow, ...useTimes() },
   });
   return (
-    <Page
-      title={titles.journal}
-      about={t.journalAbout}
-      actions={
-        <Button variant="default" size="xs" loading={pages.isFetching} onClick={() => pages.refetch()}>
-          {t.refresh}
-        </Button>
-      }
-    >
+    <Page title={titles.journal} about={t.journalAbout} actions={<RefreshButton />}>
       <Group gap="sm" align="flex-end">
         <Filter parameter="from" label={t.from} w={180} />
         <Filter parameter="to" label={t.to} w={180} />

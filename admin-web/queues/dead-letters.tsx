@@ -3,7 +3,7 @@ import type { ReactElement } from 'react';
 import { useApi, usePages } from '../api/index.ts';
 import { formatNumber } from '../language/index.ts';
 import { useMay, useQueryParameter } from '../shell/index.ts';
-import { List, Loaded, Page, Panel } from '../ui/index.ts';
+import { List, Loaded, Page, Panel, RefreshButton } from '../ui/index.ts';
 import { Messages } from './messages.tsx';
 import { titles } from './pages.ts';
 import { DEAD_LETTERS } from './source.ts';
@@ -23,7 +23,7 @@ export default function DeadLetters(): ReactElement {
   const { items = [], counted, complete } = query.data ?? {};
   const total = reason ? items.find((item) => item.reason === reason)?.count : counted;
   return (
-    <Page title={titles.dead} about={t.deadAbout}>
+    <Page title={titles.dead} about={t.deadAbout} actions={<RefreshButton />}>
       <Panel
         title={t.reasons}
         actions={

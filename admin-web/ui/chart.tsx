@@ -15,7 +15,7 @@ export interface ChartProps {
 const Plot = lazy(() => import('./plot.tsx'));
 
 export function Chart(props: ChartProps): ReactElement {
-  if (props.times.length === 0) return <Empty>{t.noPoints}</Empty>;
+  if (props.series.every(({ values }) => values.every((value) => value === null))) return <Empty>{t.noPoints}</Empty>;
   return (
     <Suspense fallback={<Loading />}>
       <Plot {...props} />

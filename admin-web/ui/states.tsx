@@ -1,5 +1,6 @@
 import { Alert, Badge, Button, Center, Loader, Stack } from '@mantine/core';
 import { IconAlertTriangle, IconInbox } from '@tabler/icons-react';
+import { useMutation, useQueryClient } from '@tanstack/react-query';
 import type { ReactElement, ReactNode } from 'react';
 import { ApiError } from '../api/client.ts';
 import { t } from './texts.ts';
@@ -48,6 +49,17 @@ export function Failure({ error, retry }: { error: Error | null | undefined; ret
         )}
       </Stack>
     </Alert>
+  );
+}
+
+/** For a page that is not live. */
+export function RefreshButton(): ReactElement {
+  const client = useQueryClient();
+  const { mutate, isPending } = useMutation({ mutationFn: () => client.invalidateQueries() });
+  return (
+    <Button variant="default" size="xs" loading={isPending} onClick={() => mutate()}>
+      {t.refresh}
+    </Button>
   );
 }
 

@@ -1,4 +1,4 @@
-import { TextInput } from '@mantine/core';
+import { Group, TextInput } from '@mantine/core';
 import type { ReactElement } from 'react';
 import { useQueryParameter } from '../shell/place.tsx';
 import { t } from './texts.ts';
@@ -11,10 +11,10 @@ export function useTimes(): { since: string; until: string } {
 /** The fields show local time. The URL has UTC, so that a link means the same in every time zone. */
 export function TimeFilters(): ReactElement {
   return (
-    <>
+    <Group gap="sm">
       <TimeFilter parameter="since" />
       <TimeFilter parameter="until" />
-    </>
+    </Group>
   );
 }
 
