@@ -9,6 +9,8 @@ export class Pacer {
   wanted = false;
   /** While set, what is recorded may wait a moment for company. */
   patient = false;
+  /** While set, what is recorded waits as an acknowledgement does. */
+  lazy = false;
   private readonly start: () => void;
   /** Batches closed so far, which tells a timer whether its batch is still the open one. */
   private closed = 0;
@@ -44,6 +46,7 @@ export class Pacer {
 
   /** All that is recorded in this turn of the event loop will share the commit. */
   request(): void {
+    if (this.lazy && this.hasChanges) return;
     if (this.patient) {
       this.patientTimer ??= setTimeout(() => this.request(), PATIENT_MS);
       return;

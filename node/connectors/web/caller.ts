@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backOffMs, INLINE_BYTES_MAX, Intake, isAlert } from '../../broker/index.ts';
+import { backOffMs, INLINE_BYTES_MAX, Intake, isAlert, type Queue } from '../../broker/index.ts';
 import type { ServiceDefinition } from '../../directory/index.ts';
 import { addressKey, type Head, readHead } from '../../message/index.ts';
 import { HttpError, httpErrorOf, retryAfterMs } from '../../rest/index.ts';
@@ -13,6 +13,9 @@ import { termsOf } from './terms.ts';
 
 /** These are about the server or the node's credentials, so the next message would fare no better. */
 const DOWN_STATUSES = new Set([401, 407, 408, 425, 429, 502, 503, 504]);
+
+/** Behind this many messages, a few more milliseconds for an answer go unnoticed. */
+const BACKLOG_MIN = 256;
 
 type Result = readonly [Answer, Xml | undefined];
 
@@ -42,6 +45,7 @@ export class Caller implements Target {
   readonly keepsTime = true;
   private readonly service: ServiceDefinition;
   private readonly attempt: Attempt;
+  private readonly queue: Queue;
   private readonly calls: Calls;
   private readonly line: Line;
   private readonly answers: Answers;
@@ -57,6 +61,7 @@ export class Caller implements Target {
     this.turns = new Turns(concurrency);
     this.service = service;
     this.attempt = attempt;
+    this.queue = broker.queue('service', addressKey(service.address as string));
     this.calls = new Calls(service);
     const bytesMax = Math.min(termsOf(service).bodyBytesMax, broker.sizeLimits.bodyBytesMax);
     this.line = new Line(service, this.calls.url.origin, bytesMax);
@@ -119,10 +124,10 @@ export class Caller implements Target {
     const arrival = await answers.arrivalOf(outgoing.copy, head, call, answer, xml);
     const run = (): void => {
       const { pacer } = this.attempt.broker.store.committer;
-      // With more calls to come, a commit for each answer would cost more than the calls do.
-      pacer.patient = this.underWay.size > 1;
+      // With a backlog, a commit for each answer would cost more than the calls do.
+      pacer.lazy = this.queue.stored.messages > BACKLOG_MIN + this.batchesMax;
       outgoing.confirm(undefined, () => answers.send(outgoing.copy, head, arrival));
-      pacer.patient = false;
+      pacer.lazy = false;
     };
     intake.push({ arrivals: [arrival], run });
     if (intake.draining) await intake.draining;
@@ -144,7 +149,7 @@ export class Caller implements Target {
       if (status === LOOP_STATUS) throw new HttpError(400, `${cause}: the call goes round in a loop`);
       const retryAfter = headers['retry-after']?.toString();
       if (isDown) throw new Unavailable(cause, retryAfterMs(retryAfter, Number.POSITIVE_INFINITY) ?? 0);
-      const { policy } = broker.queue('service', addressKey(this.service.address as string));
+      const { policy } = this.queue;
       if (tries >= policy.attemptsMax) throw new HttpError(400, `${tries} attempts failed; last, ${cause}`);
       report(cause);
       const usualMs = backOffMs(tries - 1, policy.retryDelayMs, policy.retryDelayMaxMs);
