@@ -7,7 +7,7 @@ import { toRecord } from '../node/connectors/kafka/outgoing.ts';
 import { hashOf } from '../node/connectors/kafka/partitioner.ts';
 import { Batch, batchesIn, encodeBatch, encodeRecord } from '../node/connectors/kafka/records.ts';
 import { stepsIn } from '../node/connectors/kafka/steps.ts';
-import { Draft, encodeMessage, readBody, readHead } from '../node/message/index.ts';
+import { ByteWriter, Draft, encodeMessage, readBody, readHead } from '../node/message/index.ts';
 import { apiAs } from './api-kit.ts';
 import { TestNode } from './kit/tree.ts';
 
@@ -25,6 +25,9 @@ const plain = ({ key, value, headers }) => ({
   headers: headers.map(([name, value]) => [String(name), value]),
 });
 
+const hex = (bytes) => bytes.toString('hex');
+const encoded = (record) => encodeRecord(record, new ByteWriter());
+
 function partsOf({ bytes, spans }) {
   const pairs = (items) => items.flatMap((item, at) => (at % 2 === 0 ? [[item, items[at + 1]]] : []));
   const [key, value, ...rest] = pairs(spans).map(([start, end]) => (end < start ? null : bytes.subarray(start, end)));
@@ -32,8 +35,8 @@ function partsOf({ bytes, spans }) {
 }
 
 function batchOf(firstOffset, ...values) {
-  const encoded = values.map((value) => encodeRecord({ key: null, value: Buffer.from(value), headers: [] }));
-  const batch = encodeBatch(encoded, SEQUENCE, 'none');
+  const given = values.map((value) => encoded({ key: null, value: Buffer.from(value), headers: [] }));
+  const batch = encodeBatch(given, SEQUENCE, 'none');
   batch.writeBigInt64BE(BigInt(firstOffset));
   return batch;
 }
@@ -42,7 +45,7 @@ describe('record batches', () => {
   it("agree with the client library's, both ways", () => {
     fc.assert(
       fc.property(records, compression, (given, codec) => {
-        const ours = readRecordsBatch(Reader.from(encodeBatch(given.map(encodeRecord), SEQUENCE, codec)));
+        const ours = readRecordsBatch(Reader.from(encodeBatch(given.map(encoded), SEQUENCE, codec)));
         expect(ours).toMatchObject({ producerId: 7n, producerEpoch: 1, firstSequence: 5 });
         expect(ours.records.map(plain)).toEqual(given.map(plain));
         const messages = given.map((each, index) => ({
@@ -88,7 +91,7 @@ describe('the mapping', () => {
   const contentOf = (head, body) => Draft.parse(encodeMessage(head, body)).content;
   /** Checked as any sender's are, though the node takes the connector's word for the size of the head. */
   const arriving = (given, origin = ORIGIN) => {
-    const steps = [...stepsIn(batchesIn(encodeBatch(given.map(encodeRecord), SEQUENCE, 'none')), [], 0, origin)];
+    const steps = [...stepsIn(batchesIn(encodeBatch(given.map(encoded), SEQUENCE, 'none')), [], 0, origin)];
     return steps.slice(0, -1).map(({ incoming }) => {
       const { content, headBytes } = Draft.parse(incoming.bytes);
       expect(incoming.headBytes).toBe(headBytes);
@@ -104,7 +107,7 @@ describe('the mapping', () => {
     fc.assert(
       fc.property(fc.array(fc.record({ key: value, value, headers }), { minLength: 1, size: 'medium' }), (given) => {
         const back = arriving(given).map((content) => toRecord(content, undefined));
-        expect(back.map(encodeRecord)).toEqual(given.map(encodeRecord));
+        expect(back.map(encoded).map(hex)).toEqual(given.map(encoded).map(hex));
       }),
       { numRuns: 30 },
     );

@@ -1,6 +1,6 @@
 // Record batches, as "Message Format" in Kafka's documentation has them. The library's own codec takes longer than
 // the node does to store a message, and one batch that it cannot read fails the whole answer, for every partition.
-import { compressionsAlgorithms, crc32c } from '@platformatic/kafka';
+import { compressionsAlgorithms, crc32c, Writer } from '@platformatic/kafka';
 import { ByteReader, ByteWriter } from '../../message/index.ts';
 import { inflate } from './inflate.ts';
 
@@ -54,6 +54,11 @@ const APPEND_TIME = 0x08;
 const TRANSACTIONAL = 0x10;
 const CONTROL = 0x20;
 
+/** The library would copy a plain buffer first. */
+function checksumOf(batch: Buffer): number {
+  return crc32c(Writer.create().append(batch.subarray(AT.attributes)).dynamicBuffer);
+}
+
 function writeBytes(out: ByteWriter, bytes: Buffer | string | null): void {
   if (bytes === null) out.u8(1);
   else if (typeof bytes !== 'string') out.varint(2 * bytes.length).raw(bytes);
@@ -64,9 +69,9 @@ function writeBytes(out: ByteWriter, bytes: Buffer | string | null): void {
   }
 }
 
-/** All of a record that does not depend on its place in a batch. */
-export function encodeRecord({ key, value, headers }: KafkaRecord): Buffer {
-  const out = new ByteWriter((value?.length ?? 0) + 64 + 48 * headers.length);
+/** All of a record that does not depend on its place in a batch. It shares memory with `out`. */
+export function encodeRecord({ key, value, headers }: KafkaRecord, out: ByteWriter): Buffer {
+  const start = out.at;
   writeBytes(out, key);
   writeBytes(out, value);
   out.varint(2 * headers.length);
@@ -74,7 +79,7 @@ export function encodeRecord({ key, value, headers }: KafkaRecord): Buffer {
     writeBytes(out, name);
     writeBytes(out, bytes);
   }
-  return out.view();
+  return out.bytes.subarray(start, out.at);
 }
 
 /** Of records from `encodeRecord`, which all get the present time. */
@@ -112,7 +117,7 @@ export function encodeBatch(records: readonly Buffer[], sequence: Sequence, comp
   batch.writeInt16BE(sequence.producerEpoch, AT.producerEpoch);
   batch.writeInt32BE(sequence.first, AT.sequence);
   batch.writeInt32BE(records.length, AT.count);
-  batch.writeUInt32BE(crc32c(batch.subarray(AT.attributes)), AT.crc);
+  batch.writeUInt32BE(checksumOf(batch), AT.crc);
   return batch;
 }
 
@@ -163,7 +168,7 @@ export class Batch {
   /** Throws if the batch is damaged. */
   *records(): Generator<FetchedRecord> {
     const { bytes, attributes } = this;
-    if (crc32c(bytes.subarray(AT.attributes)) !== bytes.readUInt32BE(AT.crc)) throw new Error('its checksum is wrong');
+    if (checksumOf(bytes) !== bytes.readUInt32BE(AT.crc)) throw new Error('its checksum is wrong');
     const input = new ByteReader(inflate(attributes & CODEC_BITS, bytes.subarray(AT.records)));
     const isAppendTime = (attributes & APPEND_TIME) !== 0;
     const time = Number(bytes.readBigInt64BE(isAppendTime ? AT.maxTimestamp : AT.firstTimestamp));

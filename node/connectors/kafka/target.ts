@@ -1,6 +1,6 @@
 import { initProducerIdV4, type produceV9 } from '@platformatic/kafka';
 import type { Remote } from '../../directory/index.ts';
-import { attempt as attempted, Refusal } from '../../message/index.ts';
+import { attempt as attempted, ByteWriter, Refusal } from '../../message/index.ts';
 import type { Attempt, Outgoing, Target } from '../kind.ts';
 import { type Cluster, KafkaError, leaderOf, REFRESH_MS, type Topic } from './cluster.ts';
 import { doubtsOf, type Flight } from './doubts.ts';
@@ -15,6 +15,8 @@ const BATCH_BYTES = 1_000_000;
 /** A broker does not refuse a request over 100 MiB: it hangs up, and would do so for ever. */
 const RECORD_BYTES_MAX = 2 ** 26;
 const RECORD_FRAMING_BYTES = 8;
+/** A guess, which spares a buffer its growing. */
+const NODE_HEADERS_BYTES = 192;
 const SEQUENCES = 2 ** 31;
 
 const TOO_LARGE = ['MESSAGE_TOO_LARGE', 'RECORD_LIST_TOO_LARGE'];
@@ -34,7 +36,7 @@ function isAmong(error: unknown, ids: readonly string[]): error is KafkaError {
 
 /** Writes to one topic as an idempotent producer. Each partition has one batch under way, which keeps its order. */
 export class KafkaTarget implements Target {
-  readonly messagesMax = 2000;
+  readonly messagesMax = 1000;
   readonly batchesMax = 2;
   private readonly cluster: Cluster;
   private readonly keys: TargetKeys;
@@ -68,7 +70,8 @@ export class KafkaTarget implements Target {
   }
 
   send(batch: readonly Outgoing[]): Promise<void> {
-    const prepared = batch.flatMap((outgoing) => this.prepare(outgoing) ?? []);
+    const out = new ByteWriter(batch.reduce((sum, { content }) => sum + content.bytes + NODE_HEADERS_BYTES, 0));
+    const prepared = batch.map((outgoing) => this.prepare(outgoing, out)).filter((each) => each !== undefined);
     this.sent = this.sent.then(() => this.write(prepared));
     return this.sent;
   }
@@ -77,11 +80,11 @@ export class KafkaTarget implements Target {
   close(): void {}
 
   /** Without a key, the sender chooses the partition, so that its messages stay in order. */
-  private prepare(outgoing: Outgoing): Encoded | undefined {
+  private prepare(outgoing: Outgoing, out: ByteWriter): Encoded | undefined {
     const { content, copy, labelled } = outgoing;
     const made = attempted(() => toRecord(content, labelled ? copy : undefined, this.keys.keyProperty));
     if (made instanceof Refusal) return void outgoing.refuse(made.message, true);
-    const record = encodeRecord(made);
+    const record = encodeRecord(made, out);
     if (record.length > RECORD_BYTES_MAX)
       return void outgoing.refuse(`a record may take ${RECORD_BYTES_MAX} bytes`, true);
     const { from } = copy.label.fields;
