@@ -179,7 +179,7 @@ it('checks a CSV file, names its faults, imports it once mended, and exports it 
   expect(readFileSync(await download.path(), 'utf8')).toMatch(/N\.ONE,.*<b>Депо<\/b>[\s\S]*N\.TWO,/);
 });
 
-it('opens a large directory a level at a time, finds in it, and reads well in both languages', async () => {
+it('opens a large directory a level at a time, and finds in it', async () => {
   const node = await TestNode.start('RZD.MSK', {
     subscribers: Array.from({ length: 42_000 }, (_, index) => ({
       address: `RZD.MSK.ST${index % 70}.ARM${index}`,
@@ -187,28 +187,35 @@ it('opens a large directory a level at a time, finds in it, and reads well in bo
       owner: `Депо ${index}`,
     })),
   });
+  const page = await openConsole(node, '/directory');
+  const tree = page.getByRole('navigation', { name: 'Addresses' });
+  await sees(tree, '42,000 subscribers');
+  await press(tree, 'What lies below RZD.MSK.ST69');
+  await press(tree, 'Show more (500 left)');
+  await sees(tree, 'Show more (400 left)');
+  expect(await tree.locator('a').count()).toBe(2 + 70 + 200);
+  await page.getByRole('searchbox', { name: 'Search', exact: true }).fill('депо 41999');
+  await tree.getByText('RZD.MSK.ST69.ARM41999').click();
+  await sees(page.getByRole('region', { name: 'Subscriber' }), 'Депо 41999');
+  await follow(page, 'Entries');
+  await sees(page, '100 of 42,000');
+});
+
+it('is accessible in both languages and themes', async () => {
+  const node = await TestNode.start('RZD.MSK');
   await node.change(
     subscriber('RZD.MSK.ASOUP', {
       owner: 'Грузовые системы',
       contacts: ['duty@example.org'],
       rights: { broadcast: ['RZD.MSK'] },
     }),
-    putting('groups', { address: 'RZD.MSK.DISPATCH', members: ['RZD.MSK.ASOUP', 'RZD.MSK.ST1.*'] }),
+    putting('groups', { address: 'RZD.MSK.DISPATCH', members: ['RZD.MSK.ASOUP', 'RZD.MSK.A'] }),
     putting('queues', { name: 'orders.in', readers: ['RZD.MSK.ASOUP'] }),
-    putting('states', { address: 'RZD.MSK.ST10', state: 'held' }),
+    putting('states', { address: 'RZD.MSK.B', state: 'held' }),
   );
   await (await apiAs(node, 'RZD.MSK.ASOUP')).post('/api/outbox?to=RZD.MSK.DISPATCH', 'text');
   await (await apiAs(node, 'admin')).post('/api/tokens', { subject: 'RZD.MSK.ASOUP', description: 'АРМ диспетчера' });
   const page = await openConsole(node, '/directory');
-  const tree = page.getByRole('navigation', { name: 'Addresses' });
-  await sees(tree, '42,001 subscribers');
-  await press(tree, 'What lies below RZD.MSK.ST69');
-  await press(tree, 'Show more (500 left)');
-  await sees(tree, 'Show more (400 left)');
-  expect(await tree.locator('a').count()).toBe(2 + 73 + 200);
-  await page.getByRole('searchbox', { name: 'Search', exact: true }).fill('депо 41999');
-  await tree.getByText('RZD.MSK.ST69.ARM41999').click();
-  await sees(page.getByRole('region', { name: 'Subscriber' }), 'Депо 41999');
   const VIEWS = {
     hierarchy: '/directory?address=RZD.MSK.ASOUP',
     entries: '/entries',

@@ -7,7 +7,7 @@ import { PASSWORD } from '../kit/client.ts';
 import { startTree, TestNode } from '../kit/tree.ts';
 import { inspect, openConsole, sees, switchLanguage, visit } from './kit.ts';
 
-const HOSTILE = '<img src=x onerror=alert(1)></pre><script>alert(2)</script> Поезд 2042';
+const HOSTILE = 'Поезд 2042 <img src=x onerror=alert(1)></pre><script>alert(2)</script>';
 
 const press = (scope, name) => scope.getByRole('button', { name, exact: true }).click();
 const follow = (scope, name) => scope.getByRole('link', { name, exact: true }).first().click();
