@@ -11,6 +11,7 @@ const SOAP_11 = { 'Content-Type': 'text/xml', SOAPAction: '""' };
 const SOAP_12 = { 'Content-Type': 'application/soap+xml' };
 const envelope = (body, header = '') =>
   `<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Header>${header}</s:Header><s:Body>${body}</s:Body></s:Envelope>`;
+const declaring = (namespaces, body) => envelope(body).replace('<s:Body', `<s:Body ${namespaces}`);
 
 async function start(service = {}, settings = {}) {
   const node = await TestNode.start('N', { services: [{ name: 'rates', to: 'N.B', ...service }], ...settings });
@@ -108,6 +109,8 @@ describe('a REST request', () => {
       ['rates', '', { Authorization: basic('N.C') }, 403],
       ['rates', '', { Authorization: basic('admin') }, 403],
       ['rates', '', { stmq_from: 'N.B' }, 403],
+      ['rates', '', { 'Sec-Fetch-Site': 'cross-site' }, 403],
+      ['rates', '', { Origin: 'http://other.example' }, 403],
       ['other', '', {}, 404],
       ['rates', 'x'.repeat(11), {}, 413],
       ['rates', '', { 'message.reply-to': 'N.C' }, 400],
@@ -163,12 +166,32 @@ describe('a SOAP request', () => {
     expect(requests[1].body).not.toContain('hush');
   });
 
+  test('keeps the namespaces in scope when it is unwrapped', async () => {
+    const { a, b } = await start({ unwrap: true });
+    const requests = await respondWith(b, 'N.B', () => ({ body: '' }));
+    const body = declaring('xmlns="urn:d" xmlns:constructor="urn:c"', '<a/><b xmlns="urn:b"/>');
+    expect((await a.post('/services/rates', body, SOAP_11)).status).toBe(202);
+    expect(requests[0].body.match(/urn:\w/g)).toEqual(['urn:d', 'urn:c', 'urn:b', 'urn:c']);
+  });
+
   test('gets a fault for whatever goes wrong', async () => {
     const { node, a, b } = await start({ unwrap: true });
     for (const [body, headers, status, text] of [
       ['<a', SOAP_11, 500, 'soap:Client'],
       ['<a', SOAP_12, 400, 'soap:Sender'],
       [`<!DOCTYPE a [<!ENTITY b "c">]>${envelope('&b;')}`, SOAP_11, 500, 'DOCTYPE'],
+      [declaring(`xmlns:n="urn:${'x'.repeat(9999)}"`, '<a/>'.repeat(500)), SOAP_11, 500, 'too many namespaces'],
+      [
+        declaring(
+          range(300)
+            .map((n) => `xmlns:n${n}="urn:n"`)
+            .join(' '),
+          '<a/>',
+        ),
+        SOAP_11,
+        500,
+        'too many namespaces',
+      ],
       [envelope(''), SOAP_12, 500, 'soap:VersionMismatch'],
       [envelope('', '<h xmlns="urn:h" s:mustUnderstand="1"/>'), SOAP_11, 500, 'soap:MustUnderstand'],
     ]) {

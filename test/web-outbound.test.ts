@@ -55,10 +55,11 @@ describe('a message to a web service', () => {
   test('from across the tree is a call, whose answer goes to its reply-to or its sender', async () => {
     const { url, calls } = await startEcho(({ text }) => (text === 'Тула' ? [404, { ...TEXT, ETag: 'e' }] : [200, {}]));
     const service = { address: 'R.WEB', url: `${url}/v1?key=1`, methods: ['POST', 'GET'], subPaths: true };
-    const services = [{ ...service, user: 'app', password: 'тайна', headers: { Accept: 'text/csv' } }];
+    const services = [{ ...service, user: 'app', password: 'тайна', headers: { Accept: 'text/csv', Link: 'own' } }];
     const [, leaf] = await startTree(['R', 'R.L'], (name) => (name === 'R' ? { services } : {}));
     const a = await leaf.login('A');
     const properties = { http_accept: 'a/b', http_if_match: 'x\r\nHost: y', http_authorization: 'z', private: 'hush' };
+    Object.assign(properties, { http_link: 'hush', http_content$language: 'hush', http_content$location: 'hush' });
     await a.send('R.WEB', { ...asking('Тула', properties), message_id: 'm1', reply_to: 'R.L.B' });
     const [answer] = await (await leaf.login('B')).receive('R.L.B');
     expect(answer).toMatchObject({ body: 'Тула', message: { correlation_id: 'm1' } });
@@ -99,13 +100,18 @@ describe('a message to a web service', () => {
       'huge',
       asking('x', { http_path: '/a' }),
       asking('x', { http_method: 'PUT' }),
+      asking('x', { http_accept: 'x'.repeat(8000) }),
       'moved',
     );
-    const got = await a.receive('N.A', 5);
+    const got = await a.receive('N.A', 6);
     expect(got.flatMap(({ properties }) => properties.http_status ?? [])).toEqual([307]);
-    const reasons = (await node.deadLetters(4)).map(({ properties }) => properties.stmq_reason);
-    expect(reasons.sort()).toEqual(
-      ['2 attempts', 'methods', 'subPaths', 'over 100 bytes'].map((text) => expect.stringContaining(text)),
+    const reasons = (await node.deadLetters(5)).map(({ properties }) => properties.stmq_reason);
+    expect(reasons).toEqual(
+      expect.arrayContaining(
+        ['2 attempts', 'methods', 'subPaths', 'over 100 bytes', 'bytes of headers'].map((text) =>
+          expect.stringContaining(text),
+        ),
+      ),
     );
     expect([texts(), other.texts()]).toEqual([['poison', 'poison', 'huge', 'moved'], []]);
   });

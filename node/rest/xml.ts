@@ -3,6 +3,9 @@ import { badRequest } from './errors.ts';
 
 export const XML_BYTES_MAX = 2 ** 16;
 
+/** Kept, as each `import()` resolves the name anew, and SOAP parses twice for a request. */
+let library: typeof import('libxml2-wasm') | undefined;
+
 export function escaped(text: string): string {
   return text.replace(/[<>&"\r\n\t]/g, (char) => `&#${char.charCodeAt(0)};`);
 }
@@ -17,7 +20,8 @@ export function element(name: string, content: string, attributes: Record<string
 
 /** The document is freed when `read` returns. A DTD is refused, and with it every entity. */
 export async function readXml<Result>(bytes: Buffer, read: (root: XmlElement) => Result): Promise<Result> {
-  const { ParseOption, XmlDocument } = await import('libxml2-wasm');
+  library ??= await import('libxml2-wasm');
+  const { ParseOption, XmlDocument } = library;
   let document: InstanceType<typeof XmlDocument>;
   try {
     document = XmlDocument.fromBuffer(bytes, { option: ParseOption.XML_PARSE_NO_XXE | ParseOption.XML_PARSE_NONET });

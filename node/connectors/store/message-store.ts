@@ -100,7 +100,10 @@ export class MessageStore implements Mount {
     const { request, response } = exchange;
     const parameters = parametersOf(exchange);
     const key = keyOf(request, subscriber, required(parameters, 'sys_id'), requestId);
-    const stored = await this.shelf.fetch(key, parameters.text('mode')?.toLowerCase() === 'remove', weigh);
+    const stored = await this.shelf.fetch(key, parameters.text('mode')?.toLowerCase() === 'remove', (bytes) => {
+      if (response.destroyed || response.headersSent) throw badRequest('The request ended before its turn');
+      weigh(bytes);
+    });
     if (!stored) throw new HttpError(404, 'No message is stored under this sys_id, reqid and token');
     const { head, body } = stored;
     const headers = [...INERT, 'Content-Type', head.contentType ?? 'application/octet-stream'];

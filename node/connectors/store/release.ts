@@ -20,7 +20,7 @@ export async function release(
   for (const each of due) {
     const { queue, stored } = each;
     if (queue === null || !stored) continue;
-    if (broker.router.queuesOf(queue).some((limiting) => broker.capacity.isFull(limiting))) full.add(queue);
+    if (isFull(broker, queue)) full.add(queue);
     if (!full.has(queue)) arrivals.set(each, await arrivalOf(broker, stored, queue));
   }
   return new Promise((resolve) => {
@@ -37,6 +37,10 @@ export async function release(
     };
     new Intake(broker.store).push({ arrivals: [...arrivals.values()], run });
   });
+}
+
+export function isFull({ router, capacity }: Broker, queue: string): boolean {
+  return router.queuesOf(queue).some((limiting) => capacity.isFull(limiting));
 }
 
 /** It was accepted under the limit on size of its day, which must not strand it now. */

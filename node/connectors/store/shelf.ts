@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import type { Broker } from '../../broker/index.ts';
 import { fenced } from '../../store/index.ts';
-import { release } from './release.ts';
+import { isFull, release } from './release.ts';
 import * as rows from './rows.ts';
 
 /**
@@ -118,7 +118,8 @@ export class Shelf {
     const { broker, full } = this;
     const startedMs = Date.now();
     if (startedMs >= this.retryMs) {
-      full.clear();
+      // Reading the rows of all of them again could take up each second, and leave none for other queues.
+      for (const queue of full) if (!isFull(broker, queue)) full.delete(queue);
       this.retryMs = startedMs + FULL_QUEUE_RETRY_MS;
     }
     const due = await this.query((client) => rows.firstDue(client, [...full]));

@@ -1,5 +1,5 @@
 import type { ServiceDefinition } from '../../directory/index.ts';
-import { addressKey, type Head } from '../../message/index.ts';
+import { addressKey, checkValues, type Head } from '../../message/index.ts';
 import { badRequest, liesUnder, percentEncoded, rawBytes, representBody } from '../../rest/index.ts';
 import type { Outgoing } from '../kind.ts';
 import { ACTION, CALLED } from './header-rules.ts';
@@ -10,6 +10,10 @@ import { termsOf } from './terms.ts';
 
 const CALLED_MAX = 32;
 const TARGET_LENGTH_MAX = 8000;
+/** A server may hang up on more, which would look like an outage and stop the queue. */
+const HEADERS_LENGTH_MAX = 8000;
+/** The REST mapping gives further headers, which only `passHeaders` may let through here. */
+const BODY_HEADERS = ['content-type', 'content-encoding'];
 const NOT_IN_A_PATH = /[^\w.~!$&'()*+,;=:@%/-]+/g;
 const NOT_IN_A_QUERY = /[^\w.~!$&'()*+,=:@%/?[\]-]+/g;
 
@@ -49,19 +53,31 @@ export class Calls {
   }
 
   /** Throws an `HttpError` or a refusal, which does not quote the message, if that can never be sent. */
-  async callFor({ id, copy, content }: Outgoing, head: Head): Promise<Call> {
+  async callFor(outgoing: Outgoing, head: Head): Promise<Call> {
+    const call = await this.compose(outgoing, head);
+    if (call.headers.reduce((sum, text) => sum + text.length, 0) > HEADERS_LENGTH_MAX) {
+      throw badRequest(`its properties may make ${HEADERS_LENGTH_MAX} bytes of headers`);
+    }
+    call.headers.push(...this.own);
+    return call;
+  }
+
+  /** With the headers that come of the message. */
+  private async compose({ id, copy, content }: Outgoing, head: Head): Promise<Call> {
     const { properties } = head;
     if (copy.label.fields.notice) throw badRequest('a notice is not passed on to a web service');
     const called = this.calledAfter(textOf(properties, CALLED));
     const path = this.pathFor(textOf(properties, 'http_path'), textOf(properties, 'http_query'));
-    const headers = [...this.own, ...giveHeaders(properties, this.passed)];
+    const headers = giveHeaders(properties, this.passed);
     headers.push('idempotency-key', percentEncoded(id, /[^!-~]+/g), 'stmq-called', called);
     const method = this.methodFor(textOf(properties, 'http_method'));
     if (method === 'GET' || method === 'HEAD') return { method, path, headers, called, body: undefined };
+    checkValues(content);
     const shown = representBody(head, content);
     const version = this.service.soap ?? textOf(properties, 'soap_version');
     if (version === undefined) {
-      return { method, path, headers: headers.concat(shown.headers), called, body: shown.body as Buffer };
+      headers.push(...shown.headers.filter((_, index) => BODY_HEADERS.includes(shown.headers[index & ~1] as string)));
+      return { method, path, headers, called, body: shown.body as Buffer };
     }
     if (version !== '1.1' && version !== '1.2') throw badRequest('soap_version must be 1.1 or 1.2');
     const action = textOf(properties, 'soap_action') ?? this.service.action ?? '';

@@ -17,6 +17,7 @@ const WSDL_SOAP = { one: 'http://schemas.xmlsoap.org/wsdl/soap/', two: 'http://s
 const DECLARATION = /^\ufeff?(<\?xml\s[^>]*\?>)?/;
 const DECLARED_ENCODING = /^<\?xml\s[^>]*encoding\s*=\s*["']([\w.-]+)/;
 const DECLARATION_BYTES_MAX = 200;
+const INHERITED_PREFIXES_MAX = 256;
 const NOT_XML = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
 const AS_IT_IS = { format: false };
 
@@ -101,7 +102,7 @@ export async function inspect(bytes: Buffer, contentType: string | undefined, un
     const fault = faultElement ? codeOf(faultElement) : undefined;
     if (unwraps) {
       const mandatory = "s:Header/*[not(self::w:Security)][@s:mustUnderstand = '1' or @s:mustUnderstand = 'true']";
-      const payload = (body.find('*') as XmlElement[]).map(standalone).join('');
+      const payload = contentOf(root, body);
       return { text, version, fault, payload, mandatory: (root.get(mandatory, names) as XmlElement | null)?.name };
     }
     const tokens = text.includes('UsernameToken') ? root.find('s:Header/w:Security/w:UsernameToken', names) : [];
@@ -144,11 +145,25 @@ function codeOf(fault: XmlElement): string {
   return /^\s*(?:[^:]*:)?([\w-]{1,64})/.exec(code)?.[1] ?? 'Receiver';
 }
 
-/** Every prefix in scope goes along, as values such as those of `xsi:type` may use any. */
-function standalone(element: XmlElement): string {
-  const own = element.nsDeclarations;
-  for (const [prefix, uri] of Object.entries(element.namespaces)) {
-    if (!(prefix in own)) element.addNsDeclaration(uri, prefix || undefined);
+/**
+ * Every prefix in scope goes along with each element, as values such as those of `xsi:type` may use any. Unbounded,
+ * that would make gigabytes of a small envelope.
+ */
+function contentOf(envelope: XmlElement, body: XmlElement): string {
+  const inherited = Object.entries({ ...envelope.nsDeclarations, ...body.nsDeclarations });
+  const elements = body.find('*') as XmlElement[];
+  const addedLength = elements.length * inherited.reduce((sum, [prefix, uri]) => sum + prefix.length + uri.length, 0);
+  if (inherited.length > INHERITED_PREFIXES_MAX || addedLength > ENVELOPE_BYTES_MAX) {
+    throw badRequest(
+      'The Envelope declares too many namespaces to repeat on each element of its Body; move them inside',
+    );
   }
-  return element.toString(AS_IT_IS);
+  const standalone = (element: XmlElement): string => {
+    const own = element.nsDeclarations;
+    for (const [prefix, uri] of inherited) {
+      if (!Object.hasOwn(own, prefix)) element.addNsDeclaration(uri, prefix || undefined);
+    }
+    return element.toString(AS_IT_IS);
+  };
+  return elements.map(standalone).join('');
 }
