@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { apiAs } from '../api-kit.ts';
 import { group } from '../kit/directory.ts';
-import { post, traced } from '../kit/tracing.ts';
+import { traced } from '../kit/tracing.ts';
 import { startTree, TestNode } from '../kit/tree.ts';
 import { inspectInBoth, openConsole, sees, visit } from './kit.ts';
 
@@ -18,8 +18,9 @@ it("draws a trace through a flow, with the body before and after, and the output
   await root.change(group('R.ALL', 'R.X.B', 'R.Y.B'));
   await api.post('/api/archive', { to: 'R.FLOW', keep: '1h' });
   await api.post('/api/flows', { address: 'R.FLOW', steps: ['telegramToJson', { copy: 'R.C' }, { to: 'R.ALL' }] });
-  const id = await post(left, 'A', 'R.FLOW', { body: '(:0497 ВЦ 5123001:)', message_id: 'order-17' });
+  await (await left.login('A')).send('R.FLOW', { body: '(:0497 ВЦ 5123001:)', message_id: 'order-17' });
   await (await left.login('B')).receive('R.X.B');
+  const [{ id }] = (await api.get('/api/archived/messages?messageId=order-17&order=oldest')).items;
   await traced(root, id, { state: 'delivered' });
 
   const page = await openConsole(root);
