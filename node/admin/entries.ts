@@ -155,7 +155,8 @@ export class EntryStore {
     return `"${hash('sha256', JSON.stringify(pairs), 'base64url')}"`;
   }
 
-  private checkTag(entry: Entry | undefined): void {
+  /** Throws a 412 if the request's `If-Match` names another state of the entry. */
+  checkTag(entry: Entry | undefined): void {
     const tags = this.request.ifMatch?.split(',').map((tag) => tag.trim());
     if (!tags || (entry && (tags.includes('*') || tags.includes(this.tagOf(entry))))) return;
     throw new ApiError(412, 'The entry has changed since it was read; read it again');

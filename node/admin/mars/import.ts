@@ -15,6 +15,7 @@ import {
 } from '../../flows/mars/index.ts';
 import { addressKey, isAddress } from '../../message/index.ts';
 import { applyChanges } from '../changes.ts';
+import { EntryStore } from '../entries.ts';
 import { ApiError } from '../errors.ts';
 import type { ApiRequest } from '../route.ts';
 import { readFlag, readLine } from '../transfer/cells.ts';
@@ -153,6 +154,7 @@ export async function importTable(
     putting('tables', { ...directory.entries.tables.get(table), name: table, key: MARS_TABLES[name].key, rows }),
     ...queues.map((queue) => putting('queues', { name: queue, readers: [] })),
   ];
-  await applyChanges(request, changes, { dryRun });
+  const store = new EntryStore(request, 'tables');
+  await applyChanges(request, changes, { dryRun, precondition: () => store.checkTag(store.find(table)) });
   return { table, rows: rows.length, queues, unbound: unknown.filter((queue) => queue.includes(':')) };
 }
