@@ -1,8 +1,10 @@
 -- What /store/message keeps. "key" is a digest of the sender's system, request id and token. It is null once another
--- message has taken the key of one that is due and not yet sent. "head" is JSON.
+-- message has taken the key of one that is due and not yet sent. "owner" is the key of the address of the subscriber
+-- that stored it. "head" is JSON.
 CREATE TABLE stored_messages (
   id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   key bytea UNIQUE,
+  owner text NOT NULL,
   due_ms bigint NOT NULL,
   queue text,
   bytes integer NOT NULL,

@@ -78,6 +78,17 @@ describe('a stored message', () => {
     expect((await get('none')).headers).not.toHaveProperty('hbusiness');
   });
 
+  test('is refused past the share of its subscriber, which leaves room for others', async () => {
+    const { node, put, get } = await start({ subscribers: subscribers({ queue: { bytesMax: 2000 } }) });
+    const puts = await Promise.all(range(5).map((index) => put(`r${index}`, 'x'.repeat(1000))));
+    expect(puts.map(({ status }) => status).sort()).toEqual([200, 200, 503, 503, 503]);
+    await node.crash();
+    expect(await put('more', 'x')).toMatchObject({ status: 503, text: expect.stringContaining('2000 bytes') });
+    expect((await (await storeOf(node, 'N.B')).put('other', 'x')).status).toBe(200);
+    await get(`r${puts.findIndex(({ status }) => status === 200)}`, { mode: 'remove' });
+    expect((await put('more', 'x')).status).toBe(200);
+  });
+
   test('is refused with the cause', async () => {
     const { node, put, http } = await start({
       subscribers: subscribers({ rights: { send: ['N.B', 'N.NOBODY'] } }),

@@ -50,6 +50,7 @@ async function listening(server) {
 }
 
 const asking = (body, application_properties) => ({ body, application_properties });
+const askingAt = (reply_to) => ({ body: reply_to, reply_to });
 
 describe('a message to a web service', () => {
   test('from across the tree is a call, whose answer goes to its reply-to or its sender', async () => {
@@ -160,12 +161,35 @@ describe('a message to a web service', () => {
   test('is answered only where its sender may write', async () => {
     const subscribers = [
       { address: 'N.A', password: PASSWORD, rights: { send: ['N.WEB'] } },
-      { address: 'N.B', password: PASSWORD },
+      ...['N.B', 'N.A.OTHER'].map((address) => ({ address, password: PASSWORD })),
     ];
     const { node, a } = await start({ url: (await startEcho()).url }, { subscribers });
-    await a.send('N.WEB', ...['N.B', 'N.*', 'N.A,N.B'].map((reply_to) => ({ body: reply_to, reply_to })));
-    expect(bodies(await a.receive('N.A', 3))).toEqual(['N.B', 'N.*', 'N.A,N.B']);
+    const barred = ['N.B', 'N.*', 'N.A,N.B', 'N.A.OTHER'];
+    await a.send('N.WEB', ...[...barred, 'N.A.OWN'].map(askingAt));
+    const answers = await a.receive('N.A', 5);
+    expect(answers.map(({ properties }) => properties.stmq_to)).toEqual([...barred.map(() => 'N.A'), 'N.A.OWN']);
     expect(node.depth('N.B')).toBe(0);
+  });
+
+  test('from another node, or through a flow, is held to the same', async () => {
+    const { url } = await startEcho();
+    const atRoot = {
+      services: [
+        { address: 'R.WEB', url },
+        { address: 'R.PAY', url, senders: ['R.WEB'] },
+      ],
+      queues: [{ name: 'orders.in', readers: ['R.A'] }],
+      flows: [{ address: 'R.BUS', steps: [{ route: [{ to: 'R.WEB' }] }] }],
+    };
+    const subscribers = [
+      { address: 'R.L.A', password: PASSWORD, rights: { send: ['R.WEB', 'R.BUS', 'R.PAY', 'R.C', 'orders.in'] } },
+    ];
+    const [root, leaf] = await startTree(['R', 'R.L'], (name) => (name === 'R' ? atRoot : { subscribers }));
+    const a = await leaf.login('A');
+    const barred = ['R.B', 'R.PAY', 'orders.in'];
+    for (const to of ['R.WEB', 'R.BUS']) await a.send(to, ...['R.C', ...barred].map(askingAt));
+    expect(bodies(await a.receive('R.L.A', 6))).toEqual([...barred, ...barred]);
+    expect(['R.C', 'R.B'].map((address) => root.depth(address))).toEqual([2, 0]);
   });
 
   test('is answered exactly once through crashes of the node, with calls side by side', async () => {

@@ -195,10 +195,10 @@ export class Replay {
 
   private send({ pin, content }: Found, outlook: Outlook): void {
     const { broker, progress } = this;
-    const { from, type, notice, ref, reason } = pin.label.fields;
+    const { from, type, notice, ref, reason, replyBarred } = pin.label.fields;
     const node = broker.directory.node.text;
     const own = { origin: broker.origin, via: node, path: [node], test: outlook.test, replay: pin.id };
-    const label = new Label({ ...own, from, type, notice, ref, reason });
+    const label = new Label({ ...own, from, type, notice, ref, reason, replyBarred });
     broker.router.accept(label, broker.nextCounter(), progress.recipient, replayed(content), { outlook });
     broker.counters.accepted++;
     progress.sent++;

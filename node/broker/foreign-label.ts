@@ -25,6 +25,7 @@ const CHECKS: Readonly<Record<keyof LabelFields, Check>> = {
   replay: isText,
   mq: isText,
   test: isText,
+  replyBarred: (value) => value === true,
   split: (value) => value === true,
   round: isText,
   resent: (value) => value === true,

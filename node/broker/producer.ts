@@ -2,6 +2,7 @@ import { hasRight, type Rights } from '../directory/index.ts';
 import {
   ADDRESS_LENGTH_MAX,
   type Address,
+  addressKey,
   asRefusal,
   broadcastBranch,
   type Draft,
@@ -102,11 +103,12 @@ export class Producer {
       throw new Refusal('bad-address', 'The message has no recipient: set the property stmq_to, or its "to"');
     }
     const plan = this.plan(recipients);
+    const label = this.mayAskForReply(draft) ? this.label(draft) : this.label(draft).variant({ replyBarred: true });
     if (draft.replyTo !== undefined) this.widenReplyTo(draft, plan);
     const { dedupId, earlierId } = draft;
     const id = dedupId !== undefined && earlierId !== undefined ? `${earlierId} ${recipients} ${dedupId}` : dedupId;
     const key = id === undefined ? undefined : duplicateKey(this.address.key, id, this.keyPrefix);
-    return { draft, upload, key, label: this.label(draft), recipients, onCredit: target !== undefined, counter: 0 };
+    return { draft, upload, key, label, recipients, onCredit: target !== undefined, counter: 0 };
   }
 
   /**
@@ -210,6 +212,17 @@ export class Producer {
     this.login.meter?.receive(draft.content.bytes);
     send.counter = this.broker.nextCounter();
     router.accept(label, send.counter, recipients, draft.content, { outlook, source: this.login.identity });
+  }
+
+  /** Whether it may have a web service answer there: where it may send, or where it reads. */
+  private mayAskForReply({ replyTo }: Draft): boolean {
+    if (replyTo === undefined) return true;
+    const { rights } = this.currentStanding();
+    if (!rights?.send || hasRight(rights, 'send', replyTo) || isTemporaryAddress(replyTo)) return true;
+    const { directory } = this.broker;
+    const local = directory.localName(replyTo);
+    if (local) return directory.mayRead(this.address.key, local.name);
+    return directory.routes.leadsTo({ key: addressKey(replyTo) }, { kind: 'subscriber', name: this.address.key });
   }
 
   /** A local name means nothing at another node, so a message that goes there names the queue by its address. */

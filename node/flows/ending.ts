@@ -133,7 +133,7 @@ function outputOf(
 ): Output {
   const { router, directory } = broker;
   const { entry } = job.taken.delivery;
-  const { from, replay, mq, test, flows = [], passed = [], fan = 1 } = entry.label.fields;
+  const { from, replay, mq, test, replyBarred, flows = [], passed = [], fan = 1 } = entry.label.fields;
   const key = addressKey(flow.address);
   const isUntouched = message.content === job.whole || message.content === job.taken.content;
   const width = fan * job.outcome.length;
@@ -151,6 +151,7 @@ function outputOf(
     // It vouches for the legacy bytes in the annotations, which describe the message as it was.
     mq: isUntouched ? mq : undefined,
     test,
+    replyBarred,
     flows: [...flows, key],
     passed: passed.includes(key) ? passed : [...passed, key],
     fan: width > 1 ? Math.min(width, RESULTS_MAX + 1) : undefined,

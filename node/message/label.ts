@@ -31,6 +31,8 @@ export interface LabelFields {
   readonly mq?: string | undefined;
   /** Set if the sender is in test. Unless it is empty, it is a branch that a node above has in test too. */
   readonly test?: string | undefined;
+  /** Set by the first node, which alone knows the sender's rights, if those do not reach the reply-to address. */
+  readonly replyBarred?: true | undefined;
   /** Set once copies have taken different ways, which groups may lead to one recipient again. */
   readonly split?: true | undefined;
   /** Set anew when an operator sends it elsewhere, as it is then no copy of what those recipients have had. */

@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { addressKey } from '../../message/index.ts';
 import { selectBytes } from '../../store/index.ts';
 
 /** What a row is taken to weigh besides its head and body. */
@@ -35,27 +36,35 @@ export interface Due {
   readonly stored: Stored | undefined;
 }
 
-export async function totalBytes(client: pg.Client): Promise<number> {
-  const { rows } = await client.query('SELECT coalesce(sum(bytes), 0)::bigint AS bytes FROM stored_messages');
-  return rows[0].bytes;
+/** Bytes that a subscriber has in the store, or by which those grow. */
+export interface Share {
+  /** The key of its address. */
+  readonly owner: string;
+  readonly bytes: number;
 }
 
-/** Replaces the message that has the key, unless that is due to be sent. Returns by how many bytes the store grows. */
-export async function put(client: pg.Client, { key, dueMs, queue }: Terms, { head, body }: Stored): Promise<number> {
+export async function shares(client: pg.Client): Promise<Share[]> {
+  return (await client.query('SELECT owner, sum(bytes)::bigint AS bytes FROM stored_messages GROUP BY owner')).rows;
+}
+
+/** Replaces the message that has the key, unless that is due to be sent. */
+export async function put(client: pg.Client, { key, dueMs, queue }: Terms, { head, body }: Stored): Promise<Share[]> {
+  const owner = addressKey(head.owner);
   const json = JSON.stringify(head);
   const bytes = ROW_BYTES + Buffer.byteLength(json) + body.length;
   const { rows } = await client.query({
     name: 'free a stored message key',
     text: `WITH due AS (UPDATE stored_messages SET key = NULL WHERE key = $1 AND due_ms <= $2)
-           DELETE FROM stored_messages WHERE key = $1 AND due_ms > $2 RETURNING bytes`,
+           DELETE FROM stored_messages WHERE key = $1 AND due_ms > $2 RETURNING owner, -bytes AS bytes`,
     values: [key, Date.now()],
   });
   await client.query({
     name: 'store a message',
-    text: 'INSERT INTO stored_messages (key, due_ms, queue, bytes, head, body) VALUES ($1, $2, $3, $4, $5, $6)',
-    values: [key, dueMs, queue, bytes, json, body],
+    text: `INSERT INTO stored_messages (key, owner, due_ms, queue, bytes, head, body)
+           VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+    values: [key, owner, dueMs, queue, bytes, json, body],
   });
-  return bytes - (rows[0]?.bytes ?? 0);
+  return [...rows, { owner, bytes }];
 }
 
 export async function find(client: pg.Client, key: Buffer): Promise<(Stored & { readonly id: number }) | undefined> {
@@ -69,10 +78,9 @@ export async function find(client: pg.Client, key: Buffer): Promise<(Stored & { 
   return { id: rows[0].id, head: JSON.parse(rows[0].head), body: body as Buffer };
 }
 
-/** Returns the bytes that it frees. */
-export async function remove(client: pg.Client, ids: readonly number[]): Promise<number> {
-  const { rows } = await client.query('DELETE FROM stored_messages WHERE id = ANY ($1) RETURNING bytes', [ids]);
-  return rows.reduce((sum, { bytes }) => sum + bytes, 0);
+export async function remove(client: pg.Client, ids: readonly number[]): Promise<Share[]> {
+  const text = 'DELETE FROM stored_messages WHERE id = ANY ($1) RETURNING owner, -bytes AS bytes';
+  return (await client.query(text, [ids])).rows;
 }
 
 /** The first batch of those that are due, in the order of their times and then of their arrival. */

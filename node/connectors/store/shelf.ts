@@ -1,5 +1,6 @@
 import type pg from 'pg';
 import type { Broker } from '../../broker/index.ts';
+import { addressKey, Refusal } from '../../message/index.ts';
 import { fenced } from '../../store/index.ts';
 import { isFull, release } from './release.ts';
 import * as rows from './rows.ts';
@@ -13,13 +14,13 @@ const SENT_MARK = 'stored messages sent';
 const CHANGES_PER_COMMIT = 64;
 const BYTES_PER_COMMIT = 2 ** 22;
 const FULL_QUEUE_RETRY_MS = 1000;
-/** A sleep is cut short so that a corrected clock is noticed. */
+/** A sleep is cut short so that a corrected clock is noticed, and a time that an administrator has changed in SQL. */
 const SLEEP_MAX_MS = 60_000;
 
 interface Change {
   readonly bytes: number;
-  /** Returns by how many bytes the store grows. */
-  readonly make: (client: pg.Client) => Promise<number>;
+  /** Returns how the store grows. */
+  readonly make: (client: pg.Client) => Promise<readonly rows.Share[]>;
   readonly committed: () => void;
 }
 
@@ -30,6 +31,7 @@ interface Change {
 export class Shelf {
   private readonly broker: Broker;
   private readonly changes: Change[] = [];
+  private readonly bytesByOwner = new Map<string, number>();
   private dueMs = 0;
   /** The queues that were full, and when they are tried again. */
   private readonly full = new Set<string>();
@@ -42,12 +44,20 @@ export class Shelf {
     this.run().catch((error) => broker.store.fail(error));
   }
 
-  /** Resolves after the commit. */
+  /** Resolves after the commit. Without a limit for each, one subscriber could stop all senders for good. */
   async put(terms: rows.Terms, stored: rows.Stored): Promise<void> {
+    const { owner } = stored.head;
+    const { bytesMax } = this.broker.directory.policyOf(addressKey(owner));
+    let hasRoom = true;
     await this.change(stored.body.length, async (client) => {
-      this.dueMs = Math.min(this.dueMs, terms.dueMs);
+      hasRoom = (this.bytesByOwner.get(addressKey(owner)) ?? 0) < bytesMax;
+      if (!hasRoom) return [];
+      this.dueMs = Math.min(this.dueMs, terms.dueMs, Date.now() + SLEEP_MAX_MS);
       return rows.put(client, terms, stored);
     });
+    if (hasRoom) return;
+    const remedy = "remove some messages, or raise its queue's maxSize";
+    throw new Refusal('limit-exceeded', `${owner} may keep ${bytesMax} bytes in the store; ${remedy}`);
   }
 
   /** `weigh` is told the size of the body, and may refuse it by throwing; the message then stays. */
@@ -60,10 +70,10 @@ export class Shelf {
         weigh(row?.body.length ?? 0);
       } catch (error) {
         refusal = error;
-        return 0;
+        return [];
       }
       found = row;
-      return row && removes ? -(await rows.remove(client, [row.id])) : 0;
+      return row && removes ? rows.remove(client, [row.id]) : [];
     });
     if (refusal) throw refusal;
     return found;
@@ -84,7 +94,7 @@ export class Shelf {
 
   private async run(): Promise<void> {
     const { store } = this.broker;
-    this.count(await this.query(rows.totalBytes));
+    this.count(await this.query(rows.shares));
     await this.forget(store.mark<number[]>(SENT_MARK) ?? []);
     while (!this.stopped || this.changes.length > 0) {
       if (this.changes.length > 0) await this.commitChanges();
@@ -125,7 +135,8 @@ export class Shelf {
     const due = await this.query((client) => rows.firstDue(client, [...full]));
     if (due.length === 0) {
       const nextMs = await this.query((client) => rows.nextDueMs(client, startedMs));
-      this.dueMs = full.size > 0 ? Math.min(nextMs, this.retryMs) : nextMs;
+      const lookMs = full.size > 0 ? this.retryMs : startedMs + SLEEP_MAX_MS;
+      this.dueMs = this.bytesByOwner.size > 0 ? Math.min(nextMs, lookMs) : nextMs;
     } else if (!this.stopped) {
       await this.forget(await release(broker, due, full, (ids) => broker.store.committer.mark(SENT_MARK, ids)));
     }
@@ -133,22 +144,27 @@ export class Shelf {
 
   private async forget(ids: readonly number[]): Promise<void> {
     if (ids.length === 0) return;
-    await this.write([async (client) => -(await rows.remove(client, ids))]);
+    await this.write([(client) => rows.remove(client, ids)]);
   }
 
   private async write(changes: readonly Change['make'][]): Promise<void> {
-    let growth = 0;
     await this.query((client) =>
       fenced(client, this.broker.store.epoch, async () => {
-        for (const make of changes) growth += await make(client);
+        // A transaction that fails ends the activation, so a count is never to be taken back.
+        for (const make of changes) this.count(await make(client));
       }),
     );
-    this.count(growth);
   }
 
-  private count(growthBytes: number): void {
-    this.broker.store.state.bytes += growthBytes;
-    if (growthBytes < 0) this.broker.capacity.wakeAll();
+  private count(growth: readonly rows.Share[]): void {
+    const { bytesByOwner, broker } = this;
+    for (const { owner, bytes } of growth) {
+      const total = (bytesByOwner.get(owner) ?? 0) + bytes;
+      if (total > 0) bytesByOwner.set(owner, total);
+      else bytesByOwner.delete(owner);
+      broker.store.state.bytes += bytes;
+    }
+    if (growth.some(({ bytes }) => bytes < 0)) broker.capacity.wakeAll();
   }
 
   /** On the connection for large bodies, where it holds up no commit of the log. */

@@ -1,14 +1,6 @@
 import { type Arrival, type Broker, LOCAL, LOCAL_TEST } from '../../broker/index.ts';
-import { hasRight, isUnder, type ServiceDefinition } from '../../directory/index.ts';
-import {
-  addressKey,
-  type Copy,
-  type Head,
-  isAddress,
-  isTemporaryAddress,
-  Label,
-  type Value,
-} from '../../message/index.ts';
+import { isAmongSenders, isUnder, type ServiceDefinition } from '../../directory/index.ts';
+import { addressKey, type Copy, type Head, isAddress, Label, type Value } from '../../message/index.ts';
 import { asSymbol, wholeArrival } from '../../rest/index.ts';
 import type { Call } from './calls.ts';
 import { CALLED } from './header-rules.ts';
@@ -60,15 +52,15 @@ export class Answers {
     broker.router.accept(label, broker.nextCounter(), to, content, { outlook: test ? LOCAL_TEST : LOCAL });
   }
 
-  /** A sender must not have the service write where it may not. Only its own node knows its rights and local names. */
-  private mayAnswer({ fields: { from, path } }: Label, replyTo: string): boolean {
-    const { directory } = this.broker;
-    const isLocalName = directory.isLocalName(replyTo);
-    if (!isLocalName && !isAddress(replyTo)) return false;
-    if (path.length > 1) return !isLocalName || isUnder(replyTo, directory.node.key);
-    if (isTemporaryAddress(replyTo) || isUnder(replyTo, from)) return true;
-    const sender = directory.routes.resolve({ key: addressKey(from) })?.name ?? '';
-    return hasRight(directory.rightsOf(sender), 'send', replyTo) || (isLocalName && directory.mayRead(sender, replyTo));
+  /** A sender must not have the service write where it may not. */
+  private mayAnswer({ fields: { from, path, replyBarred } }: Label, replyTo: string): boolean {
+    const { directory, router } = this.broker;
+    if (replyBarred) return false;
+    if (directory.isLocalName(replyTo) && !(isAddress(replyTo) && isUnder(replyTo, directory.node.key))) {
+      // A flow starts the path anew, so the route tells too whether the sender is at another node.
+      if (path.length > 1 || directory.routes.resolve({ key: addressKey(from) })?.kind === 'link') return false;
+    } else if (!isAddress(replyTo)) return false;
+    return router.survey(replyTo).copies.every(({ senders }) => isAmongSenders(senders, { from }));
   }
 }
 
