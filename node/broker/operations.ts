@@ -20,6 +20,8 @@ import { Remains } from './remains.ts';
 import { outlookOf } from './router.ts';
 
 const MARK = 'control ';
+const ADDRESSED_KINDS = ['subscriber', 'flow', 'connector', 'service', 'queue'] as const;
+const EMPTIABLE_KINDS = [...ADDRESSED_KINDS, 'subscription', 'temporary', 'dead'] as const;
 const PURGED: Outcome = { kind: 'discarded', fate: 'purged' };
 export const RELOCATED: Outcome = { kind: 'discarded', fate: 'moved' };
 
@@ -74,17 +76,9 @@ export class Operations {
     // In turn, so that another control, a deletion or a move sees what this one sets.
     return this.broker.registry.inTurn(() => {
       const { paused = queue.paused, redirect = queue.redirect } = changes;
-      this.checkOperable(queue, 'controlled', [
-        'subscriber',
-        'flow',
-        'connector',
-        'service',
-        'queue',
-        'subscription',
-        'link',
-      ]);
+      this.checkOperable(queue, 'controlled', [...ADDRESSED_KINDS, 'subscription', 'link']);
       if (changes.redirect) {
-        this.checkOperable(queue, 'redirected', ['subscriber', 'flow', 'connector', 'service', 'queue']);
+        this.checkOperable(queue, 'redirected', ADDRESSED_KINDS);
         this.checkTarget(queue, changes.redirect);
       }
       this.audit(queue, 'control', actor, changes);
@@ -109,31 +103,13 @@ export class Operations {
 
   /** Returns how many have gone. The journal records each. */
   purge(queue: Queue, selection: Selection, actor: string): Promise<number> {
-    this.checkOperable(queue, 'purged', [
-      'subscriber',
-      'flow',
-      'connector',
-      'service',
-      'queue',
-      'subscription',
-      'temporary',
-      'dead',
-    ]);
+    this.checkOperable(queue, 'purged', EMPTIABLE_KINDS);
     return this.take(queue, selection, () => PURGED, this.auditor(queue, selection, 'purge', actor));
   }
 
   /** Sends them to another address under the node's name. */
   move(queue: Queue, selection: Selection, to: string, actor: string): Promise<number> {
-    this.checkOperable(queue, 'moved from', [
-      'subscriber',
-      'flow',
-      'connector',
-      'service',
-      'queue',
-      'subscription',
-      'temporary',
-      'dead',
-    ]);
+    this.checkOperable(queue, 'moved from', EMPTIABLE_KINDS);
     this.checkTarget(queue, to);
     const round = randomUUID();
     const send = (entry: Entry, content: Content): Outcome => this.resend(entry, to, content, true, round);

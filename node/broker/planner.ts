@@ -1,4 +1,4 @@
-import { connectorOf, type Destination, isUnder, type States } from '../directory/index.ts';
+import { connectorOf, type Destination, isUnder, REMOTES_MAX, type States } from '../directory/index.ts';
 import {
   ADDRESS_LENGTH_MAX,
   type Address,
@@ -16,9 +16,6 @@ import { type Section, writeSections } from './sections.ts';
 
 /** A message that has crossed this many links, or been re-addressed this often at one node, is in a loop. */
 export const HOPS_MAX = 32;
-
-/** A pattern lets senders choose the names, and each takes a queue and a connection. */
-const REMOTES_MAX = 1000;
 
 /** What a plan depends on besides its recipients. */
 export interface Circumstances {
@@ -168,15 +165,15 @@ export class Planner {
     const { address } = recipient;
     const branch = broadcastBranch(address);
     if (branch !== undefined) {
-      if (this.isNew(address.key)) this.broadcast(recipient, branch);
+      if (this.isNew(address)) this.broadcast(recipient, branch);
       return;
     }
     const destination = address.key ? directory.routes.resolve(address) : this.localDestination(address.text);
     const fault = destination?.kind === 'connector' && this.remoteFault(destination.name);
     if (!destination || this.isLostTemporary(address, destination)) {
-      if (this.isNew(address.key)) this.fail(recipient, 'unknown-address', this.unknown(address));
+      if (this.isNew(address)) this.fail(recipient, 'unknown-address', this.unknown(address));
     } else if (!fault) this.reach(recipient, destination);
-    else if (this.isNew(address.key || ` ${address.text}`)) this.fail(recipient, ...fault);
+    else if (this.isNew(address)) this.fail(recipient, ...fault);
   }
 
   private localDestination(name: string): Destination | undefined {
@@ -207,14 +204,14 @@ export class Planner {
     const obstacle = this.obstacle(address, states, isLast);
     if (this.watch) this.report(address.text, { kind, name }, states, queue);
     if (obstacle) {
-      if (by !== 'broadcast' && this.isNew(address.key)) this.fail(recipient, 'unauthorized', obstacle);
+      if (by !== 'broadcast' && this.isNew(address)) this.fail(recipient, 'unauthorized', obstacle);
     } else if (kind === 'group') this.open(name);
     else if (kind === 'alias') {
       const alias = broker.directory.entries.aliases.get(name) as { address: string; to: string };
       const tail = address.text.slice(name.length);
       this.readdress(recipient, tail ? `${alias.to}${tail}`.replaceAll(':', '.') : alias.to, alias.address);
     } else if (queue?.redirect !== undefined) this.readdress(recipient, queue.redirect, broker.directory.node.text);
-    else if (!this.isNew(address.key || ` ${address.text}`)) return;
+    else if (!this.isNew(address)) return;
     else if (this.given.catchers && this.isCaught(recipient, { kind, name }, queue)) return;
     else if (!queue) this.topics.push({ topic: name, to: address.text, via });
     else {
@@ -353,8 +350,9 @@ export class Planner {
     return this.broker.directory.isLocalName(text) ? { text, key: '' } : parseRecipient(text);
   }
 
-  private isNew(key: string): boolean {
-    return this.seen.size < this.seen.add(key).size;
+  /** A local name has no key. */
+  private isNew({ key, text }: Address): boolean {
+    return this.seen.size < this.seen.add(key || ` ${text}`).size;
   }
 
   private unknown({ text }: Address): string {

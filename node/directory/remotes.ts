@@ -5,6 +5,9 @@ import { isUnder } from './rights.ts';
 /** The signs that part a list of recipients are left out, so that a list is never taken for one name. */
 export const REMOTE_NAME = /^[^\s,;=*\p{C}]{1,190}$/u;
 
+/** A pattern lets senders choose the names, and each takes a queue and a connection. */
+export const REMOTES_MAX = 1000;
+
 /** A queue or topic of another broker, under its local name `CONNECTOR:name`. */
 export interface Remote {
   readonly connector: ConnectorDefinition;
