@@ -52,6 +52,25 @@ describe('outward', () => {
     expect(JSON.stringify(body)).toContain('{"kind":"handed-over","by":"FAR:F.B"}');
   });
 
+  test('the names that a barred sender tries leave room for the senders of a pattern', async () => {
+    const { far, node } = await pair({ targets: [{ name: 'F.C*', senders: ['N.B'] }] });
+    const a = await node.login('A');
+    for (const turn of range(10)) {
+      const names = range(100, 100 * turn).map((number) => `FAR:F.C.${number}`);
+      await expect(a.send(names.join(), 'x')).rejects.toThrow('not among the senders');
+    }
+    await (await node.login('B')).send('FAR:F.C.MINE', 'x');
+    await expect.poll(() => far.depth('F.C')).toBe(1);
+  });
+
+  test("each of a group's suspended targets gets a dead letter", async () => {
+    const { node } = await pair({ targets: [{ name: 'F.B' }, { name: 'F.C' }] });
+    await node.change(putting('groups', { address: 'N.G', members: ['FAR:F.B', 'FAR:F.C'] }));
+    await node.change(putting('states', { address: 'N.FAR', state: 'suspended' }));
+    await (await node.login('A')).send('N.G', 'x');
+    expect(node.depth('DLQ')).toBe(2);
+  });
+
   test('a refused message uses up its attempts and becomes a dead letter, while the rest goes on', async () => {
     const far = await TestNode.start('F', { limits: { messageBytesMax: 1000 } });
     const connector = connectorTo(far, { targets: [{ name: 'F.B' }], queue: { ...QUICK_RETRY, attemptsMax: 3 } });
@@ -174,7 +193,7 @@ describe('inward', () => {
 
   test('messages stay at the source while the recipient is unknown or full, and one too large is a dead letter', async () => {
     const { far, node } = await pair(
-      { sources: [{ name: 'F.A', to: 'N.LATE' }] },
+      { sources: [{ name: 'F.A', to: 'N.LATE' }], timeout: '10m' },
       { limits: { messageBytesMax: 1000 } },
     );
     await (await far.login('B')).send('F.A', 'x'.repeat(5000), ...range(10));
@@ -186,6 +205,19 @@ describe('inward', () => {
     expect(bodies(await receiver.take(10))).toEqual(range(10));
     await close(receiver);
     expect((await node.deadLetters())[0].properties.stmq_reason).toMatch(/^a message from FAR:F.A cannot be taken/);
+  });
+
+  test('what was pushed is never handed back while the recipient stays full', async () => {
+    const { far, node } = await pair({ sources: [{ name: 'F.A', to: 'N.SMALL' }], timeout: '3s' });
+    const b = await far.login('B');
+    await b.send('F.A', ...range(10));
+    await node.change(putting('subscribers', { address: 'N.SMALL', password: PASSWORD, queue: { messagesMax: 4 } }));
+    await expect.poll(() => [far.depth('F.A'), far.broker.queue('subscriber', 'F.A').consumers.length]).toEqual([0, 0]);
+    await b.send('F.A', 10);
+    expect([node.depth('N.SMALL'), far.depth('F.A')]).toEqual([10, 1]);
+    const receiver = await (await node.login('N.SMALL')).receiver('N.SMALL', { autoaccept: true });
+    expect(bodies(await receiver.take(11))).toEqual(range(11));
+    expect(far.broker.counters.redelivered).toBe(0);
   });
 });
 

@@ -1,7 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Broker, Queue } from '../broker/index.ts';
-import { type ConnectorDefinition, connectorAddress, isPattern, SECRET_KEYS } from '../directory/index.ts';
+import {
+  type ConnectorDefinition,
+  connectorAddress,
+  connectorOf,
+  isPattern,
+  REMOTES_MAX,
+  SECRET_KEYS,
+} from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import { driverOf, openService } from './drivers.ts';
 import { Inlet } from './inlet.ts';
@@ -21,7 +28,6 @@ interface Wanted extends Pick<EndStatus, 'connector' | 'kind' | 'remote' | 'addr
   readonly settings: unknown;
   /** Of a target. */
   readonly queue?: Queue;
-  readonly isLazy?: boolean;
   /** A suspended source has none. */
   readonly make: ((condition: Condition) => Outlet | Inlet) | undefined;
 }
@@ -43,7 +49,7 @@ export class Connectors {
   constructor(broker: Broker, log: Logger) {
     this.broker = broker;
     this.log = log;
-    broker.onRemote = (queue) => queueMicrotask(() => this.follow(queue.stored.name, this.target(queue)));
+    broker.onRemote = (queue) => queueMicrotask(() => this.welcome(queue));
     this.sweep(new Map());
   }
 
@@ -97,6 +103,30 @@ export class Connectors {
     this.isStopped = true;
     for (const { lifecycle } of this.running.values()) lifecycle?.stop();
     for (const lifecycle of this.finishing.keys()) lifecycle.stop();
+  }
+
+  /** A queue is made for every name that is tried, be it by a sender who is refused. Those must not crowd others out. */
+  private welcome(queue: Queue): void {
+    const { broker } = this;
+    const names = broker.remotes.get(connectorOf(queue.name)) as Set<string>;
+    for (const name of names.size >= REMOTES_MAX ? [...names] : []) {
+      const other = broker.queue('connector', name);
+      if (other.meter.added === 0 && this.isSpare(other)) this.giveUp(other);
+    }
+    if (broker.queues.get(queue.stored.name) === queue) this.follow(queue.stored.name, this.target(queue));
+  }
+
+  /** Whether it is empty, and neither listed by its name nor controlled by an operator. */
+  private isSpare({ name, stored, paused, redirect }: Queue): boolean {
+    if (stored.messages > 0 || paused || redirect !== undefined) return false;
+    const target = this.broker.directory.remote(name)?.target;
+    return !target || isPattern(target);
+  }
+
+  private giveUp(queue: Queue): void {
+    this.follow(queue.stored.name, undefined);
+    this.broker.forget(queue);
+    this.broker.router.forgetPlans();
   }
 
   private follow(key: string, wanted: Wanted | undefined): void {
@@ -154,7 +184,7 @@ export class Connectors {
       });
     const address = directory.remoteKey(queue.name);
     const settings = [sharedKeys(connector), target];
-    return { connector: connector.name, kind: connector.kind, remote: name, address, settings, queue, isLazy, make };
+    return { connector: connector.name, kind: connector.kind, remote: name, address, settings, queue, make };
   }
 
   private *sources(connector: ConnectorDefinition): Iterable<readonly [string, Wanted]> {
@@ -188,14 +218,11 @@ export class Connectors {
   private sweep(earlier: ReadonlyMap<Queue, number>): void {
     const { broker } = this;
     const counts = new Map<Queue, number>();
-    for (const [key, { wanted }] of [...this.running]) {
-      const { queue, isLazy } = wanted;
-      if (!queue || !isLazy || queue.stored.messages > 0 || queue.paused || queue.redirect !== undefined) continue;
-      counts.set(queue, queue.meter.added);
-      if (earlier.get(queue) !== queue.meter.added) continue;
-      this.follow(key, undefined);
-      broker.forget(queue);
-      broker.router.forgetPlans();
+    for (const name of [...broker.remotes.values()].flatMap((names) => [...names])) {
+      const queue = broker.queue('connector', name);
+      if (!this.isSpare(queue)) continue;
+      if (earlier.get(queue) === queue.meter.added) this.giveUp(queue);
+      else counts.set(queue, queue.meter.added);
     }
     broker.timers.after(IDLE_MS, () => this.sweep(counts));
   }

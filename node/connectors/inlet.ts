@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { type Arrival, arriveWhole, checkSize, Intake, LOCAL, LOCAL_TEST, type Outlook } from '../broker/index.ts';
 import {
   type ConnectorDefinition,
@@ -11,10 +12,9 @@ import { driverOf } from './drivers.ts';
 import type { Attempt, Brought, Incoming, Source } from './kind.ts';
 import { type Condition, Lifecycle, type Surroundings } from './lifecycle.ts';
 import { REPEAT, withProperty } from './properties.ts';
+import { timeoutMsOf } from './servers.ts';
 
 const BATCH_MESSAGES_MAX = 1000;
-/** A broker counts it against a message if a consumer keeps it too long, so a source without room is closed. */
-const NO_ROOM_MS_MAX = 60_000;
 /** A message this small is within every bound on its values. */
 const UNCHECKED_BYTES_MAX = 2 ** 14;
 const LABELS_MAX = 256;
@@ -39,6 +39,8 @@ export class Inlet extends Lifecycle<Source> {
   private readonly from: string;
   private readonly labels = new Map<string | undefined, Label>();
   private readonly intake: Intake;
+  /** How long a pushed message may wait for room. Its socket may lie unread meanwhile, and must not seem silent. */
+  private readonly patienceMs: number;
 
   constructor(
     surroundings: Surroundings,
@@ -53,6 +55,7 @@ export class Inlet extends Lifecycle<Source> {
     this.keyPrefix = keyPrefix(this.name);
     this.from = connectorAddress(connector, surroundings.broker.directory.node);
     this.intake = new Intake(surroundings.broker.store);
+    this.patienceMs = timeoutMsOf(connector) / 3;
   }
 
   protected get policy(): QueuePolicy {
@@ -79,17 +82,38 @@ export class Inlet extends Lifecycle<Source> {
     this.up(false);
     while (!signal.aborted) {
       await this.intake.backlog;
-      const askedAt = Date.now();
       const room = await this.room(attempt);
-      if (room === 0 && Date.now() - askedAt >= NO_ROOM_MS_MAX / 2) return;
-      if (room === 0 || signal.aborted) continue;
-      const brought = await source.next(Math.min(room, BATCH_MESSAGES_MAX));
-      if (this.isFinishing && !signal.aborted)
-        await new Promise((resolve) => signal.addEventListener('abort', resolve));
-      if (signal.aborted) return;
-      this.checkRecipients();
-      this.track(this.admit(brought, attempt), attempt);
+      if (room > 0) await this.bring(source, room, attempt);
+      else if (!signal.aborted && (source.inbox?.ageMs ?? 0) > this.patienceMs) return this.windUp(source, attempt);
     }
+  }
+
+  /** Gives how many it has brought. */
+  private async bring(source: Source, room: number, attempt: Attempt): Promise<number> {
+    const { signal } = attempt;
+    if (signal.aborted) return 0;
+    const brought = await source.next(Math.min(room, BATCH_MESSAGES_MAX));
+    if (this.isFinishing && !signal.aborted) await once(signal, 'abort');
+    if (signal.aborted) return 0;
+    this.checkRecipients();
+    this.track(this.admit(brought, attempt), attempt);
+    return brought.messages.length;
+  }
+
+  /**
+   * A broker takes back what a consumer keeps too long, and drops what has come back too often. So what it has pushed
+   * is taken past the limit, as from any sender on credit, before the source is closed until there is room.
+   */
+  private async windUp(source: Source, attempt: Attempt): Promise<void> {
+    const { capacity, router } = attempt.broker;
+    const checkSlack = (): void => {
+      capacity.checkStorage();
+      for (const queue of router.queuesOf(this.source.to)) capacity.check(queue, true);
+    };
+    source.inbox?.halt();
+    while (!attempted(checkSlack) && (await this.bring(source, BATCH_MESSAGES_MAX, attempt)) > 0)
+      await this.intake.backlog;
+    await this.settled();
   }
 
   private get outlook(): Outlook {
@@ -113,7 +137,7 @@ export class Inlet extends Lifecycle<Source> {
     if (room > 0 || signal.aborted) return room;
     this.condition.cause = `there is no room for ${this.source.to}`;
     signal.addEventListener('abort', wake);
-    const timer = setTimeout(wake, NO_ROOM_MS_MAX);
+    const timer = setTimeout(wake, this.patienceMs / 2);
     await woken;
     clearTimeout(timer);
     signal.removeEventListener('abort', wake);

@@ -84,6 +84,8 @@ export interface Outgoing {
 }
 
 export interface Source {
+  /** Of a kind whose broker pushes messages. After `halt`, `next` gives the rest, and then none. */
+  readonly inbox?: { readonly ageMs: number; halt(): void };
   /** Waits for messages. It is called again as soon as they are recorded, which is before their commit. */
   next(countMax: number): Promise<Brought>;
   close(): unknown;

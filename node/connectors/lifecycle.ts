@@ -66,7 +66,7 @@ export abstract class Lifecycle<End extends { close(): unknown }> {
   /** Gives what is under way some time to be confirmed, so that it is not repeated, and then stops. */
   async finish(graceMs: number): Promise<void> {
     this.isFinishing = true;
-    await Promise.race([Promise.allSettled(this.underWay), sleep(graceMs, 0, { ref: false })]);
+    await Promise.race([this.settled(), sleep(graceMs, 0, { ref: false })]);
     this.stop();
     await this.stopped;
   }
@@ -86,6 +86,11 @@ export abstract class Lifecycle<End extends { close(): unknown }> {
   protected track(work: Promise<unknown>, attempt: Attempt): void {
     const tracked = work.catch(attempt.fail).finally(() => this.underWay.delete(tracked));
     this.underWay.add(tracked);
+  }
+
+  /** Resolves when all that is tracked now has ended. */
+  protected settled(): Promise<unknown> {
+    return Promise.allSettled(this.underWay);
   }
 
   protected up(hasMoved: boolean): void {

@@ -1,6 +1,7 @@
 import amqplib from 'amqplib';
 import rhea from 'rhea';
 import { expect, test } from 'vitest';
+import { PASSWORD, range } from '../kit/client.ts';
 import { endOf, rabbitMqForFile } from './broker-kit.ts';
 import { connectorSuite, killSuite, nodeWith, numbered, QUICK_RETRY } from './connector-suite.ts';
 
@@ -120,6 +121,34 @@ test('messages wait for a queue that is missing or full, and use up no attempt',
   const arrived = await far.drain('late', (all) => all.length >= 30);
   expect(new Set(arrived.map(({ body }) => body)).size).toBe(30);
   expect(node.depth('DLQ')).toBe(0);
+});
+
+test.each([
+  ['small', 100],
+  ['large', 600_000],
+])('a full recipient costs no %s message, though the queue allows no second delivery', async (queue, bytes) => {
+  await declare(queue, { 'x-queue-type': 'quorum', 'x-delivery-limit': 0 });
+  await far.put(
+    queue,
+    range(30).map((number) => ({ body: String(number).padEnd(bytes) })),
+  );
+  const subscribers = [{ address: 'N.B', password: PASSWORD, queue: { messagesMax: 1 } }];
+  const sources = [{ name: queue, to: 'N.B', prefetch: 20 }];
+  const node = await nodeWith(peer, { sources, timeout: '6s' }, { subscribers });
+  const stateThere = () => withChannel((channel) => channel.checkQueue(queue));
+  await expect.poll(() => node.depth('N.B')).toBeGreaterThanOrEqual(20);
+  await expect.poll(stateThere).toMatchObject({ consumerCount: 0, messageCount: 9 });
+  const receiver = await (await node.login('B')).receiver('N.B', { autoaccept: true });
+  expect((await receiver.take(30)).map(({ body }) => Number(String(body.content)))).toEqual(range(30));
+});
+
+test('a header that is nested too deeply makes a dead letter, and the rest goes on', async () => {
+  await far.declare('deep');
+  const deep = range(12_000).reduce((inner) => [inner], []);
+  await far.put('deep', [{ body: 'deep', options: { headers: { deep } } }, { body: 'plain' }]);
+  const node = await nodeWith(peer, { sources: [{ name: 'deep', to: 'N.B' }] });
+  await expect.poll(() => node.depth('N.B')).toBe(1);
+  expect((await node.deadLetters())[0].properties.stmq_reason).toContain('nested too deeply');
 });
 
 test('a refused login is the cause, without the password', async () => {

@@ -6,8 +6,6 @@ import type { Brought, Incoming, Source } from '../kind.ts';
 import { OwnLink } from './own-link.ts';
 
 const CREDIT = 4000;
-/** Credit counts messages, so past this the socket is left unread. */
-const INBOX_BYTES_MAX = 2 ** 23;
 /** Up to this, one that is too large for the node is kept as a dead letter. */
 const MESSAGE_BYTES_MAX = 2 ** 28;
 
@@ -19,26 +17,24 @@ interface Received extends Incoming {
 /** Receives from a queue. What it has not accepted goes back there when the connection ends. */
 export class SourceLink extends OwnLink implements Source {
   protected readonly role = 'receiver';
-  private readonly inbox = new Inbox<Received>(this.attempt.signal);
+  readonly inbox = new Inbox<Received>(this.attempt.signal, {
+    holdUntil: (room) => this.session.connection.transport.holdUntil(room),
+    halt: () => Object.assign(this, { isHalted: true }),
+  });
   private partial: { readonly id: number | undefined; readonly gathered: ByteWriter } | undefined;
   /** Credit that has been given, and whose messages have not been taken. */
   private owed = 0;
-  private onRoom: (() => void) | undefined;
+  private isHalted = false;
 
   async next(countMax: number): Promise<Brought> {
     const { session } = this;
     this.grant();
     const messages = await this.inbox.take(countMax);
     this.owed -= messages.length;
-    if (this.inbox.bytes < INBOX_BYTES_MAX) this.onRoom?.();
     const acknowledge = (): void => {
       for (const { deliveryId } of messages) if (deliveryId !== undefined) session.accept(deliveryId, true);
     };
     return { messages, acknowledge };
-  }
-
-  override close(): void {
-    this.onRoom?.();
   }
 
   override flow({ echo }: Flow): void {
@@ -74,7 +70,7 @@ export class SourceLink extends OwnLink implements Source {
   }
 
   private grant(): void {
-    if (this.owed > CREDIT / 2 || this.stopped) return;
+    if (this.owed > CREDIT / 2 || this.stopped || this.isHalted) return;
     this.credit += CREDIT - this.owed;
     this.owed = CREDIT;
     this.session.sendFlow(this);
@@ -83,8 +79,6 @@ export class SourceLink extends OwnLink implements Source {
   private receive(bytes: Buffer, deliveryId: number | undefined): void {
     const { id, isRedelivered } = unlessRefused(() => identify(bytes, this.usesIds)) ?? {};
     this.inbox.push({ bytes, deliveryId, id, mayRepeat: isRedelivered && id === undefined });
-    if (this.inbox.bytes < INBOX_BYTES_MAX) return;
-    this.session.connection.transport.holdUntil(new Promise<void>((onRoom) => Object.assign(this, { onRoom })));
   }
 }
 

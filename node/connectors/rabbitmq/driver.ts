@@ -36,7 +36,7 @@ export const driver: Driver = {
   async openSource(connector, source, attempt) {
     const [{ dedup = true }, { prefetch = USUAL_PREFETCH }] = [connector as RabbitKeys, source as RabbitKeys];
     const { channel, close } = await open(connector, attempt, (each) => each.createChannel());
-    return { next: await consume(channel, { queue: source.name, prefetch, usesIds: dedup }, attempt), close };
+    return { ...(await consume(channel, { queue: source.name, prefetch, usesIds: dedup }, attempt)), close };
   },
 };
 

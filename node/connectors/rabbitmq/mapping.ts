@@ -11,7 +11,7 @@ import {
   readHead,
   type Value,
 } from '../../message/index.ts';
-import type { Outgoing } from '../kind.ts';
+import type { Incoming, Outgoing } from '../kind.ts';
 import { REPEAT } from '../properties.ts';
 import { NAME_BYTES_MAX } from './schema.ts';
 
@@ -109,10 +109,19 @@ function toField(value: Value): unknown {
 }
 
 /** The AMQP 1.0 form, but for the expiry, so that it is the same at each delivery. */
-export function fromDelivery({ content, properties: fields }: Message): Buffer {
+export function fromDelivery({
+  content,
+  properties: fields,
+}: Message): Pick<Incoming, 'bytes' | 'headBytes' | 'fault'> {
   const properties = new Map<string, Value>();
+  let fault: string | undefined;
   for (const name in fields.headers) {
-    if (!COUNTING_HEADERS.includes(name)) properties.set(name, fromField(fields.headers[name]));
+    try {
+      if (!COUNTING_HEADERS.includes(name)) properties.set(name, fromField(fields.headers[name]));
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      fault = 'a header is nested too deeply, and is left out';
+    }
   }
   const isSections = fields.contentType === SECTIONS;
   const head = {
@@ -127,7 +136,9 @@ export function fromDelivery({ content, properties: fields }: Message): Buffer {
     properties,
   };
   const out = encodeHead(head, undefined, content.length);
-  return (isSections ? out.raw(content) : out.descriptor(Descriptor.data).binary(content)).view();
+  if (isSections) return { bytes: out.raw(content).view(), headBytes: undefined, fault };
+  const headBytes = out.at;
+  return { bytes: out.descriptor(Descriptor.data).binary(content).view(), headBytes, fault };
 }
 
 /** amqplib does not tell a number's width. A property of AMQP 1.0 cannot be a table or a list. */
