@@ -17,7 +17,13 @@ export function readTelegrams(): string[] {
 }
 
 export function logIn({ amqpPort }: DemoNode, { address, password }: DemoLogin, reconnect = false): Promise<Client> {
-  return Client.connect({ urls: `amqp://${LOOPBACK}:${amqpPort}`, user: address, password, reconnect, timeoutMs: SEND_TIMEOUT_MS });
+  return Client.connect({
+    urls: `amqp://${LOOPBACK}:${amqpPort}`,
+    user: address,
+    password,
+    reconnect,
+    timeoutMs: SEND_TIMEOUT_MS,
+  });
 }
 
 /** Through the API rather than the config, so that the console may change these entries and the audit has them. */
