@@ -16,11 +16,14 @@ import {
   tryFlow,
   type Version,
 } from '../flows/index.ts';
+import { MARS_TABLES } from '../flows/mars/index.ts';
 import { addressKey, attempt, Refusal } from '../message/index.ts';
 import { Authority } from './authority.ts';
-import { toDocument } from './documents.ts';
+import { applyChanges } from './changes.ts';
+import { READ_ONLY, toDocument } from './documents.ts';
 import { EntryStore } from './entries.ts';
 import { ApiError } from './errors.ts';
+import { listKeys, pageSchema } from './paging.ts';
 import { type ApiRequest, type Route, route } from './route.ts';
 
 const TRIALS_AT_ONCE_MAX = 4;
@@ -33,8 +36,53 @@ const document = z.record(z.string(), z.unknown());
 const version = z.object({ version: z.int(), at: z.string() });
 const rowCount = z.object({ rows: z.int().describe('How many the table has now') });
 const givenRows = z.array(rowSchema).max(ROWS_MAX).default([]);
+const listed = {
+  owner: z.string().optional(),
+  fromConfig: READ_ONLY.fromConfig,
+  effectiveState: READ_ONLY.effectiveState,
+};
+const flowStatus = z.object({
+  version: z.int(),
+  waiting: z.int(),
+  taken: z.int(),
+  sent: z.int(),
+  dropped: z.int(),
+  failed: z.int(),
+  hindrance: z.string().optional(),
+  nextStart: z.iso.datetime().optional().describe('By its schedules'),
+  lastFault: z.object({ at: z.string(), reason: z.string() }).optional(),
+});
+
+type Listed<Entry> = Entry & z.output<z.ZodObject<typeof listed>>;
 
 let trials = 0;
+
+async function asTrial<Result>(run: () => Promise<Result>): Promise<Result> {
+  if (trials >= TRIALS_AT_ONCE_MAX) throw new ApiError(409, `${trials} tests of flows are running; try again`);
+  trials++;
+  try {
+    return await run();
+  } finally {
+    trials--;
+  }
+}
+
+function statusOf(request: ApiRequest, address: string): z.output<typeof flowStatus> {
+  const key = addressKey(address);
+  const { version = 0 } = versionsOf(request, key).at(-1) ?? {};
+  const { taken = 0, sent = 0, dropped = 0, failed = 0, ...rest } = request.active.flows.tallies.get(key) ?? {};
+  const nextMs = request.active.flows.triggers.nextMs(key);
+  return {
+    version,
+    nextStart: nextMs === undefined ? undefined : new Date(nextMs).toISOString(),
+    waiting: request.broker.queue('flow', key).stored.messages,
+    taken,
+    sent,
+    dropped,
+    failed,
+    ...rest,
+  };
+}
 
 function versionsOf(request: ApiRequest, name: string): readonly Version[] {
   new EntryStore(request, 'flows').existing(name);
@@ -58,18 +106,14 @@ async function trialOf(
   const authority = Authority.of(request);
   const denied = authority.problems(putting('flows', flow));
   if (denied.length > 0) throw ApiError.of(403, denied);
-  if (trials >= TRIALS_AT_ONCE_MAX) throw new ApiError(409, `${trials} tests of flows are running; try again`);
   const { tables } = request.broker.directory.entries;
   const seen = (key: string): TableDefinition | undefined =>
     authority.sees({ collection: 'tables', key }) ? tables.get(key) : undefined;
-  trials++;
-  try {
-    return await tryFlow(flow, sample, seen);
-  } catch (error) {
-    throw ApiError.of(400, [{ path: ['flow'], text: causeOf(error) }]);
-  } finally {
-    trials--;
-  }
+  return asTrial(() =>
+    tryFlow(flow, sample, seen).catch((error) => {
+      throw ApiError.of(400, [{ path: ['flow'], text: causeOf(error) }]);
+    }),
+  );
 }
 
 async function startByOperator(
@@ -127,32 +171,75 @@ export const flowRoutes: readonly Route[] = [
     summary: 'Read what a flow has done since the node became active, and why it waits',
     access: ['auditor'],
     params: ofFlow,
-    answer: z.object({
-      version: z.int(),
-      waiting: z.int(),
-      taken: z.int(),
-      sent: z.int(),
-      dropped: z.int(),
-      failed: z.int(),
-      hindrance: z.string().optional(),
-      nextStart: z.iso.datetime().optional().describe('By its schedules'),
-      lastFault: z.object({ at: z.string(), reason: z.string() }).optional(),
-    }),
+    answer: flowStatus,
+    handle: (request) => statusOf(request, request.params.address),
+  }),
+  route({
+    method: 'GET',
+    path: '/api/flow-summaries',
+    summary: 'List the flows with their status, and without their settings and files',
+    access: ['auditor'],
+    query: section(listKeys),
+    answer: pageSchema(flowStatus.extend({ address: z.string(), steps: z.array(z.string()), ...listed })),
     handle(request) {
-      const key = addressKey(request.params.address);
-      const { version = 0 } = versionsOf(request, key).at(-1) ?? {};
-      const { taken = 0, sent = 0, dropped = 0, failed = 0, ...rest } = request.active.flows.tallies.get(key) ?? {};
-      const nextMs = request.active.flows.triggers.nextMs(key);
-      return {
-        version,
-        nextStart: nextMs === undefined ? undefined : new Date(nextMs).toISOString(),
-        waiting: request.broker.queue('flow', key).stored.messages,
-        taken,
-        sent,
-        dropped,
-        failed,
-        ...rest,
-      };
+      const page = new EntryStore(request, 'flows').list(request.query);
+      const items = (page.items as readonly unknown[] as Listed<FlowDefinition>[]).map(
+        ({ address, steps, owner, fromConfig, effectiveState }) => ({
+          ...statusOf(request, address),
+          address,
+          steps: steps.map((step) => (typeof step === 'string' ? step : Object.keys(step as object).join())),
+          owner,
+          fromConfig,
+          effectiveState,
+        }),
+      );
+      return { ...page, items };
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/table-summaries',
+    summary: 'List the tables without their rows',
+    access: ['auditor'],
+    query: section(listKeys),
+    answer: pageSchema(rowCount.extend({ name: z.string(), key: z.array(z.string()), ...listed })),
+    handle(request) {
+      const page = new EntryStore(request, 'tables').list(request.query);
+      const items = (page.items as readonly unknown[] as Listed<TableDefinition>[]).map(
+        ({ name, key, rows, owner, fromConfig }) => ({ name, key: [...key], rows: rows.length, owner, fromConfig }),
+      );
+      return { ...page, items };
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/mars/columns',
+    summary: 'The key and the columns of each MARS table',
+    access: ['auditor'],
+    answer: z.record(
+      z.string(),
+      z.object({
+        key: z.array(z.string()),
+        columns: z.array(z.object({ name: z.string(), titles: z.array(z.string()), isRequired: z.boolean() })),
+      }),
+    ),
+    handle: () =>
+      Object.fromEntries(
+        Object.entries(MARS_TABLES).map(([table, { key, columns }]) => [
+          table,
+          { key, columns: columns.map(({ name, titles, isRequired }) => ({ name, titles, isRequired })) },
+        ]),
+      ),
+  }),
+  route({
+    method: 'POST',
+    path: '/api/flow-checks',
+    summary: 'Check and compile a flow as storing it would, but change nothing',
+    access: ['administrator'],
+    body: document.describe('A flow as PUT takes it'),
+    async handle(request) {
+      const flow = new EntryStore(request, 'flows').read(request.body) as FlowDefinition;
+      await asTrial(() => applyChanges(request, [putting('flows', flow)], { dryRun: true }));
     },
   }),
   route({
