@@ -138,6 +138,13 @@ describe("a subscriber's limit on", () => {
     await expect.poll(() => post('x')).toMatch(/^201/);
   });
 
+  test('rate slows down an AMQP sender that wants no answers, and loses or reorders nothing', async () => {
+    const { node } = await limited({ rate: 100 });
+    const sender = await (await node.login('A')).sender('N.B', { snd_settle_mode: 1 });
+    for (const body of range(150)) sender.send({ body });
+    expect(bodies(await (await node.login('B')).receive('N.B', 150))).toEqual(range(150));
+  });
+
   test('rate slows a terminal down, and loses or reorders nothing', async () => {
     const { node } = await limited({ rate: 100 });
     const desk = await Terminal.connect(node, DESK);
@@ -290,12 +297,17 @@ describe("a neighbour's label", () => {
     expect(await reaches('N.B', fromTest)).toBe(true);
   });
 
+  test.each(['type', 'reason', 'fullReason'])('has a long %s cut, as a refusal would stop the link', (name) => {
+    const { json } = readLabel(JSON.stringify({ ...NOTICE, [name]: 'x'.repeat(70_000) }));
+    expect(JSON.parse(json)).toEqual({ ...NOTICE, [name]: 'x'.repeat(4096) });
+  });
+
   test('keeps a few fields of a later release, and is refused past its bounds', () => {
     const read = (fields) => readLabel(JSON.stringify({ ...NOTICE, ...fields }));
     expect(read({ later: 'x' }).fields.later).toBe('x');
     const many = Object.fromEntries(range(500).map((index) => [`f${index}`, 0]));
     const move = { id: 'a', step: 'b' };
-    for (const fields of [many, { later: 'x'.repeat(2000) }, { reason: 'x'.repeat(70_000) }, { passed: 1 }]) {
+    for (const fields of [many, { later: 'x'.repeat(2000) }, { ref: 'x'.repeat(70_000) }, { passed: 1 }]) {
       expect(() => read(fields)).toThrow(Refusal);
     }
     expect(read({ move }).fields.move).toEqual(move);

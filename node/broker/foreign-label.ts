@@ -6,6 +6,9 @@ const NAMES_MAX = 128;
 /** Fields of a later release pass through this one, up to this length together. */
 const UNKNOWN_LENGTH_MAX = 1024;
 
+/** These may come from a message or a flow. They are cut, as a refusal would stop the link at that message for good. */
+const FREE_TEXTS = ['type', 'reason', 'fullReason'] as const;
+
 type Check = (value: unknown) => boolean;
 
 const isText: Check = (value) => typeof value === 'string' && value.length <= TEXT_LENGTH_MAX;
@@ -43,7 +46,11 @@ const CHECKS: Readonly<Record<keyof LabelFields, Check>> = {
 /** Throws a refusal for what no node would write. */
 export function readLabel(json: string): Label {
   try {
-    const label = Label.parse(json);
+    let label = Label.parse(json);
+    for (const name of FREE_TEXTS) {
+      const text = label.fields[name];
+      if (typeof text === 'string' && !isText(text)) label = label.with({ [name]: text.slice(0, TEXT_LENGTH_MAX) });
+    }
     if (isSound(label.fields)) return label;
   } catch {
     // Reported below.
