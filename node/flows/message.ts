@@ -11,6 +11,7 @@ import {
   plainText,
   readBody,
   readHead,
+  TYPE_LENGTH_MAX,
   type Value,
   writeBody,
 } from '../message/index.ts';
@@ -132,6 +133,7 @@ export class Message {
       else properties.set(name, value);
     }
     const type = properties.get('stmq_type')?.toString();
+    if (type && type.length > TYPE_LENGTH_MAX) throw new Error(`stmq_type may have ${TYPE_LENGTH_MAX} characters`);
     const { label } = this.envelope;
     const envelope = type === label.fields.type ? this.envelope : { ...this.envelope, label: label.variant({ type }) };
     return this.changed({ ...this.head, properties }, envelope);
