@@ -148,6 +148,13 @@ describe('faults', () => {
     expect(depths(node)).toEqual({});
   });
 
+  it('answers the sender, if the reply-to below its address is another subscriber', async () => {
+    const refusing = flow('N.F', [{ route: [{ fault: 'no' }] }], { fault: { answer: 'true' } });
+    const { a } = await startWith(refusing, subscriber('N.A.OTHER'));
+    await a.send('N.F', { body: 'x', reply_to: 'N.A.OTHER' });
+    expect((await a.receive('N.A'))[0].properties.stmq_to).toBe('N.A');
+  });
+
   it('ends a loop in dead letters with its path', async () => {
     const { node, a } = await startWith(
       flow('N.F', [{ to: 'N.G' }], { fault: { to: 'N.F' } }),

@@ -61,7 +61,7 @@ export function answer(broker: Broker, flow: string, { delivery: { entry }, cont
     fullReason,
     mq: fields.mq,
   });
-  const to = replyAddress(broker, fields.from, head.replyTo) ?? fields.from;
+  const to = replyAddress(broker, fields.from, fields.replyBarred ? undefined : head.replyTo) ?? fields.from;
   broker.router.accept(label, broker.nextCounter(), to, Draft.parse(reply).content, { outlook: NOTICE });
 }
 
@@ -71,7 +71,10 @@ function replyAddress({ directory }: Broker, from: string, replyTo: string | und
   const local = directory.localName(replyTo);
   const sender = directory.routes.resolve({ key: addressKey(from) })?.name ?? '';
   if (local) return directory.mayRead(sender, local.name) ? local.address : undefined;
-  return isAddress(replyTo) && (isTemporaryAddress(replyTo) || isUnder(replyTo, from)) ? replyTo : undefined;
+  if (!isAddress(replyTo)) return undefined;
+  const isOwn =
+    isUnder(replyTo, from) && (directory.routes.resolve({ key: addressKey(replyTo) })?.name ?? '') === sender;
+  return isOwn || isTemporaryAddress(replyTo) ? replyTo : undefined;
 }
 
 /** What follows the section's descriptor, its format code and its length. */
