@@ -244,6 +244,13 @@ describe('entries', () => {
     }
   });
 
+  test('a password does not follow a change to a login that shows it to the server', async () => {
+    const api = await apiAs(await TestNode.start('N'), 'admin');
+    const kafka = { kind: 'kafka', urls: ['kafkas://broker.invalid'], user: 'me', password: 'hush-hush' };
+    await api.post('/api/connectors', { ...idle, ...kafka });
+    expect(await api.refusal('PATCH', '/api/connectors/FAR', { sasl: 'plain' })).toContain('"sasl" has changed');
+  });
+
   test('a password is never shown, survives a restart and an apply, and does not follow a new URL', async () => {
     const far = await TestNode.start('F', { subscribers: [{ address: 'F.A', password: 'hush-hush' }] });
     const lines = [];

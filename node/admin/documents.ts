@@ -29,7 +29,7 @@ const TABLE_VALUES_MAX = 1_500_000;
 const CONFIG_ONLY_KEYS = ['mq'];
 
 /** They say who gets to see an entry's secrets. */
-const DESTINATION_KEYS = ['kind', 'url', 'urls', 'tls', 'allowPlaintext'];
+const DESTINATION_KEYS = ['kind', 'url', 'urls', 'tls', 'sasl', 'allowPlaintext'];
 
 /** What the node adds to a document. They are ignored when it comes back, but for a new subscriber's `createdBy`. */
 export const READ_ONLY = {
