@@ -1,6 +1,7 @@
 import { ActionIcon, Group, Kbd, Select, Text, TextInput } from '@mantine/core';
 import { useHotkeys } from '@mantine/hooks';
 import { IconLogout, IconSearch, IconServer2 } from '@tabler/icons-react';
+import { useQueryClient } from '@tanstack/react-query';
 import { type ReactElement, useRef } from 'react';
 import { useLocation } from 'wouter';
 import { api, type Schemas, useApi, withQuery } from '../api/index.ts';
@@ -13,9 +14,11 @@ import { t } from './texts.ts';
 
 export function Tools(): ReactElement {
   const { kind, name } = useWho();
+  const client = useQueryClient();
   const logOut = (): void => {
     api('DELETE /api/session').then(
-      () => location.assign('/console/'),
+      // The browser may keep this page for its Back button, so it is emptied first.
+      () => client.resetQueries().then(() => location.replace('/console/')),
       (error: Error) => notify(error.message, 'bad'),
     );
   };
@@ -43,7 +46,7 @@ function reachable({ node, state, children }: Schemas['Node']): string[] {
 function NodePicker(): ReactElement {
   const own = useWho().node;
   const picked = useNode() ?? own;
-  const [path, navigate] = useLocation();
+  const [, navigate] = useLocation();
   const { data, refetch } = useApi('GET /api/nodes', { node: null });
   return (
     <Select
@@ -56,7 +59,7 @@ function NodePicker(): ReactElement {
       allowDeselect={false}
       onFocus={(event) => event.currentTarget.select()}
       onDropdownOpen={refetch}
-      onChange={(node) => navigate(withQuery(path, { node: node === own ? undefined : node }))}
+      onChange={(node) => navigate(withQuery(`~${location.pathname}`, { node: node === own ? undefined : node }))}
     />
   );
 }

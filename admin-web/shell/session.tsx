@@ -15,7 +15,8 @@ export function useWho(): Who {
 }
 
 export function isUnder(address: string, branch: string): boolean {
-  return branch === '*' || `${address}.`.toUpperCase().startsWith(`${branch}.`.toUpperCase());
+  const keyOf = (text: string): string => `${text.replace(':', '.').toUpperCase()}.`;
+  return branch === '*' || keyOf(address).startsWith(keyOf(branch));
 }
 
 /** Whether to offer an action at a node, by default the picked one, on an address or on any. The node decides in the end. */

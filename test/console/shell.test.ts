@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { PASSWORD } from '../kit/client.ts';
 import { startTree, TestNode } from '../kit/tree.ts';
 import { inspect, logIn, openConsole, sees, switchLanguage } from './kit.ts';
 
@@ -48,4 +49,19 @@ it('logs in at the URL that was asked for, picks a node below, and asks again wh
   expect(page.url()).toMatch(/\/console\/events\?node=R\.X$/);
   await page.getByRole('button', { name: 'Выйти' }).click();
   await page.getByLabel('Пароль').waitFor();
+});
+
+it('drops all of a login once another tab has logged in as somebody else', async () => {
+  const page = await openConsole(await TestNode.start(), '/compose?to=N.C', { user: 'N.A' });
+  await page.getByRole('textbox', { name: 'Text' }).fill('half written');
+  await page.request.post('/api/session', {
+    headers: { 'AOS2-Console': '1' },
+    data: { user: 'N.B', password: PASSWORD },
+  });
+  const lookedAt = async () => {
+    await page.evaluate(() => document.dispatchEvent(new Event('visibilitychange', { bubbles: true }))).catch(() => {});
+    return page.url();
+  };
+  await expect.poll(lookedAt).toMatch(/\/inbox$/);
+  await sees(page.getByRole('banner'), 'N.B');
 });
