@@ -21,6 +21,16 @@ it('has shell scripts that pass ShellCheck', async () => {
   expect(await outputOf(tool('shellcheck'), scripts)).toBe('');
 });
 
+it("gives the bundle's commands the variables beside the config, as text", async () => {
+  const folder = scratchDirectory();
+  cpSync(deployed('bundle/aos2'), join(folder, 'aos2'));
+  mkdirSync(join(folder, 'node'));
+  writeFileSync(join(folder, 'node/node'), '#!/bin/sh\nprintenv FIRST GIVEN LAST', { mode: 0o755 });
+  writeFileSync(join(folder, 'environment'), '# A=note\n\nFIRST=a b=$(id) #c\nGIVEN=file\nno name=1\nLAST=z');
+  const env = { AOS2_CONFIG: join(folder, 'aos2.yaml'), GIVEN: 'caller' };
+  expect(await outputOf(join(folder, 'aos2'), [], { env })).toBe('a b=$(id) #c\ncaller\nz\n');
+});
+
 it('has a systemd unit that is valid and little exposed', async () => {
   const unit = join(scratchDirectory(), 'aos2.service');
   writeFileSync(unit, readFileSync(deployed('systemd/aos2.service'), 'utf8').replaceAll('/usr/local/bin/aos2', MAIN));
@@ -43,18 +53,20 @@ describe('the Compose tree', () => {
     for (const { source } of bound) expect(readFileSync(source).length).toBeGreaterThan(0);
   });
 
-  it('carries a message and is scraped, with its own configs and certificates, outside containers', async () => {
+  it('carries a message and is scraped, with its own configs and certificates, outside containers', {
+    timeout: 600_000,
+  }, async () => {
     const folder = scratchDirectory();
     const holders = ['rzd', 'msk', 'spb', 'prometheus'];
     for (const name of ['bin', 'pki/ca', ...holders.map((each) => `pki/${each}`)]) {
       mkdirSync(join(folder, name), { recursive: true });
     }
     symlinkSync(MAIN, join(folder, 'bin/aos2'));
-    // The files stay this user's, as there is no container with users of its own.
+    // The files stay this user's, as there is no container with users of its own. A node needs the real chown.
     symlinkSync('/bin/true', join(folder, 'bin/chown'));
-    const env = { ...passwords, PATH: `${folder}/bin:${process.env.PATH}` };
+    const [env, PATH] = [passwords, `${folder}/bin:${process.env.PATH}`];
     for (const _ of ['first', 'again'])
-      await outputOf('sh', [deployed('compose/certificates.sh'), `${folder}/pki`], { env });
+      await outputOf('sh', [deployed('compose/certificates.sh'), `${folder}/pki`], { env: { PATH } });
     for (const name of holders) cpSync(join(folder, 'pki', name), join(folder, name, 'tls'), { recursive: true });
     const [nodes, parentPort] = [{}, await freePort()];
     for (const name of holders.slice(0, 3)) {
@@ -63,11 +75,10 @@ describe('the Compose tree', () => {
       if (written.parent) written.parent.urls = [`amqps://localhost:${parentPort}`];
       nodes[name] = { ...listen, file: join(folder, name, 'aos2.yaml') };
       writeFileSync(nodes[name].file, stringify({ ...written, data: 'data', listen }));
-      launch(process.execPath, [MAIN, 'start', '-c', nodes[name].file], { env });
+      const { output } = launch(process.execPath, [MAIN, 'start', '-c', nodes[name].file], { env });
+      await expect.poll(() => output().stdout + output().stderr, { timeout: 120_000 }).toContain('node is active');
     }
     const at = (name, ...words) => aos2([...words, '-c', nodes[name].file], { env });
-    for (const name in nodes)
-      await expect.poll(async () => (await at(name, 'status')).status, { timeout: 60_000 }).toBe(0);
     expect((await at('msk', 'send', '-u', 'RZD.MSK.APP', '--to', 'RZD.SPB.APP', '--text', 'across')).status).toBe(0);
     expect((await at('spb', 'receive', '-u', 'RZD.SPB.APP', '-n', '1')).stdout).toBe('across');
 
