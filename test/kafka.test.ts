@@ -1,18 +1,26 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { compatibilityPartitioner, createRecordsBatch, Reader, readRecordsBatch } from '@platformatic/kafka';
+import { gzipSync } from 'node:zlib';
+import {
+  compatibilityPartitioner,
+  compressionsAlgorithms,
+  createRecordsBatch,
+  Reader,
+  readRecordsBatch,
+} from '@platformatic/kafka';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { toRecord } from '../node/connectors/kafka/outgoing.ts';
+import { INFLATED_BYTES_MAX, inflate } from '../node/connectors/kafka/inflate.ts';
+import { RecordWriter } from '../node/connectors/kafka/outgoing.ts';
 import { hashOf } from '../node/connectors/kafka/partitioner.ts';
-import { Batch, batchesIn, encodeBatch, encodeRecord } from '../node/connectors/kafka/records.ts';
+import { Batch, batchesIn, encodeBatch } from '../node/connectors/kafka/records.ts';
+import { KafkaSource } from '../node/connectors/kafka/source.ts';
 import { stepsIn } from '../node/connectors/kafka/steps.ts';
-import { ByteWriter, Draft, encodeMessage, readBody, readHead } from '../node/message/index.ts';
+import { KafkaTarget } from '../node/connectors/kafka/target.ts';
+import { ByteWriter, Draft, encodeMessage, Label, readBody, readHead } from '../node/message/index.ts';
 import { apiAs } from './api-kit.ts';
+import { encodeRecord as encoded, ORIGIN, packedBatch, SEQUENCE, sealed, ZSTD_SAMPLES } from './fuzz/kafka.ts';
 import { TestNode } from './kit/tree.ts';
-
-const SEQUENCE = { producerId: 7n, producerEpoch: 1, first: 5 };
-const ORIGIN = { topic: 't', partition: 0, contentType: undefined };
 
 const bytes = fc.uint8Array({ maxLength: 300 }).map((array) => Buffer.from(array));
 const header = fc.tuple(fc.string({ unit: 'grapheme' }), fc.option(bytes));
@@ -26,7 +34,12 @@ const plain = ({ key, value, headers }) => ({
 });
 
 const hex = (bytes) => bytes.toString('hex');
-const encoded = (record) => encodeRecord(record, new ByteWriter());
+const written = (content, copy, keyProperty) =>
+  new RecordWriter(keyProperty).write(new ByteWriter(), content, copy).bytes;
+const outcomes = (fetched, aborted = [], from = 0) =>
+  [...stepsIn(batchesIn(fetched), aborted, from, ORIGIN)].flatMap(({ place, incoming }) =>
+    incoming ? [incoming.fault ?? place[0] - 1] : [],
+  );
 
 function partsOf({ bytes, spans }) {
   const pairs = (items) => items.flatMap((item, at) => (at % 2 === 0 ? [[item, items[at + 1]]] : []));
@@ -78,12 +91,88 @@ describe('record batches', () => {
     ]);
   });
 
+  it('are left out only if they are aborted or control batches beyond doubt', () => {
+    const [TRANSACTIONAL, CONTROL] = [0x10, 0x30];
+    const marked = (offset, attributes, producerId) => {
+      const batch = batchOf(offset, 'x');
+      batch.writeInt16BE(attributes, 21);
+      batch.writeBigInt64BE(producerId, 43);
+      return sealed(batch);
+    };
+    const flipped = batchOf(17, 'x');
+    flipped[22] = CONTROL;
+    const log = Buffer.concat([
+      marked(10, TRANSACTIONAL, 1n),
+      marked(11, TRANSACTIONAL, 2n),
+      marked(12, CONTROL, 1n),
+      marked(13, CONTROL, 2n),
+      marked(14, TRANSACTIONAL, 1n),
+      marked(15, TRANSACTIONAL, 2n),
+      marked(16, CONTROL, 2n),
+      flipped,
+    ]);
+    const aborted = [
+      { producerId: 2n, firstOffset: 15 },
+      { producerId: 1n, firstOffset: 3 },
+    ];
+    expect(outcomes(log, aborted, 10)).toEqual([11, 14, expect.stringMatching(/17 to 17 .* checksum/)]);
+  });
+
+  it('lose only the record that has too many headers', () => {
+    const given = [0, 10_001, 10_000].map((count) => encoded({ headers: Array(count).fill(['', null]) }));
+    const fault = 'the record t-0@1 has more than 10000 headers';
+    expect(outcomes(encodeBatch(given, SEQUENCE, 'gzip'))).toEqual([0, fault, 2]);
+  });
+
+  it('are refused for a number without an end', () => {
+    const endless = Buffer.concat([Buffer.from([20, 0, 0, 0]), Buffer.alloc(200, 0x80), Buffer.alloc(9)]);
+    expect(outcomes(packedBatch(0, 1, endless))).toEqual([expect.stringMatching(/a number in it is too long/)]);
+  });
+
   it("go to the partition of the library's port of Java's hash", () => {
     fc.assert(
       fc.property(bytes, (key) => {
         expect(hashOf(key)).toBe(compatibilityPartitioner({}, key));
       }),
     );
+  });
+});
+
+describe('unpacking', () => {
+  const [GZIP, SNAPPY, LZ4, ZSTD] = [1, 2, 3, 4];
+  const fromHex = (...parts) => Buffer.from(parts.join(''), 'hex');
+
+  it("undoes the library's Snappy and LZ4, and the zstd command", () => {
+    const runs = fc.array(fc.tuple(bytes, fc.nat(300))).map((all) => {
+      const pieces = all.map(([piece, times]) => Buffer.concat(Array(times).fill(piece)));
+      return Buffer.concat([...pieces, ...pieces.slice(0, 2)]);
+    });
+    fc.assert(
+      fc.property(runs, fc.constantFrom('snappy', 'lz4'), (given, name) => {
+        const { bitmask, compressSync } = compressionsAlgorithms[name];
+        expect(inflate(bitmask, compressSync(given)).equals(given)).toBe(true);
+      }),
+      { numRuns: 50 },
+    );
+    for (const sample of ZSTD_SAMPLES) expect(outcomes(packedBatch(ZSTD, 3, sample))).toEqual([0, 1, 2]);
+  });
+
+  it.each([
+    ['gzip', GZIP, () => Buffer.concat(Array(129).fill(gzipSync(Buffer.alloc(2 ** 20))))],
+    ['Snappy', SNAPPY, () => fromHex('ffffffff0f0000fe0100')],
+    ['LZ4', LZ4, () => fromHex('04224d18607000', '05001000', '1f000100', 'ff'.repeat(2 ** 20), '00', '00000000')],
+    ['zstd', ZSTD, () => fromHex('28b52ffd0038', '02001000'.repeat(1024), '03001000')],
+  ])('stops %s at the bound', (_, codec, make) => {
+    expect(() => inflate(codec, make())).toThrow(`it unpacks to more than ${INFLATED_BYTES_MAX} bytes`);
+  });
+
+  it('refuses a zstd window that would take much memory, or much time', () => {
+    for (const frame of [
+      fromHex('28b52ffd00a0', '0b000000'),
+      fromHex('28b52ffd0088', '0a000000'.repeat(99), '0b000000'),
+    ]) {
+      expect(() => inflate(ZSTD, frame)).toThrow(/zstd window is too large/);
+    }
   });
 });
 
@@ -106,8 +195,8 @@ describe('the mapping', () => {
     });
     fc.assert(
       fc.property(fc.array(fc.record({ key: value, value, headers }), { minLength: 1, size: 'medium' }), (given) => {
-        const back = arriving(given).map((content) => toRecord(content, undefined));
-        expect(back.map(encoded).map(hex)).toEqual(given.map(encoded).map(hex));
+        const back = arriving(given).map((content) => written(content));
+        expect(back.map(hex)).toEqual(given.map(encoded).map(hex));
       }),
       { numRuns: 30 },
     );
@@ -121,6 +210,8 @@ describe('the mapping', () => {
       ['message-id', 'y'],
       ['content-type', 'я'],
       ['kafka_key', 'k'],
+      ['stmq_receipt', 'delivered'],
+      ['Stmq_From', 'N.A'],
     ];
     const { messageId, contentType, properties } = readHead(arriving([{ key: null, value: null, headers }])[0]);
     expect([messageId, contentType]).toEqual(['y', undefined]);
@@ -145,13 +236,99 @@ describe('the mapping', () => {
       ['b', true],
     ]);
     const head = { properties, groupId: 'g', correlationId: 'c', contentType: 'text/xml; charset=cp866' };
-    expect(toRecord(contentOf(head, { kind: 'text', text: 'я' }), undefined)).toEqual({
-      key: Buffer.from('g'),
-      value: Buffer.from('я'),
-      headers: Object.entries({ 'content-type': 'text/xml', 'correlation-id': 'c', n: '-5', b: 'true' }),
-    });
+    const headers = Object.entries({ 'content-type': 'text/xml', 'correlation-id': 'c', n: '-5', b: 'true' });
+    expect(written(contentOf(head, { kind: 'text', text: 'я' }))).toEqual(encoded({ key: 'g', value: 'я', headers }));
     properties.set('l', { type: 'list', value: [] });
-    expect(() => toRecord(contentOf(head, { kind: 'none' }), undefined)).toThrow(/property l is of the type list/);
+    expect(() => written(contentOf(head, { kind: 'none' }))).toThrow(/property l is of the type list/);
+  });
+
+  it("adds the node's own properties, any of which may be the key, and lets a property stand for a field", () => {
+    const properties = new Map([['message-id', 'mine']]);
+    const content = contentOf({ properties, messageId: 'm', subject: 'S' }, { kind: 'none' });
+    const [writer, out] = [new RecordWriter('stmq_from'), new ByteWriter()];
+    const [a, b] = ['N.A', 'N.B'].map((from) => new Label({ origin: 'N-e', from, path: ['N'], type: 'T' }));
+    for (const [counter, label] of [a, a, b].entries()) {
+      const { from } = label.fields;
+      const own = { stmq_from: from, stmq_path: 'N', stmq_type: 'T', stmq_id: `N-e-${counter}`, stmq_to: 'K:t' };
+      const expected = encoded({ key: from, headers: [...properties, ...Object.entries(own)] });
+      expect(writer.write(out, content, { label, counter, to: 'K:t' }).bytes).toEqual(expected);
+    }
+  });
+
+  it('joins a body of several sections, and takes one of none for a tombstone', () => {
+    const recordOf = (sections) => written(Draft.parse(Buffer.from(`00537045${sections}`, 'hex')).content);
+    expect([recordOf('005375a00161005375a00162'), recordOf('')]).toEqual([encoded({ value: 'ab' }), encoded({})]);
+  });
+});
+
+// These have a stand-in for the cluster, as a real one cannot be made to give such answers quickly.
+describe('a source', () => {
+  it('goes on where it was in a cluster that it returns to', async () => {
+    const visit = async (id, position) => {
+      const over = new AbortController();
+      onTestFinished(() => over.abort());
+      let asked = 0;
+      const cluster = {
+        topic: async (name) => ({ name, id, leaders: ['broker'] }),
+        ask(_line, _api, ...request) {
+          if (asked++ > 0) return new Promise(() => {});
+          const offset = Number(request[6][0].partitions[0].fetchOffset);
+          return { errorCode: 0, parts: [{ partition: 0, errorCode: 0, aborted: [], batches: batchOf(offset, 'x') }] };
+        },
+      };
+      const attempt = { signal: over.signal, fail() {}, reportWaiting() {} };
+      return (await (await KafkaSource.open(cluster, { name: 't' }, attempt, position)).next(10)).position;
+    };
+    const away = await visit('second', { topicId: 'first', places: [[40, 0]] });
+    expect(away.places[0][0]).toBe(1);
+    expect((await visit('first', away)).places[0][0]).toBe(41);
+  });
+});
+
+describe('a target', () => {
+  const [TIMED_OUT, NOT_ENOUGH_REPLICAS, INVALID_TIMESTAMP] = [7, 19, 32];
+
+  /** Each life of the target sends the messages with those keys, and Kafka gives the error codes in turn. */
+  async function live(codes, ...lives) {
+    const [broker, requests, confirmed] = [{}, [], []];
+    let producerId = 0n;
+    const cluster = {
+      topic: async (name) => ({ name, id: 'id', leaders: ['one', 'one', 'one'] }),
+      askAny: async () => ({ errorCode: 0, producerId: ++producerId, producerEpoch: 0 }),
+      async ask(_line, _api, _timeoutMs, _topic, flights) {
+        requests.push(flights.map(({ batch }) => new Batch(batch).producerId));
+        const answer = { errorCode: codes.shift() ?? 0, baseOffset: 0n, recordErrors: [] };
+        return {
+          responses: [{ partitionResponses: flights.map(({ partition }) => ({ ...answer, index: partition })) }],
+        };
+      },
+    };
+    for (const keys of lives) {
+      const attempt = { broker, signal: new AbortController().signal };
+      const target = await KafkaTarget.open(cluster, { name: 't', target: {} }, attempt, 1000);
+      const batch = keys.map((id) => ({
+        id,
+        content: Draft.parse(encodeMessage({ groupId: id }, { kind: 'none' })).content,
+        copy: { label: { fields: { from: 'N.A' } } },
+        confirm: () => confirmed.push(id),
+      }));
+      await target.send(batch).catch(() => {});
+    }
+    return { requests, confirmed };
+  }
+
+  it("sends a leader's partitions in one request", async () => {
+    const { requests, confirmed } = await live([], [...'abcdefghijkl']);
+    expect([requests, confirmed.length]).toEqual([[[1n, 1n, 1n]], 12]);
+  });
+
+  it.each([
+    ['repeats a batch that Kafka may have', [TIMED_OUT], [1n, 1n]],
+    ['writes anew what Kafka cannot have', [NOT_ENOUGH_REPLICAS], [1n, 2n]],
+    ['writes anew what has become too old to repeat', [TIMED_OUT, INVALID_TIMESTAMP], [1n, 1n, 2n]],
+  ])('%s', async (_, codes, producers) => {
+    const { requests, confirmed } = await live(codes, ['a'], ['a']);
+    expect([requests.flat(), confirmed]).toEqual([producers, ['a']]);
   });
 });
 

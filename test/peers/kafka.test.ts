@@ -239,6 +239,27 @@ describe('from Kafka', () => {
     expect((await started.reasons(1))[0]).toMatch(/removed the offsets 1 to 4 of brief-0 before they were read/);
   });
 
+  it('goes on inside a compacted log, with no repeat and no report of a gap', async () => {
+    const config = { 'cleanup.policy': 'compact', 'segment.ms': '1', 'min.cleanable.dirty.ratio': '0' };
+    await kafka.create('latest', 1, config);
+    const keyed = (...values) => values.map((value) => ({ key: value[0], value }));
+    await kafka.produce('latest', keyed('a1', 'b1'));
+    const started = await start(into('latest'));
+    expect(await started.takeTexts(2)).toEqual(['a1', 'b1']);
+    await whileAway(started, 'latest', async () => {
+      await kafka.produce('latest', keyed('c1', 'd1', 'e1'), { config: { 'compression.type': 'lz4' } });
+      await kafka.produce('latest', keyed('f1'));
+      await kafka.produce('latest', keyed('d9'), { transaction: 'compacted' });
+      await kafka.ask('abort', { transaction: 'compacted' });
+      await kafka.produce('latest', keyed('c2', 'e2', 'f2'));
+      await kafka.produce('latest', keyed('g1'));
+      await expect.poll(() => valuesIn('latest'), { interval: 200 }).not.toContain('f1');
+    });
+    expect(await started.takeTexts(5)).toEqual(['d1', 'c2', 'e2', 'f2', 'g1']);
+    expect(started.ends()).toMatchObject([{ refused: 0 }]);
+    expect(started.node.depth('N.B')).toBe(0);
+  });
+
   it('reads a topic that was made again from its start, and says so', async () => {
     await kafka.create('reborn');
     await kafka.produce('reborn', ['a', 'b']);

@@ -86,6 +86,7 @@ export class Fetcher {
     const batches = batchesIn(bytes);
     const last = batches.at(-1);
     if (!last) return;
+    if (last.nextOffset <= offset) throw new Error(`${topic.name}-${partition} is damaged at the offset ${offset}`);
     this.places[partition] = [last.nextOffset, last.leaderEpoch];
     const steps = stepsIn(batches, aborted, offset, { topic: topic.name, partition, contentType });
     this.onRun({ steps, bytes: bytes.length });

@@ -7,16 +7,19 @@ import {
   type Head,
   JMS_KIND,
   JMS_KINDS,
+  TIME_MAX,
   writeBody,
   writeFields,
   writeValue,
 } from '../../message/index.ts';
-import { FIELDS, type Field, PLACE } from './names.ts';
+import { FIELDS, type Field, PLACE_NAMES } from './names.ts';
 import { type FetchedRecord, FIRST_HEADER, KEY, VALUE } from './records.ts';
 
 const SLAB_BYTES = 2 ** 16;
 /** What a message has beyond its record's bytes, as a rule. */
 const HEAD_BYTES = 256;
+/** In any case, as HTTP and MARS compare names without it. */
+const OWN = /^stmq_/i;
 const ASCII = /^[ -~]+$/;
 
 export interface Origin {
@@ -43,7 +46,7 @@ function columnsOf({ bytes, spans }: FetchedRecord): Column[] {
     const name = bytes.subarray(spans[at], spans[at + 1]);
     const text = name.toString();
     const isLast = later.size < later.add(text).size;
-    const isProperty = isLast && !text.startsWith('stmq_') && !PLACE.test(text);
+    const isProperty = isLast && !OWN.test(text) && !PLACE_NAMES.includes(text);
     columns.push({
       name,
       field: isLast ? FIELDS.get(text) : undefined,
@@ -137,7 +140,8 @@ export class MessageWriter {
   private writeHead(out: Encoder, record: FetchedRecord): void {
     const { columns } = this;
     const { spans } = record;
-    const head: Partial<Head> = { contentType: this.contentType, createdAt: Math.max(record.timestamp, 0) };
+    const createdAt = Math.min(Math.max(record.timestamp, 0), TIME_MAX);
+    const head: Partial<Head> = { contentType: this.contentType, createdAt };
     let taken: Set<Column> | undefined;
     let at = FIRST_HEADER + 2;
     for (const column of columns) {

@@ -10,4 +10,4 @@ export const FIELDS: ReadonlyMap<string, Field> = new Map([
 ]);
 
 /** The properties that say where a record was. No header sets them, and they become none. */
-export const PLACE = /^kafka_(topic|partition|offset|key)$/;
+export const PLACE_NAMES: readonly string[] = ['kafka_topic', 'kafka_partition', 'kafka_offset', 'kafka_key'];

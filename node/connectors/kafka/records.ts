@@ -1,18 +1,11 @@
 // Record batches, as "Message Format" in Kafka's documentation has them. The library's own codec takes longer than
 // the node does to store a message, and one batch that it cannot read fails the whole answer, for every partition.
 import { compressionsAlgorithms, crc32c, Writer } from '@platformatic/kafka';
-import { ByteReader, ByteWriter } from '../../message/index.ts';
+import { ByteReader, ByteWriter, Refusal } from '../../message/index.ts';
 import { inflate } from './inflate.ts';
 
 export type Header = readonly [name: string, value: Buffer | string | null];
 export type Compression = 'none' | 'gzip' | 'snappy' | 'lz4';
-
-export interface KafkaRecord {
-  readonly key: Buffer | null;
-  /** Null in a tombstone. */
-  readonly value: Buffer | null;
-  readonly headers: readonly Header[];
-}
 
 /** Its parts are left where they are, as a buffer for each would take longer than storing it does. */
 export interface FetchedRecord {
@@ -21,6 +14,8 @@ export interface FetchedRecord {
   readonly bytes: Buffer;
   /** The start and end of the key, the value, and each header's name and value. One that is null ends before its start. */
   readonly spans: readonly number[];
+  /** The whole record, if it has too many headers. They are then not among the spans. */
+  readonly overlong: Buffer | undefined;
 }
 
 /** Places among the spans. */
@@ -48,6 +43,8 @@ const AT = {
   count: 57,
   records: 61,
 };
+export const HEADERS_MAX = 10_000;
+
 const MAGIC = 2;
 const CODEC_BITS = 0x07;
 const APPEND_TIME = 0x08;
@@ -59,30 +56,19 @@ function checksumOf(batch: Buffer): number {
   return crc32c(Writer.create().append(batch.subarray(AT.attributes)).dynamicBuffer);
 }
 
-function writeBytes(out: ByteWriter, bytes: Buffer | string | null): void {
-  if (bytes === null) out.u8(1);
-  else if (typeof bytes !== 'string') out.varint(2 * bytes.length).raw(bytes);
-  else {
-    const length = Buffer.byteLength(bytes);
-    if (length === bytes.length) out.varint(2 * length).latin1(bytes);
-    else writeBytes(out, Buffer.from(bytes));
-  }
+export function writeSpan(out: ByteWriter, bytes: Buffer, start: number, end: number): ByteWriter {
+  return out.varint(2 * (end - start)).raw(bytes, start, end);
 }
 
-/** All of a record that does not depend on its place in a batch. It shares memory with `out`. */
-export function encodeRecord({ key, value, headers }: KafkaRecord, out: ByteWriter): Buffer {
-  const start = out.at;
-  writeBytes(out, key);
-  writeBytes(out, value);
-  out.varint(2 * headers.length);
-  for (const [name, bytes] of headers) {
-    writeBytes(out, name);
-    writeBytes(out, bytes);
-  }
-  return out.bytes.subarray(start, out.at);
+/** A key, a value, or a header's name or value. */
+export function writeBytes(out: ByteWriter, bytes: Header[1]): ByteWriter {
+  if (bytes === null) return out.u8(1);
+  if (typeof bytes !== 'string') return writeSpan(out, bytes, 0, bytes.length);
+  const length = Buffer.byteLength(bytes);
+  return length === bytes.length ? out.varint(2 * length).latin1(bytes) : writeBytes(out, Buffer.from(bytes));
 }
 
-/** Of records from `encodeRecord`, which all get the present time. */
+/** Of records from a `RecordWriter`, which all get the present time. */
 export function encodeBatch(records: readonly Buffer[], sequence: Sequence, compression: Compression): Buffer {
   const out = new ByteWriter(records.reduce((sum, { length }) => sum + length + 12, AT.records + 8));
   out.at = AT.records;
@@ -121,8 +107,11 @@ export function encodeBatch(records: readonly Buffer[], sequence: Sequence, comp
   return batch;
 }
 
+const damaged = (fault: string): Refusal => new Refusal('malformed', fault);
+
 function readSigned(input: ByteReader): number {
   const zigzag = input.varint();
+  if (!(zigzag <= 2 ** 64)) throw damaged('a number in it is too long');
   return zigzag % 2 === 0 ? zigzag / 2 : -(zigzag + 1) / 2;
 }
 
@@ -141,7 +130,9 @@ export class Batch {
   private readonly attributes: number;
 
   constructor(bytes: Buffer) {
-    if (bytes[AT.magic] !== MAGIC) throw new Error('it has records in the format of a Kafka before 0.11');
+    if (bytes[AT.magic] !== MAGIC || bytes.length < AT.records) {
+      throw damaged('a batch is damaged, or in the format of a Kafka before 0.11');
+    }
     this.bytes = bytes;
     this.firstOffset = Number(bytes.readBigInt64BE(0));
     this.nextOffset = this.firstOffset + bytes.readInt32BE(AT.lastOffsetDelta) + 1;
@@ -165,25 +156,43 @@ export class Batch {
     return this.bytes.readBigInt64BE(AT.producerId);
   }
 
-  /** Throws if the batch is damaged. */
+  /** Until it has passed, not even its kind can be believed. */
+  check(): void {
+    if (checksumOf(this.bytes) !== this.bytes.readUInt32BE(AT.crc)) throw damaged('its checksum is wrong');
+  }
+
+  /** Throws if they are damaged. */
   *records(): Generator<FetchedRecord> {
     const { bytes, attributes } = this;
-    if (checksumOf(bytes) !== bytes.readUInt32BE(AT.crc)) throw new Error('its checksum is wrong');
+    // Compaction leaves the header of a producer's last batch.
+    if (bytes.readInt32BE(AT.count) === 0) return;
     const input = new ByteReader(inflate(attributes & CODEC_BITS, bytes.subarray(AT.records)));
     const isAppendTime = (attributes & APPEND_TIME) !== 0;
     const time = Number(bytes.readBigInt64BE(isAppendTime ? AT.maxTimestamp : AT.firstTimestamp));
+    let earlier = this.firstOffset - 1;
     for (let left = bytes.readInt32BE(AT.count); left > 0; left--) {
-      // The length, and the attributes, of which none is defined.
-      input.varint();
+      const length = readSigned(input);
+      const start = input.at;
+      // The attributes, of which none is defined.
       input.u8();
       const timeDelta = readSigned(input);
       const offset = this.firstOffset + readSigned(input);
+      if (offset <= earlier || offset >= this.nextOffset) throw damaged('its offsets are out of order');
+      earlier = offset;
       const spans: number[] = [];
       readSpan(input, spans);
       readSpan(input, spans);
-      for (let count = 2 * readSigned(input); count > 0; count--) readSpan(input, spans);
-      yield { offset, timestamp: isAppendTime ? time : time + timeDelta, bytes: input.bytes, spans };
+      const headers = readSigned(input);
+      let overlong: Buffer | undefined;
+      if (headers <= HEADERS_MAX) for (let count = 2 * headers; count > 0; count--) readSpan(input, spans);
+      else {
+        input.advance(Math.max(start + length - input.at, 0));
+        overlong = input.bytes.subarray(start, input.at);
+      }
+      if (input.at !== start + length) throw damaged('a record has another length than it states');
+      yield { offset, timestamp: isAppendTime ? time : time + timeDelta, bytes: input.bytes, spans, overlong };
     }
+    if (input.at < input.end) throw damaged('it has more than its records');
   }
 }
 

@@ -1,5 +1,6 @@
 // The versions are those of Kafka 3.1, the first whose fetches name a topic by its id.
 import { createAPI, fetchV13, produceV9, type Reader, Writer } from '@platformatic/kafka';
+import type { Flight } from './doubts.ts';
 import type { AbortedTransaction } from './records.ts';
 
 export interface Fetched {
@@ -16,13 +17,15 @@ export interface Fetched {
 const ALL_REPLICAS = -1;
 const DIVERGING_EPOCH_TAG = 0;
 
-function produceRequest(timeoutMs: number, topic: string, partition: number, batch: Buffer): Writer {
+function produceRequest(timeoutMs: number, topic: string, flights: readonly Flight[]): Writer {
   return Writer.create()
     .appendString(null)
     .appendInt16(ALL_REPLICAS)
     .appendInt32(timeoutMs)
     .appendArray([topic], (out) =>
-      out.appendString(topic).appendArray([batch], () => out.appendInt32(partition).appendBytes(batch)),
+      out
+        .appendString(topic)
+        .appendArray([...flights], (_, { partition, batch }) => out.appendInt32(partition).appendBytes(batch)),
     )
     .appendTaggedFields();
 }
@@ -35,7 +38,7 @@ function readFork(input: Reader): Fetched['fork'] {
       fork = { epoch: input.peekInt32(), offset: Number(input.peekInt64(input.position + 4)) };
     input.skip(length);
   }
-  return fork;
+  return fork && fork.epoch >= 0 ? fork : undefined;
 }
 
 function readPartition(input: Reader): Fetched {

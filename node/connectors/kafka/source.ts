@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as breathe, setTimeout as sleep } from 'node:timers/promises';
 import type { SourceDefinition } from '../../directory/index.ts';
 import type { Attempt, Brought, Incoming, Source } from '../kind.ts';
 import { type Cluster, REFRESH_MS, type Topic } from './cluster.ts';
@@ -14,13 +14,19 @@ const TICK_MS = 500;
 const PATIENCE_MS = 3000;
 const AHEAD_BYTES = FETCH_BYTES;
 const BROUGHT_BYTES = 2 ** 20;
+const FORMER_TOPICS_MAX = 4;
 
 type Settings = SourceDefinition & SourceKeys & { readonly group: string };
 
-/** It is stored in the commit of the messages that it covers. */
-interface Position {
+interface TopicPosition {
   readonly topicId: string;
   readonly places: readonly Place[];
+}
+
+/** It is stored in the commit of the messages that it covers. */
+interface Position extends TopicPosition {
+  /** Other topics that have had the name, so that going back to a cluster brings nothing in twice. */
+  readonly former?: readonly TopicPosition[];
 }
 
 async function firstPlaces(cluster: Cluster, topic: Topic, { start = 'earliest', group }: Settings): Promise<Place[]> {
@@ -47,6 +53,7 @@ export class KafkaSource implements Source {
   private readonly busy = new Set<number>();
   private readonly resting = new Set<number>();
   private readonly failingSince = new Map<number, number>();
+  private former: readonly TopicPosition[] = [];
   private stored: readonly Place[] | undefined;
   private wake = (): void => {};
 
@@ -54,10 +61,14 @@ export class KafkaSource implements Source {
     const earlier = position as Position | undefined;
     const topic = await cluster.topic(settings.name);
     const isNew = earlier !== undefined && earlier.topicId !== topic.id;
-    const places = isNew ? [] : (earlier?.places ?? (await firstPlaces(cluster, topic, settings)));
+    const known = earlier ? [{ topicId: earlier.topicId, places: earlier.places }, ...(earlier.former ?? [])] : [];
+    const kept = known.find(({ topicId }) => topicId === topic.id);
+    const places = kept?.places ?? (isNew ? [] : await firstPlaces(cluster, topic, settings));
     const source = new KafkaSource(cluster, topic, places, settings, attempt);
+    source.former = known.filter((each) => each !== kept).slice(0, FORMER_TOPICS_MAX);
     const offsets = earlier?.places.map(([offset]) => offset).join(', ');
-    const text = `${topic.name} is now another topic, which is read from its start; what the old one had from the offsets ${offsets} on was not read`;
+    const from = kept ? 'where it was left' : 'its start';
+    const text = `${topic.name} is now another topic, which is read from ${from}; what the old one had from the offsets ${offsets} on was not read`;
     // A first step has the starting places stored, though no record may come for long.
     const step = { partition: 0, place: places[0] ?? [0, NONE], ...(isNew && { incoming: gapReport(text) }) } as const;
     source.runs.push({ steps: [step].values(), bytes: 0 });
@@ -96,11 +107,14 @@ export class KafkaSource implements Source {
       places[step.partition] = step.place;
       if (step.incoming) messages.push(step.incoming);
       bytes += step.incoming?.bytes.length ?? 0;
+      // A small batch may have taken long to refuse, and a fetch holds hundreds.
+      if (step.incoming?.fault) await breathe(undefined, { signal: this.attempt.signal });
     }
     this.pump();
     const position: Position = {
       topicId: this.fetcher.topic.id,
       places: Array.from(places, (place) => place ?? [0, NONE]),
+      former: this.former,
     };
     return { messages, position, acknowledge: () => Object.assign(this, { stored: position.places }) };
   }

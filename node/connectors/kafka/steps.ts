@@ -1,7 +1,7 @@
-import { encodeMessage } from '../../message/index.ts';
+import { encodeMessage, Refusal } from '../../message/index.ts';
 import type { Incoming } from '../kind.ts';
 import { MessageWriter, type Origin } from './incoming.ts';
-import { type Batch, committedAmong } from './records.ts';
+import { type Batch, committedAmong, HEADERS_MAX } from './records.ts';
 import type { Fetched } from './requests.ts';
 
 const GAP_TYPE = 'aos2.kafka.gap';
@@ -21,6 +21,10 @@ export function gapReport(fault: string): Incoming {
   return { bytes: encodeMessage({ subject: GAP_TYPE }, { kind: 'text', text: fault }), fault };
 }
 
+function unread(bytes: Buffer, fault: string): Incoming {
+  return { bytes: encodeMessage({}, { kind: 'bytes', bytes }), fault };
+}
+
 /** A batch may start before the offset that was asked for. */
 export function* stepsIn(
   batches: readonly Batch[],
@@ -33,17 +37,24 @@ export function* stepsIn(
   const writer = new MessageWriter(origin);
   for (const batch of batches) {
     const { firstOffset, nextOffset, leaderEpoch } = batch;
-    const place = [nextOffset, leaderEpoch] as const;
+    const place = [Math.max(nextOffset, from), leaderEpoch] as const;
     try {
-      for (const record of isCommitted(batch) ? batch.records() : []) {
-        if (record.offset < from) continue;
-        yield { partition, place: [record.offset + 1, leaderEpoch], incoming: writer.write(record) };
+      const isWanted = isCommitted(batch);
+      batch.check();
+      for (const record of isWanted ? batch.records() : []) {
+        const { offset, overlong } = record;
+        if (offset < from) continue;
+        const incoming = overlong
+          ? unread(overlong, `the record ${topic}-${partition}@${offset} has more than ${HEADERS_MAX} headers`)
+          : writer.write(record);
+        yield { partition, place: [offset + 1, leaderEpoch], incoming };
       }
       yield { partition, place };
     } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
       const range = `${firstOffset} to ${nextOffset - 1} of ${topic}-${partition}`;
-      const fault = `the batch with the offsets ${range} cannot be read: ${(error as Error).message}`;
-      yield { partition, place, incoming: { bytes: encodeMessage({}, { kind: 'bytes', bytes: batch.bytes }), fault } };
+      const fault = `the batch with the offsets ${range} cannot be read: ${error.message}`;
+      yield { partition, place, incoming: unread(batch.bytes, fault) };
     }
   }
 }

@@ -1,13 +1,13 @@
-import { initProducerIdV4, type produceV9 } from '@platformatic/kafka';
+import { initProducerIdV4 } from '@platformatic/kafka';
 import type { Remote } from '../../directory/index.ts';
 import { attempt as attempted, ByteWriter, Refusal } from '../../message/index.ts';
 import type { Attempt, Outgoing, Target } from '../kind.ts';
-import { type Cluster, KafkaError, leaderOf, REFRESH_MS, type Topic } from './cluster.ts';
+import { type Cluster, KafkaError, REFRESH_MS, type Topic } from './cluster.ts';
+import { Courier } from './courier.ts';
 import { doubtsOf, type Flight } from './doubts.ts';
-import { toRecord } from './outgoing.ts';
+import { RecordWriter } from './outgoing.ts';
 import { hashOf } from './partitioner.ts';
-import { encodeBatch, encodeRecord, type Sequence } from './records.ts';
-import { produce } from './requests.ts';
+import { encodeBatch, type Sequence } from './records.ts';
 import { type TargetKeys, topicFault } from './schema.ts';
 
 /** Kafka's default for `max.message.bytes` is a little more. */
@@ -21,8 +21,10 @@ const SEQUENCES = 2 ** 31;
 
 const TOO_LARGE = ['MESSAGE_TOO_LARGE', 'RECORD_LIST_TOO_LARGE'];
 const REFUSED = [...TOO_LARGE, 'INVALID_RECORD'];
-/** Kafka has lost its place in this producer's sequence, so no repeat of the batch can succeed. */
-const STALE = ['OUT_OF_ORDER_SEQUENCE_NUMBER', 'UNKNOWN_PRODUCER_ID', 'INVALID_PRODUCER_EPOCH'];
+/** No repeat of the batch can succeed: Kafka has lost its place in the producer's sequence, or the time in it is off. */
+const STALE = ['OUT_OF_ORDER_SEQUENCE_NUMBER', 'UNKNOWN_PRODUCER_ID', 'INVALID_PRODUCER_EPOCH', 'INVALID_TIMESTAMP'];
+/** These come before anything is written, so the batch need not be repeated with what has expired meanwhile. */
+const UNWRITTEN = [...REFUSED, 'TOPIC_AUTHORIZATION_FAILED', 'NOT_ENOUGH_REPLICAS', 'INVALID_TIMESTAMP'];
 
 interface Encoded {
   readonly outgoing: Outgoing;
@@ -41,7 +43,8 @@ export class KafkaTarget implements Target {
   private readonly cluster: Cluster;
   private readonly keys: TargetKeys;
   private readonly attempt: Attempt;
-  private readonly timeoutMs: number;
+  private readonly courier: Courier;
+  private readonly writer: RecordWriter;
   private topic: Topic;
   private refreshAt = Date.now() + REFRESH_MS;
   private producer: Omit<Sequence, 'first'> | undefined;
@@ -66,7 +69,8 @@ export class KafkaTarget implements Target {
     this.topic = topic;
     this.keys = keys;
     this.attempt = attempt;
-    this.timeoutMs = timeoutMs;
+    this.courier = new Courier(cluster, timeoutMs);
+    this.writer = new RecordWriter(keys.keyProperty);
   }
 
   send(batch: readonly Outgoing[]): Promise<void> {
@@ -82,9 +86,9 @@ export class KafkaTarget implements Target {
   /** Without a key, the sender chooses the partition, so that its messages stay in order. */
   private prepare(outgoing: Outgoing, out: ByteWriter): Encoded | undefined {
     const { content, copy, labelled } = outgoing;
-    const made = attempted(() => toRecord(content, labelled ? copy : undefined, this.keys.keyProperty));
+    const made = attempted(() => this.writer.write(out, content, labelled ? copy : undefined));
     if (made instanceof Refusal) return void outgoing.refuse(made.message, true);
-    const record = encodeRecord(made, out);
+    const record = made.bytes;
     if (record.length > RECORD_BYTES_MAX)
       return void outgoing.refuse(`a record may take ${RECORD_BYTES_MAX} bytes`, true);
     const { from } = copy.label.fields;
@@ -94,7 +98,7 @@ export class KafkaTarget implements Target {
 
   private async write(prepared: readonly Encoded[]): Promise<void> {
     await this.refresh();
-    const doubts = doubtsOf(this.attempt.broker);
+    const doubts = doubtsOf(this.attempt.broker, this.topic.id);
     const byPartition = new Map<number, Encoded[]>();
     for (const each of prepared) {
       if (doubts.size > 0 && (await this.wasWritten(each.outgoing))) continue;
@@ -122,11 +126,11 @@ export class KafkaTarget implements Target {
 
   /** Repeats the very batch in which the message was sent before, and confirms the message if Kafka then has it. */
   private async wasWritten(outgoing: Outgoing): Promise<boolean> {
-    const doubts = doubtsOf(this.attempt.broker);
+    const doubts = doubtsOf(this.attempt.broker, this.topic.id);
     const doubt = doubts.get(outgoing.id);
-    if (doubt?.flight.topicId !== this.topic.id) return false;
+    if (!doubt) return false;
     const { flight, place } = doubt;
-    flight.outcome ??= this.fly(flight).catch((error: unknown) => {
+    flight.outcome ??= this.courier.carry(this.topic, flight).catch((error: unknown) => {
       if (isAmong(error, [...REFUSED, ...STALE])) return undefined;
       flight.outcome = undefined;
       throw error;
@@ -175,29 +179,18 @@ export class KafkaTarget implements Target {
     const sequence = { ...(this.producer as Sequence), first };
     const records = part.map(({ record }) => record);
     const batch = encodeBatch(records, sequence, this.keys.compression ?? 'none');
-    const flight = { topicId: this.topic.id, partition, batch };
+    const flight = { partition, batch };
     try {
-      const offset = await this.fly(flight);
+      const offset = await this.courier.carry(this.topic, flight);
       signal.throwIfAborted();
       this.sequences[partition] = (first + part.length) % SEQUENCES;
       for (const [place, { outgoing }] of part.entries()) outgoing.confirm(this.placeOf(flight, offset + place));
     } catch (error) {
-      if (isAmong(error, REFUSED)) throw error;
-      const doubts = doubtsOf(broker);
+      if (isAmong(error, UNWRITTEN)) throw error;
+      const doubts = doubtsOf(broker, this.topic.id);
       for (const [place, { outgoing }] of part.entries()) doubts.set(outgoing.id, { flight, place });
       throw error;
     }
-  }
-
-  /** Gives the batch's first offset. */
-  private async fly({ partition, batch }: Flight): Promise<number> {
-    const { topic, timeoutMs } = this;
-    const broker = leaderOf(topic, partition);
-    const { responses } = await this.cluster.ask({ broker }, produce, timeoutMs, topic.name, partition, batch);
-    const answer = responses[0]?.partitionResponses[0] as produceV9.ProduceResponsePartition;
-    if (answer.errorCode === 0) return Number(answer.baseOffset);
-    const detail = answer.recordErrors[0]?.batchIndexErrorMessage ?? answer.errorMessage;
-    throw new KafkaError(answer.errorCode, `${topic.name}-${partition}`, detail);
   }
 
   private placeOf({ partition }: Flight, offset: number): string {

@@ -13,6 +13,11 @@ export const KAFKA_USER = { user: 'bridge', password: 'kafka-secret' };
 const SMALL = ['-Xmx384m', '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-XX:-UsePerfData'];
 /** A killed broker may register again only once its session has run out. */
 const QUICK = { 'broker.session.timeout.ms': 3000, 'broker.heartbeat.interval.ms': 300 };
+const CLEANER = {
+  'log.cleaner.enable': true,
+  'log.cleaner.backoff.ms': 200,
+  'log.cleaner.dedupe.buffer.size': 2 ** 21,
+};
 
 /** `SSL` asks for a client's certificate, and `SASL_SSL` for a login. */
 function secured(pki, directory) {
@@ -49,7 +54,7 @@ export class TestKafka {
     const directory = mkdtempSync(join(tmpdir(), 'aos2-test-kafka-'));
     beforeAll(async () => {
       const security = pki && secured(pki, directory);
-      const properties = { ...QUICK, ...security?.properties };
+      const properties = { ...QUICK, ...CLEANER, ...security?.properties };
       this.server = await KafkaServer.create(directory, { ...security, properties, java: SMALL });
       const program = await JavaProgram.build(KAFKA_JARS, 'test/peers/kafka/KafkaClient.java');
       const quiet = { 'org.slf4j.simpleLogger.log.org.apache.kafka': 'off' };
