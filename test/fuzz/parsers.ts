@@ -29,6 +29,7 @@ import { toBody, toMessage } from '../../stdp/conversion.ts';
 import { frameSize, readFrame } from '../../stdp/frames.ts';
 import { FIXED, RFH2 } from '../mq-headers/profiles.ts';
 import { stdpData } from './conversations.ts';
+import { kafkaTarget } from './kafka.ts';
 import * as samples from './samples.ts';
 
 const { Decoder, Descriptor, Draft, Encoder, unlessRefused } = codec;
@@ -250,6 +251,7 @@ export const TARGETS = {
     },
     (bytes) => readHop(Draft.parse(bytes).deliveryAnnotations),
   ],
+  'Kafka batches': kafkaTarget(deliver),
   telegrams: text(() => samples.TELEGRAM, codec.telegramType),
 };
 
