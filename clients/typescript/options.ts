@@ -18,7 +18,7 @@ export interface ClientOptions {
   readonly tls?: TlsOptions;
   /** How long a send waits for its confirmation, across reconnects, and a request for its reply. 60 s by default. */
   readonly timeoutMs?: number;
-  /** A connection that is silent for this long counts as lost. 20 s by default. */
+  /** A connection that is silent for this long counts as lost. 12 s by default. */
   readonly idleTimeoutMs?: number;
   /** Messages fetched ahead of `receive`, for each queue. 100 by default; 0 fetches only what is asked for. */
   readonly prefetch?: number;
@@ -35,7 +35,7 @@ export interface Settings extends Required<Omit<ClientOptions, 'urls' | 'passwor
 }
 
 export function readOptions(options: ClientOptions): Settings {
-  const { urls, user, password, timeoutMs = 60_000, idleTimeoutMs = 20_000, prefetch = 100 } = options;
+  const { urls, user, password, timeoutMs = 60_000, idleTimeoutMs = 12_000, prefetch = 100 } = options;
   const { reconnect = true, onConnectionChange = (): void => {} } = options;
   const endpoints = [urls ?? []].flat().map(parseAmqpUrl);
   if (endpoints.length === 0 || !user || !(password || options.tls?.cert || options.tls?.pfx)) {

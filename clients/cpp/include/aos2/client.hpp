@@ -26,7 +26,7 @@ struct Options {
   /// How long a send waits for its confirmation, across reconnects.
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
   /// A connection that is silent for this long counts as lost.
-  std::chrono::milliseconds idle_timeout = std::chrono::seconds(20);
+  std::chrono::milliseconds idle_timeout = std::chrono::seconds(12);
   /// Messages fetched ahead of `receive`, for each queue; 0 fetches only what is asked for.
   int prefetch = 100;
   /// For the application's log: called with the cause when the connection is lost, and without when it is back.

@@ -22,7 +22,7 @@ public final class ClientOptions {
   final String password;
   final Tls tls = new Tls();
   Duration timeout = Duration.ofSeconds(60);
-  Duration idleTimeout = Duration.ofSeconds(20);
+  Duration idleTimeout = Duration.ofSeconds(12);
   int prefetch = 100;
   Consumer<Optional<ClientException>> onConnectionChange = loss -> {};
 
@@ -55,7 +55,7 @@ public final class ClientOptions {
     return this;
   }
 
-  /** A connection that is silent for this long counts as lost. 20 s by default. */
+  /** A connection that is silent for this long counts as lost. 12 s by default. */
   public ClientOptions idleTimeout(Duration idleTimeout) {
     this.idleTimeout = Duration.ofMillis(within("idleTimeout in ms", idleTimeout.toMillis(), 1, Integer.MAX_VALUE));
     return this;
