@@ -28,7 +28,7 @@ test('another node restores an export once, with every byte, for the keep that i
   const { archive, sender } = await startArchive();
   const large = randomBytes(2 ** 21 + 7);
   const properties = { count: rhea.types.wrap_short(3), stmq_type: 'bill' };
-  await sender.send('N.B,N.C', named('first', { application_properties: properties, ttl: 1000, priority: 7 }));
+  await sender.send('N.B,N.C', named('first', { application_properties: properties, ttl: DAY_MS, priority: 7 }));
   await sender.send('N.B', named('large', { body: rhea.message.data_section(large) }), named('last'));
   const [file, originals] = [await archive.exported(), await archive.search()];
   const other = await startArchive({}, 'M');

@@ -1,10 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import rhea from 'rhea';
-import { expect, onTestFinished, test } from 'vitest';
-import { DAY_MS, EVERYTHING } from './kit/archive.ts';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Tap } from '../bench/tap.ts';
+import { Neighbour } from '../node/links/neighbour.ts';
+import { Label } from '../node/message/index.ts';
+import { parseMessageId } from '../node/store/journal/index.ts';
+import { archiveOf, DAY_MS, EVERYTHING } from './kit/archive.ts';
 import { bodies, range } from './kit/client.ts';
 import { Database } from './kit/database.ts';
-import { Tap } from '../bench/tap.ts';
 import { parentOf, startTree } from './kit/tree.ts';
 
 const send = async (node, to, ...messages) => (await node.login('A')).send(to, ...messages);
@@ -18,6 +21,17 @@ async function backUp(node) {
   const backup = await node.database.copy();
   await node.start();
   return backup;
+}
+
+/** Has the child forward a message under the id and the sender of one that it was never sent. */
+async function sendAs(child, { properties }, to, message) {
+  const { origin, counter } = parseMessageId(properties.stmq_id);
+  const { router } = child.broker;
+  vi.spyOn(router, 'accept').mockImplementationOnce((label, _counter, _to, content) => {
+    const forged = new Label({ ...label.fields, origin, from: properties.stmq_from, via: 'P.K.A' });
+    router.enqueue(child.broker.queue('link', 'P'), forged, counter, to, content);
+  });
+  await send(child, 'P.K.B', message);
 }
 
 test('a restored node gets back what the archive has, in order, and the next node gets nothing twice', async () => {
@@ -98,4 +112,61 @@ test('a node that was rebuilt from nothing is not sent the whole archive', async
   await send(parent, 'P.K.B', 'new');
   await drained(parent);
   expect(bodies(await everything(child))).toEqual(['new']);
+});
+
+test("a child that gives its own message another's id is not resent the other's body", async () => {
+  const archive = [{ to: 'P.B', keep: DAY_MS }];
+  const [parent, child] = await startTree(['P', 'P.K'], () => ({ archive }));
+  await send(parent, 'P.B', 'secret');
+  const [original] = await everything(parent);
+  const backup = await backUp(child);
+
+  await sendAs(child, original, 'P.K.B', 'decoy');
+  await expect.poll(() => child.depth('P.K.B')).toBe(1);
+  await drained(parent, child);
+  await child.stop();
+  child.database = backup;
+  await child.start();
+  await expect.poll(() => reports(child)).toEqual([expect.stringContaining('archive of P: 0.')]);
+  expect(child.depth('P.K.B')).toBe(0);
+});
+
+test('a resend waits while the neighbour is still searching for a connection that was cut', async () => {
+  const [parent, child] = await startTree(['P', 'P.K'], () => ({ archive: EVERYTHING }));
+  await send(parent, 'P.K.B', 'before');
+  await drained(parent);
+  const backup = await backUp(child);
+  await send(parent, 'P.K.B', 'after');
+  await drained(parent);
+  await child.stop();
+
+  let endSearch = () => {};
+  const search = vi.spyOn(parent.broker.store.journal, 'forwarded');
+  search.mockReturnValueOnce(new Promise((resolve) => (endSearch = () => resolve({ stays: [], reached: 0 }))));
+  const asked = vi.spyOn(Neighbour.prototype, 'resend');
+  onTestFinished(() => asked.mockRestore());
+  child.database = backup;
+  await child.start();
+  await expect.poll(() => search.mock.calls.length).toBe(1);
+  await child.restart();
+  await expect.poll(() => asked.mock.calls.length).toBe(2);
+  endSearch();
+  await expect.poll(() => child.depth('P.K.B')).toBe(2);
+  expect(asked).toHaveBeenCalledTimes(2);
+});
+
+test.each([10, 2 ** 21])('an archived body of %i bytes is joined by its repeat, and by no other', async (bytes) => {
+  const [parent, child] = await startTree(['P', 'P.K'], (name) => (name === 'P' ? { archive: EVERYTHING } : {}));
+  const archive = await archiveOf(parent);
+  const [text, other] = ['a', 'b'].map((last) => last.padStart(bytes));
+  await send(parent, 'P.B', text);
+  const [original] = await everything(parent);
+  for (const [to, body, records] of [
+    ['P.C', text, 1],
+    ['P.A', other, 2],
+  ]) {
+    await sendAs(child, original, to, body);
+    await drained(child);
+    expect(await archive.search()).toHaveLength(records);
+  }
 });

@@ -25,7 +25,8 @@ export class Neighbour {
   readonly handlers: ReadonlyMap<string, CallHandler>;
   /** That of the connection in use. */
   channel: Channel | undefined;
-  private isResending = false;
+  private resending: Promise<void> | undefined;
+  private resendsAsked = 0;
   private epochs: readonly Epoch[];
   private connection: Connection | undefined;
   private condition: Pick<LinkStatus, 'state' | 'since' | 'cause' | 'peer'>;
@@ -104,17 +105,22 @@ export class Neighbour {
     for (const [priority, seq] of positions.entries()) this.taken.advance(priority, seq);
   }
 
-  /** One reply at a time, as each holds a connection to the database. */
+  /** One reply at a time, as each holds a connection to the database. The one before may long outlast its link. */
   async *resend(gap: Gap): AsyncGenerator<Buffer> {
-    if (this.isResending) throw new CallFailure('busy', 'it is resending already');
-    this.isResending = true;
+    const turn = ++this.resendsAsked;
+    await this.resending;
+    if (turn !== this.resendsAsked) throw new CallFailure('busy', 'a later request has taken its place');
+    let finish = (): void => {};
+    this.resending = new Promise((resolve) => {
+      finish = resolve;
+    });
     try {
       yield* resend(this.broker, this.queue, gap);
     } catch (error) {
       this.log.warn({ cause: (error as Error).message }, 'cannot resend from the archive');
       throw error;
     } finally {
-      this.isResending = false;
+      finish();
     }
   }
 

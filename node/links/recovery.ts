@@ -5,7 +5,8 @@ import type { Channel } from './channel.ts';
 import type { Neighbour } from './neighbour.ts';
 import { type Frame, FrameReader, type Gap, RESEND, RESENT } from './resend-wire.ts';
 
-const FAULTS_MAX = 5;
+/** With pauses that double, about a minute. What it then gives up is lost for good. */
+const FAULTS_MAX = 7;
 const RETRY_MS = 1000;
 const IDS_PER_LOG_LINE = 500;
 const IDS_IN_REPORT = 5;
@@ -40,9 +41,10 @@ export class Recovery {
       const before = this.resent;
       try {
         await this.fetchSome();
+        faults = 0;
       } catch (error) {
         faults = this.resent > before ? 1 : faults + 1;
-        if (faults < FAULTS_MAX) await sleep(RETRY_MS, undefined, { ref: false });
+        if (faults < FAULTS_MAX) await sleep(RETRY_MS * 2 ** (faults - 1), undefined, { ref: false });
         else if (this.isCurrent) {
           cause = (error as Error).message;
           this.neighbour.skipTo(this.through);

@@ -1,5 +1,5 @@
 import type { Broker, Queue } from '../broker/index.ts';
-import { type Content, Encoder, writeHeader, writeOwnSections } from '../message/index.ts';
+import { addressKey, type Content, Encoder, namesIn, writeHeader, writeOwnSections } from '../message/index.ts';
 import { encodeFrame, type Gap } from './resend-wire.ts';
 
 /** These bound the memory of one reply. */
@@ -36,9 +36,10 @@ export async function* resend({ store }: Broker, queue: Queue, gap: Gap): AsyncG
 
 async function* framesOf(reader: Reader, stays: Stay[]): AsyncGenerator<Buffer> {
   const held = await reader.find(stays.map(({ label, counter }) => ({ origin: label.origin, counter })));
-  // The steps of a move cannot be taken twice, and nobody vouches for what came from a file.
-  const pinOf = ({ id, label }: Stay): Archived | undefined =>
-    label.move || held.get(id)?.isRestored ? undefined : held.get(id);
+  const pins = new Map(
+    stays.filter((stay) => isCopyOf(stay, held.get(stay.id))).map((stay) => [stay, held.get(stay.id)]),
+  );
+  const pinOf = (stay: Stay): Archived | undefined => pins.get(stay);
   while (stays.length > 0) {
     let count = 0;
     for (let bytes = 0; count < stays.length && bytes < BYTES_PER_READ; count++) {
@@ -52,6 +53,16 @@ async function* framesOf(reader: Reader, stays: Stay[]): AsyncGenerator<Buffer> 
       else yield encodeFrame({ kind: 'lost', id: stay.id });
     }
   }
+}
+
+/**
+ * An id proves nothing, as a neighbour can send itself a message under another's. The steps of a move cannot be taken
+ * twice, and nobody vouches for what came from a file.
+ */
+function isCopyOf({ label, to }: Stay, pin: Archived | undefined): boolean {
+  if (!pin || pin.isRestored || label.move || pin.label.fields.from !== label.from) return false;
+  const reached = new Set(pin.recipients.keys);
+  return namesIn(to).every((name) => reached.has(addressKey(name)));
 }
 
 async function* messageOf(reader: Reader, stay: Stay, pin: Archived, content: Content): AsyncGenerator<Buffer> {

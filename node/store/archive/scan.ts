@@ -70,7 +70,11 @@ export async function lookUp(client: pg.Client, wanted: readonly MessageId[]): P
     const runs = await readRuns(client, ids);
     for (const run of runs) {
       for (const message of run.messagesAt(run.where(Field.counter, (counter) => counters.has(counter)))) {
-        if (message.at + message.keepMs > Date.now()) held.set(message.id, message);
+        const other = held.get(message.id);
+        // Of two under one id, the later has borrowed it, unless the earlier came from a file.
+        const givesWay =
+          other && (Number(message.isRestored) - Number(other.isRestored) || compareMarks(message, other)) > 0;
+        if (message.at + message.keepMs > Date.now() && !givesWay) held.set(message.id, message);
       }
     }
   }
