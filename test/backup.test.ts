@@ -81,7 +81,9 @@ test('a backup under load has one moment of the queues, although tables come and
   expect(confirmed).toBeGreaterThan(least + 1);
 
   const database = await Database.create();
+  await database.query('CREATE SCHEMA aos2; CREATE TABLE aos2.foreign_table AS SELECT 1');
   await putBack(folder, database);
+  expect(await database.count('foreign_table'), 'only --replace drops anything').toBe(1);
   const restored = await TestNode.start('N', { database });
   const count = restored.depth('N.B');
   expect(count).toBeGreaterThanOrEqual(least);

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import type { Address } from '../message/index.ts';
-import { Lock } from './channel.ts';
+import { Lock, TOOL_NAME } from './channel.ts';
 import { migrate, SCHEMA_VERSION, schemaVersion } from './migrations.ts';
 import { NO_STANDBY, SILENCE_MS_MAX, STALLED_MS, TENURE_MS, type Tenure } from './tenure.ts';
 
@@ -111,10 +111,15 @@ function evictMembers(client: pg.Client, waitMs: number): Promise<unknown> {
   return client.query(`SELECT pg_terminate_backend(pid, ${waitMs}) FROM ${holdersOf(Lock.member)}`);
 }
 
-/** The server's own timeout does not run for a writer that was cut off in the middle of a statement or its answer. */
+/**
+ * The server's own timeout does not run for a writer that was cut off in the middle of a statement or its answer. A
+ * restore looks the same while it reads a large table.
+ */
 async function checkHolder(client: pg.Client): Promise<void> {
   const { rows } = await client.query<{ pid: number; stalledMs: number; event: string }>(
-    `SELECT pid, ${STALLED_MS} AS "stalledMs", wait_event AS event FROM ${holdersOf(Lock.active)} AND state <> 'idle'`,
+    `SELECT pid, ${STALLED_MS} AS "stalledMs", wait_event AS event
+     FROM ${holdersOf(Lock.active)} AND state <> 'idle' AND application_name <> $1`,
+    [TOOL_NAME],
   );
   for (const { pid, stalledMs, event } of rows) {
     if (event === 'SyncRep' && stalledMs > TENURE_MS / 2) throw new Error(NO_STANDBY);

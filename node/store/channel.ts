@@ -8,6 +8,9 @@ export const SCHEMA = 'aos2';
 /** Advisory locks: the writer's; one that an activation's other connections share; and one that stays drops. */
 export const Lock = { active: 0x616f7332, member: 0x616f7333, tables: 0x616f7334 } as const;
 
+/** The `application_name` of PostgreSQL's programs in a backup or a restore. */
+export const TOOL_NAME = 'aos2 tool';
+
 export const NO_SUCH_TABLE = '42P01';
 
 const CONNECT_TIMEOUT_MS = 10_000;

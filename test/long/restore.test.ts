@@ -2,14 +2,16 @@ import { execFileSync } from 'node:child_process';
 import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { connect, Lock, TOOL_NAME } from '../../node/store/channel.ts';
 import { signalAll } from '../../node/store/cluster/processes.ts';
 import { EVERYTHING } from '../kit/archive.ts';
 import { bodies, range } from '../kit/client.ts';
+import { Database } from '../kit/database.ts';
 import { quiet } from '../kit/directory.ts';
 import { eventsOf, freezePostgres } from '../kit/faults.ts';
 import { logIn } from '../kit/load.ts';
 import { spawnTree } from '../kit/processes.ts';
-import { startTree } from '../kit/tree.ts';
+import { startTree, TestNode } from '../kit/tree.ts';
 
 const PRIORITIES = [0, 4, 9];
 
@@ -119,4 +121,18 @@ test("a restored parent gets back more than one reply's worth from its child's a
   const received = await (await parent.login('B')).receive('P.B', 45_003);
   const messages = received.map(({ message }) => ({ priority: 4, ...message }));
   expect(lanesOf(messages)).toEqual(lanesOf([...batch('before', 3), ...batch('after', 45_000)]));
+});
+
+test('a node that starts during a restore waits, however long that waits for its input', async () => {
+  const database = await Database.create();
+  const tool = await connect({ ...database.config, application_name: TOOL_NAME }, () => {});
+  await tool.query(`SET idle_in_transaction_session_timeout = 0; BEGIN; SELECT pg_advisory_xact_lock(${Lock.active})`);
+  const node = await TestNode.create('N', { database });
+  void node.run();
+  const stalled = `pg_stat_activity WHERE application_name = '${TOOL_NAME}' AND datname = current_database()
+                   AND now() - state_change > '12 s'`;
+  await expect.poll(() => database.count(stalled), { timeout: 30_000 }).toBe(1);
+  expect(node.status().state).toBe('standby');
+  await tool.end();
+  await node.active();
 });

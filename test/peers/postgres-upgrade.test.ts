@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readFileSync, renameSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { ensure } from '../../bench/install.ts';
@@ -55,6 +55,9 @@ test('a private PostgreSQL moves to a newer version with its messages, by the co
   };
   await expectMessages();
   expect(existsSync(join(home, 'upgraded'))).toBe(false);
+  // As one leaves it before the first.
+  mkdirSync(join(home, 'upgraded'));
   expect((await node.run('restore', [backup, '--replace'])).stderr).toBe('');
+  expect(existsSync(join(home, 'upgraded'))).toBe(false);
   await expectMessages();
 });

@@ -56,6 +56,12 @@ export async function upgradeCommand({ config, oldBin }: UpgradeOptions): Promis
     throw new Failure('badInput', 'This node has no private PostgreSQL. Upgrade its server with pg_upgrade');
   }
   checkHasData(storage.data);
+  // pg_upgrade and its servers would go on without this process, and without its lock on the data.
+  const signal = stopSignal('SIGHUP');
+  signal.addEventListener(
+    'abort',
+    () => signal.reason === 'SIGHUP' || print('The upgrade has to run to its end first'),
+  );
   const { fromMajor, toMajor, kept } = await PrivateCluster.upgrade(storage.data, oldBin && resolve(oldBin), QUIET);
   print(
     `Upgraded from PostgreSQL ${fromMajor} to ${toMajor}. Start the node, and once it works remove the old data:\n` +

@@ -56,7 +56,8 @@ async function dump(
     const tools = await toolsFor(client, database, signal);
     const { snapshot, takenAt } = await holdTables(client);
     const versions = { schemaVersion: await schemaVersion(client), postgresMajor: await majorOfServer(client) };
-    const format = ['--format=custom', '--compress=1', '--no-password'];
+    // A migration that waits for our locks would keep pg_dump from its own, in a deadlock that the server cannot see.
+    const format = ['--format=custom', '--compress=1', '--no-password', '--lock-wait-timeout=60s'];
     await runTool(tools, 'pg_dump', [...format, `--schema=${SCHEMA}`, `--snapshot=${snapshot}`, `--file=${file}`]).done;
     return { node: node.text, takenAt: takenAt.toISOString(), ...versions };
   } finally {

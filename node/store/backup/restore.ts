@@ -16,7 +16,6 @@ const CLEAR = `
   DECLARE
     name text;
   BEGIN
-    IF to_regnamespace('${SCHEMA}') IS NULL THEN CREATE SCHEMA ${SCHEMA}; END IF;
     FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = '${SCHEMA}' LOOP
       EXECUTE format('DROP TABLE ${SCHEMA}.%I CASCADE', name);
     END LOOP;
@@ -118,8 +117,9 @@ function opening({ replaces }: RestoreOptions): string {
       IF NOT pg_try_advisory_xact_lock(${Lock.active}) OR (${!replaces} AND to_regclass('${SCHEMA}.node') IS NOT NULL) THEN
         RAISE '${IS_ACTIVE}';
       END IF;
+      IF to_regnamespace('${SCHEMA}') IS NULL THEN CREATE SCHEMA ${SCHEMA}; END IF;
     END $$;
-    ${CLEAR};
+    ${replaces ? CLEAR : ''};
   `;
 }
 

@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import type pg from 'pg';
+import { TOOL_NAME } from '../channel.ts';
 import { findTools } from '../cluster/index.ts';
 
 const COMPLAINT_LENGTH_MAX = 2000;
@@ -32,7 +33,7 @@ export async function toolsFor(client: pg.Client, database: pg.ClientConfig, sig
     PGUSER: client.user,
     PGPASSWORD: client.password ?? undefined,
     PGDATABASE: client.database,
-    PGAPPNAME: 'aos2',
+    PGAPPNAME: TOOL_NAME,
     PGCONNECT_TIMEOUT: '10',
     ...tlsOf(client, new URLSearchParams(database.connectionString?.replace(/^[^?]*/, ''))),
   };

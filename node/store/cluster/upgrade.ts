@@ -38,18 +38,21 @@ export function upgradeParameters(home: Home, oldBinaries: string, newBinaries: 
 
 export function swapIn(home: Home, draft: string, kept: string): void {
   // pg_upgrade's script would delete the folder "data", which is about to be the new cluster.
-  for (const name of ['delete_old_cluster.sh', UPGRADED])
-    rmSync(join(home.path, name), { recursive: true, force: true });
+  rmSync(join(home.path, 'delete_old_cluster.sh'), { force: true });
   renameSync(join(home.path, draft), join(home.path, UPGRADED));
   home.flush();
   renameSync(join(home.path, 'data'), kept);
   finishSwap(home);
 }
 
-/** Also after a crash between the two steps, which would otherwise pass for a node without data. */
+/**
+ * Also after a crash between the two steps, which would otherwise pass for a node without data. After one before them
+ * the old cluster goes on, and the copy must not come back later with what it had then.
+ */
 export function finishSwap(home: Home): void {
   const [upgraded, data] = [join(home.path, UPGRADED), join(home.path, 'data')];
-  if (existsSync(data) || !existsSync(upgraded)) return;
-  renameSync(upgraded, data);
+  if (!existsSync(upgraded)) return;
+  if (existsSync(data)) rmSync(upgraded, { recursive: true });
+  else renameSync(upgraded, data);
   home.flush();
 }
