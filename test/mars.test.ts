@@ -157,8 +157,12 @@ it('lets no subscriber pass as another system, unless the table says so', async 
 });
 
 it('returns a reply to the broker of its request, with changed ids', async () => {
-  const rows = ['P,ADP.B,3,ORG,,B,A,1,3,SRV.IN', 'P,SRV,4,ORG,,B,A,1,4,OUT,,,CHANGE_HEADERS'];
-  const { send, take } = await start(rows, { flows: [service({ brokerSwitch: true })] });
+  const rows = [
+    'P,ADP.B,3,ORG,,B,A,1,3,SRV.IN',
+    'P,SRV,4,ORG,,B,A,1,4,OUT,,,CHANGE_HEADERS',
+    'P,SRV,2,ORG,RQ:FROM_BROKER:WEST,A,B,1,2,OUT',
+  ];
+  const { send, take, dead } = await start(rows, { flows: [service({ brokerSwitch: true })] });
   await send(
     'B',
     { HSYS_ID: 'ADP.B', HBPID: 'P', HROUTE_HOP: 3, HMessageID: 'm1' },
@@ -167,6 +171,8 @@ it('returns a reply to the broker of its request, with changed ids', async () =>
   const { properties } = await take('OTHER');
   expect(properties).toMatchObject({ stmq_type: 'RQ', HSender: 'B', HCorrelationMsgID: 'm1', HRoute_To: 'WEST:OUT' });
   expect(properties.HMessageID).toHaveLength(36);
+  await send('B', { HSYS_ID: 'ADP.B', HBPID: 'P', HROUTE_HOP: 3 }, { subject: 'RQ:FROM_BROKER:N' });
+  expect(await dead()).toMatch(/a broker after FROM_BROKER that no JMS_TYPE/);
 });
 
 it('holds a process to its rate, while the router goes on', async () => {

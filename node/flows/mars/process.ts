@@ -7,12 +7,11 @@ import { type Context, FAULT_PROPERTY, FAULT_TO, fault, next, type Result, type 
 import { storedName } from './columns.ts';
 import { Headers } from './headers.ts';
 import { archived, keepBodies } from './keep.ts';
-import { findRow, headersAfter, sendsFor } from './processes.ts';
+import { FROM_BROKER, findRow, headersAfter, isMarkedBroker, sendsFor } from './processes.ts';
 import { ANY_SYSTEM, bound, type MarsRow, systemAmong, systemsOf, type Tables } from './tables.ts';
 
 export const STOCK_QUEUE = 'MARS.BP_ROUTER.STOCK.TRANSIT';
 const ROUTE_TO = 'process to';
-const FROM_BROKER = ':FROM_BROKER:';
 const BROKER = /^[\w-]+$/;
 const SHOWN_MAX = 100;
 
@@ -45,7 +44,7 @@ function stocked(headers: Headers, { stock, hardMode }: Config, tables: Tables):
 }
 
 /** What BROKER-SWITCH does on a reply's way. Gives the queue, at the broker that the request came from. */
-function switched(row: MarsRow, changes: Record<string, string>): string {
+function switched(row: MarsRow, changes: Record<string, string>, tables: Tables): string {
   if (row.cell('KEY3') === 'CHANGE_HEADERS') {
     Object.assign(changes, { HCorrelationMsgID: changes.HMessageID, HMessageID: randomUUID() });
   }
@@ -54,7 +53,10 @@ function switched(row: MarsRow, changes: Record<string, string>): string {
   if (row.cell('JMS_TYPE') !== '' || !broker) return queue;
   changes.JMSType = type;
   if (queue.includes(':')) return queue;
-  if (!BROKER.test(broker)) throw new Error('the type names no broker after FROM_BROKER');
+  // An adapter has sent the type back, and must not choose where its reply goes.
+  if (!BROKER.test(broker) || !isMarkedBroker(tables, broker)) {
+    throw new Error('the type names a broker after FROM_BROKER that no JMS_TYPE of mars-processes has');
+  }
   changes.HRoute_To = `${broker}:${queue}`;
   return changes.HRoute_To;
 }
@@ -78,7 +80,7 @@ function hop(message: Message, config: Config, context: Context): Result {
   if (!row) return stocked(headers, config, tables);
   const changes: Record<string, string> = headersAfter(row, method, headers.get);
   changes.HMessageID = headers.get('HMessageID') || randomUUID();
-  const queue = config.brokerSwitch ? switched(row, changes) : row.cell('ROUTE_TO');
+  const queue = config.brokerSwitch ? switched(row, changes, tables) : row.cell('ROUTE_TO');
   const priority = Number(row.cell('PRIORITY') || message.head.priority);
   const faultTo = row.cell('FAULT_ROUTE_TO');
   return next(

@@ -9,6 +9,8 @@ export const METHODS = {
 } as const;
 export type Method = keyof typeof METHODS;
 
+export const FROM_BROKER = ':FROM_BROKER:';
+
 /** A blank cell among these keeps what the header has. */
 const RESULTS = {
   HBPID: 'BP_ID',
@@ -36,6 +38,7 @@ const index = derived('processes', (rows) => {
     getBp: keyed('getBp', working.toSorted(byNumber('TRANS_HOP'))),
     getMeta: keyed('getMeta', working),
     senders: new Set(working.map((row) => JSON.stringify([row.cell('SYS_ID'), row.cell('SENDER')]))),
+    brokers: new Set(rows.map((row) => row.cell('JMS_TYPE').split(FROM_BROKER)[1])),
   };
 });
 
@@ -56,6 +59,11 @@ export function findRow(tables: Tables, method: Method, system: string, header: 
 /** Whether some working row lets the system send for that sender. */
 export function sendsFor(tables: Tables, system: string, sender: string): boolean {
   return sender === '' || index(tables).senders.has(JSON.stringify([system, sender]));
+}
+
+/** Whether some row marks requests as coming from that broker. It may have been switched off since they left. */
+export function isMarkedBroker(tables: Tables, broker: string): boolean {
+  return index(tables).brokers.has(broker);
 }
 
 /** The headers after the row's hop. A process starts with no keys, so that a sender cannot choose a mapping. */
