@@ -168,5 +168,6 @@ test.each([10, 2 ** 21])('an archived body of %i bytes is joined by its repeat, 
     await sendAs(child, original, to, body);
     await drained(child);
     expect(await archive.search()).toHaveLength(records);
+    expect(`${await archive.body(original.properties.stmq_id)}`.trim()).toBe('a');
   }
 });

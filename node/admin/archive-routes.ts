@@ -181,14 +181,14 @@ const summary = route({
 
 export const archiveRoutes: readonly Route[] = [summary, searching, ...fetching, ...transferring];
 
-/** One outside the actor's branches is not told from one that is not there. */
+/** One outside the actor's branches is not told from one that is not there. Of two, the later has borrowed the id. */
 async function find(request: ApiRequest, criteria: Criteria): Promise<Found> {
   const { archive, broker } = request.active;
   if (!parseMessageId(criteria.id ?? ''))
     throw new ApiError(400, 'That is no stmq_id; search by messageId for the id that a sender gave');
   let after: Mark | undefined;
   do {
-    const course = { newestFirst: true, after, limit: 1, signal: departure(request) };
+    const course = { newestFirst: false, after, limit: 1, signal: departure(request) };
     const { items, next } = await archive.search(criteria, course, (found) => found);
     if (items[0]) return items[0];
     after = next;
