@@ -6,7 +6,7 @@ import { StateBadge } from '../directory/state.tsx';
 import { words } from '../directory/words.ts';
 import { texts } from '../language/index.ts';
 import { useHref } from '../shell/index.ts';
-import { ConfirmButton, notify, Status } from '../ui/index.ts';
+import { Confirm, notify, Status } from '../ui/index.ts';
 import { type Collection, ifMatch, routesOf, type Stored } from './stored.ts';
 
 const t = texts({
@@ -61,33 +61,49 @@ export function Badges({
   );
 }
 
-/** Force is offered only when something stands in the way, and is never the default. */
-export function Remove({
-  collection,
-  name,
-  tag,
-}: {
+interface RemoveProps {
   collection: Collection;
   name: string;
-  tag?: string;
-}): ReactElement {
+  tag: string | undefined;
+}
+
+export function Remove(props: RemoveProps): ReactElement {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <Button variant="light" color="red" onClick={() => setOpen(true)}>
+        {words.remove}
+      </Button>
+      {isOpen && <Removal {...props} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+/** Force is offered only when something stands in the way, and is never the default. */
+function Removal({ collection, name, tag, onClose }: RemoveProps & { onClose(): void }): ReactElement {
   const [force, setForce] = useState<boolean>();
   const [, navigate] = useLocation();
   const href = useHref();
   const { mutateAsync } = useAction(routesOf(collection).remove);
   const remove = async (): Promise<void> => {
     await mutateAsync({ params: { address: name }, query: { force }, headers: ifMatch(tag) }).catch((error) => {
-      if (error instanceof ApiError && error.status === 409 && collection !== 'tables') setForce(false);
+      if (error instanceof ApiError && error.status === 409 && collection !== 'tables') setForce(force ?? false);
       throw error;
     });
     notify(t.done(name));
     navigate(href(LISTS[collection], { tab: collection === 'services' ? collection : undefined }));
   };
   return (
-    <ConfirmButton title={t.title(name)} loss={t.losses[collection]} action={words.remove} onConfirm={remove}>
+    <Confirm
+      title={t.title(name)}
+      loss={t.losses[collection]}
+      action={words.remove}
+      onConfirm={remove}
+      onClose={onClose}
+    >
       {force !== undefined && (
         <Checkbox label={t.force} checked={force} onChange={({ currentTarget }) => setForce(currentTarget.checked)} />
       )}
-    </ConfirmButton>
+    </Confirm>
   );
 }

@@ -97,7 +97,10 @@ export function ConnectorEditor({ kind, stored }: { kind: Kind; stored?: Stored<
                 name={key}
                 isStored={!!stored}
                 value={secrets[key]}
-                onChange={(value) => setSecrets({ ...secrets, [key]: value })}
+                onChange={(value) => {
+                  setSecrets({ ...secrets, [key]: value });
+                  editing.change({});
+                }}
               />
             ))}
           </Panel>

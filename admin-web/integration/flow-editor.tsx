@@ -4,8 +4,9 @@ import { useMutation, useQuery } from '@tanstack/react-query';
 import { type ReactElement, useState } from 'react';
 import { api, ONCE, type Schemas } from '../api/index.ts';
 import { FormButton, textOf } from '../directory/dialog.tsx';
+import { words } from '../directory/words.ts';
 import { useNode } from '../shell/index.ts';
-import { Columns, Failure, Page, Panel } from '../ui/index.ts';
+import { Columns, ConfirmButton, Failure, Page, Panel } from '../ui/index.ts';
 import { CodeField } from './code.tsx';
 import { Conflict, EditorActions, type Files, Source, useEditing } from './editor.tsx';
 import { t } from './flow-texts.ts';
@@ -112,13 +113,14 @@ function FilesPanel({ files, onChange }: { files: Files; onChange(files: Files):
             value={name}
             onChange={(event) => pick(event.currentTarget.value)}
           />
-          <Button
-            variant="light"
-            color="red"
-            onClick={() => onChange(Object.fromEntries(Object.entries(files).filter(([each]) => each !== name)))}
-          >
-            {t.removeFile(name)}
-          </Button>
+          <ConfirmButton
+            title={t.removeFile(name)}
+            loss={t.fileLoss}
+            action={words.remove}
+            onConfirm={async () =>
+              onChange(Object.fromEntries(Object.entries(files).filter(([each]) => each !== name)))
+            }
+          />
         </Group>
       )}
       {name !== undefined && typeof content === 'string' ? (

@@ -1,4 +1,4 @@
-import { IconArrowsSplit2, IconPlugConnected, IconSitemap, IconTable } from '@tabler/icons-react';
+import { IconArrowsSplit2, IconTable, IconTimeline, IconTransfer } from '@tabler/icons-react';
 import { lazy } from 'react';
 import { texts } from '../language/index.ts';
 import type { PageEntry } from '../shell/index.ts';
@@ -26,13 +26,13 @@ export const pages: PageEntry[] = [
   {
     path: '/processes',
     view: lazy(() => import('./processes.tsx')),
-    navigation: { label: titles.processes, icon: IconSitemap, section, order: 30 },
+    navigation: { label: titles.processes, icon: IconTimeline, section, order: 30 },
   },
   { path: '/processes/:id', view: lazy(() => import('./process.tsx')) },
   {
     path: '/connectors',
     view: lazy(() => import('./connectors.tsx')),
-    navigation: { label: titles.connectors, icon: IconPlugConnected, section, order: 40 },
+    navigation: { label: titles.connectors, icon: IconTransfer, section, order: 40 },
   },
   { path: '/connectors/:collection/:name', view: lazy(() => import('./connector.tsx')) },
 ];

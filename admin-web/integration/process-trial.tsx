@@ -10,7 +10,6 @@ import { grouped, hopOf } from './lanes.ts';
 import { t } from './process-texts.ts';
 import { cellOf, type Row, useSheet } from './sheet.ts';
 import { pathOfEntry } from './stored.ts';
-import { toYaml } from './yaml.ts';
 
 const HOPS_MAX = 32;
 /** What a first message has, and the columns that it must equal. */
@@ -119,7 +118,9 @@ function Routers({ headers: { JMSType, ...headers } }: { headers: Headers }): Re
       .split(/\s*,\s*/)
       .includes(headers.HSYS_ID ?? '');
   const from = useSheet('mars-systems').data?.rows.find(actsAs)?.ADDRESS;
-  const properties = toYaml(Object.fromEntries(Object.entries(headers).filter(([, value]) => value)));
+  const properties = Object.entries(headers)
+    .flatMap(([name, value]) => (value ? `${name}: ${JSON.stringify(value)}` : []))
+    .join('\n');
   return (
     <>
       {flows

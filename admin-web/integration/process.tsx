@@ -1,4 +1,4 @@
-import { Button, Group, Text, Title } from '@mantine/core';
+import { Button, Group, Title } from '@mantine/core';
 import { type ReactElement, type ReactNode, useState } from 'react';
 import { usePathParameter } from '../shell/index.ts';
 import { Empty, Loaded, Page, Panel, Status } from '../ui/index.ts';
@@ -111,7 +111,7 @@ function Hop({ row, action, children }: { row: Row; action: ReactNode; children:
         </Group>
         <small>{[row.DESCR, parties, row.JMS_TYPE, keys].filter(Boolean).join(' · ')}</small>
         <code>→ {row.ROUTE_TO}</code>
-        {row.FAULT_ROUTE_TO && <Text size="xs" c="var(--bad)">{`${t.onFault} → ${row.FAULT_ROUTE_TO}`}</Text>}
+        {row.FAULT_ROUTE_TO && <small>{`${t.onFault} → ${row.FAULT_ROUTE_TO}`}</small>}
       </div>
     </li>
   );

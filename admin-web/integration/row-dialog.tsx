@@ -35,8 +35,8 @@ function useRowChange(sheet: Sheet, row: Row | undefined, onDone: () => void) {
   const place = placeOf(base, row);
   const store = async (cells: Row | undefined): Promise<void> => {
     if (cells && ![-1, place].includes(placeOf(base, cells))) throw new Error(t.taken);
-    const rows = base.rows.toSpliced(place < 0 ? base.rows.length : place, 1, ...(cells ? [cells] : []));
-    if (base.mars && rows.length > 0) {
+    if (base.mars && cells) {
+      const rows = base.rows.toSpliced(place < 0 ? base.rows.length : place, 1, cells);
       // The import checks each cell, and adds the queues that the row names.
       const made = await replace({ params: { table: base.mars }, headers, body: toCsv(base.columns, rows) });
       for (const text of consequencesOf(made)) notify(text, 'warning');
@@ -73,7 +73,9 @@ export function RowDialog({ sheet, row, start, onClose }: Props): ReactElement {
   const problems = error instanceof ApiError ? error.problems : [];
   const own = problems.filter((problem) => problem.row === lineInFile && problem.column);
   const submit = (form: FormData): void => {
-    const pairs = sheet.columns.map((column) => [column, textOf(form, `cell ${column}`) ?? '']);
+    const pairs = sheet.columns
+      .map((column) => [column, String(form.get(`cell ${column}`))] as const)
+      .filter(([column, cell]) => cell !== '' || sheet.key.includes(column) || Object.hasOwn(first, column));
     const [column, value = ''] = [textOf(form, 'column'), textOf(form, 'value')];
     const isFaulty = column ? sheet.columns.includes(column) : value !== '';
     setNameFaulty(isFaulty);

@@ -7,6 +7,9 @@ export type Row = Readonly<Record<string, string>>;
 export type MarsName = Request<'PUT /api/mars/tables/{table}'>['params']['table'];
 type Layout = Answer<'GET /api/mars/columns'>[string];
 
+/** An import takes an apostrophe off wherever a formula may start. */
+const FORMULA = /(?<=^|[;,\t\r\n])([ "]*)(?='*[=+\-@])/g;
+
 /** A table as the pages show and change it. */
 export interface Sheet {
   name: string;
@@ -73,7 +76,8 @@ export function useSheet(name: string): { data: Sheet | undefined; error: Error 
 }
 
 export function toCsv(columns: readonly string[], rows: readonly Row[]): Blob {
-  const line = (cells: readonly string[]): string => `${cells.map((cell) => `"${cell.replaceAll('"', '""')}"`)}\n`;
+  const line = (cells: readonly string[]): string =>
+    `${cells.map((cell) => `"${cell.replace(FORMULA, "$1'").replaceAll('"', '""')}"`)}\n`;
   const lines = rows.map((row) => line(columns.map((column) => cellOf(row, column))));
   return new Blob([line(columns), ...lines], { type: 'text/csv' });
 }

@@ -11,6 +11,8 @@ import { cellOf, keyOf, mentions, type Row, type Sheet, useSheet } from './sheet
 import { t } from './table-texts.ts';
 
 const SAMPLED_ROWS = 200;
+/** Among so few, the last takes the rest of the width. */
+const FITTING_COLUMNS_MAX = 3;
 
 export default function Table(): ReactElement {
   const name = usePathParameter('name');
@@ -42,9 +44,10 @@ export function Rows({ sheet }: { sheet: Sheet }): ReactElement {
     return [...sheet.rows.entries()].filter(([, row]) => mentions(row, search));
   }, [sheet.rows, search]);
   const sample = sheet.rows.slice(0, SAMPLED_ROWS);
-  const columns = sheet.columns.map((title): Column<[number, Row]> => {
+  const columns = sheet.columns.map((title, place): Column<[number, Row]> => {
     const longest = Math.max(title.length, ...sample.map((row) => cellOf(row, title).length));
-    return { title, width: Math.min(longest, 40) * 9 + 28, cell: ([, row]) => cellOf(row, title) };
+    const isRest = place === sheet.columns.length - 1 && place < FITTING_COLUMNS_MAX;
+    return { title, width: isRest ? undefined : Math.min(longest, 40) * 9 + 28, cell: ([, row]) => cellOf(row, title) };
   });
   const editing: Column<[number, Row]> = {
     title: words.edit,

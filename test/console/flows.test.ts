@@ -63,7 +63,9 @@ it('draws, tries, starts, edits and rolls back a flow, and loses no concurrent c
   await page.getByRole('textbox', { name: 'Body' }).fill('{"order":{"id":7}}');
   await press(page, 'Run the sample');
   await sees(page.getByRole('group', { name: 'Step 1 (copy)' }), '→ N.A');
-  await sees(page.getByRole('group', { name: 'Outcome' }), '"wagon": 7');
+  const outcome = page.getByRole('group', { name: 'Outcome' });
+  await outcome.getByRole('button', { name: 'The message' }).last().click();
+  await sees(outcome, '"wagon": 7');
   expect(await api.get('/api/flows/N.BUS')).toEqual(first);
 
   await api.patch('/api/flows/N.BUS', { owner: 'Wagons' });
