@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, it } from 'vitest';
+import { Sends } from '../node/admin/sends.ts';
 import { putting } from '../node/directory/index.ts';
 import { apiAs } from './api-kit.ts';
 import { PASSWORD } from './kit/client.ts';
@@ -91,6 +92,19 @@ it('refuses a send that is forbidden, unknown, not text, too large or one too ma
   await expect.poll(() => one.refusal('POST', '/api/outbox?to=N.*', 'a')).toMatch(/^429 /);
   for (const each of slow) (await once(each.end(), 'response'))[0].resume();
   await one.post('/api/outbox?to=N.TWO', 'a');
+});
+
+it("counts a sub-subscriber's files under way as its maker's, and bounds those of all", () => {
+  const sends = new Sends();
+  const begin = (key, createdBy, bytes = 2 ** 24, each = {}) => sends.begin(each, key, createdBy, bytes);
+  const first = {};
+  begin('M0.0', 'M0', 2 ** 24, first);
+  for (let count = 1; count < 32; count++) begin(`M${count >> 2}.${count}`, `M${count >> 2}`);
+  expect(() => begin('M0')).toThrow('M0 and its sub-subscribers may have 64 MiB');
+  expect(() => begin('OTHER')).toThrow('All subscribers may have 512 MiB');
+  begin('M0', undefined, 1000);
+  sends.end(first);
+  begin('OTHER');
 });
 
 it('tells where AMQP listens', async () => {

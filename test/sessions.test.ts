@@ -77,6 +77,16 @@ it('renews the session that changes the password, given the old one, and ends th
   expect([...statuses, await one.status(), await other.status()]).toEqual([400, 403, 204, 200, 401]);
 });
 
+it('changes the password of an entry that has been edited since the login, and keeps the edit', async () => {
+  const node = await TestNode.start();
+  const admin = await apiAs(node, 'admin');
+  await admin.post('/api/subscribers', DESK);
+  const browser = await browserAt(node, 'N.DESK');
+  await admin.patch('/api/subscribers/N.DESK', { rights: { send: [] } });
+  expect((await browser.ask('PUT', '/api/password', { current: PASSWORD, password: 'another one' })).status).toBe(204);
+  expect((await admin.get('/api/subscribers/N.DESK')).rights).toEqual({ send: [] });
+});
+
 it('ends a session for good at a suspension or a removal', async () => {
   const node = await TestNode.start();
   const admin = await apiAs(node, 'admin');
@@ -120,4 +130,13 @@ it('ends sessions that are idle, old or too many, and with the access token that
   const another = sessions.open({ ...account, key: 'B' });
   const secrets = Array.from({ length: ACCOUNT_SESSIONS_MAX + 1 }, () => sessions.open(account));
   expect([another, ...secrets].filter((secret) => !sessions.use(secret))).toEqual([secrets[0]]);
+});
+
+it('lets no subscriber fill the node with the sessions of those that it has made', () => {
+  const sessions = new Sessions(() => 0, 4);
+  const open = (key, createdBy = undefined) =>
+    sessions.open({ key, secret: { createdBy }, principal: { kind: 'subscriber' }, proof: { method: 'password' } });
+  const secrets = [open('A'), open('B.1', 'B'), open('B.2', 'B'), open('B.3', 'B'), open('C'), open('D')];
+  expect(secrets.map((secret) => sessions.use(secret)?.key)).toEqual(['A', undefined, undefined, 'B.3', 'C', 'D']);
+  expect(() => open('E')).toThrow('The node has 4 sessions already');
 });

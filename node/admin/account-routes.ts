@@ -1,8 +1,17 @@
 import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
 import { password, section } from '../cli/config/index.ts';
-import { type Change, type Directory, LoginRefusal, type ProvenAccount, proofOf, ROLES } from '../directory/index.ts';
+import {
+  type Change,
+  type Directory,
+  LoginRefusal,
+  type ProvenAccount,
+  proofOf,
+  ROLES,
+  type Secret,
+} from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
+import { checkStillHolds } from './authority.ts';
 import { warnOfLogins } from './changes.ts';
 import { cookieHeader, readCookie } from './cookie.ts';
 import { ApiError } from './errors.ts';
@@ -90,7 +99,9 @@ export const accountRoutes: readonly Route[] = [
         const { proof } = await prove(request, actor.name, body.current, 403);
         if (proof.method !== 'password') throw notByPassword();
       }
-      const entry = actor.account.secret;
+      checkStillHolds(node, actor);
+      // A session's own copy is as old as its login.
+      const entry = broker.directory.entries[collection].get(key) as Secret;
       const { passwordHash: _, ...rest } = entry;
       const changes = [{ collection, key, entry: { ...rest, password: body.password } } as Change];
       warnOfLogins(request, changes);

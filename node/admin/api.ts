@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { EVERYTHING, permits } from '../directory/index.ts';
-import { parseAddress } from '../message/index.ts';
+import { addressKey, parseAddress } from '../message/index.ts';
 import { checkStillHolds } from './authority.ts';
 import { callDown, sendDown } from './below.ts';
 import { checkBulk, jsonOf, readBody, tooLarge } from './bodies.ts';
@@ -18,14 +18,13 @@ import {
   WARNING_HEADER,
 } from './route.ts';
 import { ROUTES } from './routes.ts';
+import { Sends } from './sends.ts';
 import type { ActiveNode, AdministeredNode } from './server.ts';
 import { Uploads } from './uploads.ts';
 
 const ANONYMOUS: Actor = { kind: 'anonymous', name: 'anonymous', roles: [] };
 /** A subscriber's largest body is a sub-subscriber's entry, and there are far more of them than admins. */
 const OTHERS_BODY_BYTES_MAX = 2 ** 16;
-/** What one subscriber may have under way at the routes that take a larger body. */
-const SENDS_MAX = 4;
 const NO_QUERY = z.strictObject({}, { error: 'this route takes no such parameter' });
 
 /** A request as a transport brings it. The body is read only once the actor has been admitted. */
@@ -55,8 +54,7 @@ export class Api {
   readonly node: AdministeredNode;
   private readonly log: Logger;
   private readonly uploads = new Uploads();
-  /** By their subscribers. They are bounded apart from `uploads`, so that they cannot keep an admin's import out. */
-  private readonly sends = new Map<string, number>();
+  private readonly sends = new Sends();
 
   constructor(node: AdministeredNode, log: Logger) {
     this.node = node;
@@ -78,6 +76,7 @@ export class Api {
       return new ApiError(500, "The request failed; the node's log has the cause").reply;
     } finally {
       this.uploads.end(incoming);
+      this.sends.end(incoming);
     }
   }
 
@@ -90,18 +89,7 @@ export class Api {
     if (isForBelow && !path.startsWith('/api/')) throw new ApiError(400, 'Only the routes under /api take "node"');
     const actor = route.access === 'anyone' && !isForBelow ? ANONYMOUS : await incoming.identify();
     admit(route, actor, incoming.transport);
-    const asked = { route, params, query, path, actor, target: isForBelow ? target : undefined };
-    if (actor.kind !== 'subscriber' || !route.rawBody) return this.serve(incoming, asked);
-    const running = this.sends.get(actor.name) ?? 0;
-    if (running >= SENDS_MAX) {
-      throw new ApiError(429, `${actor.name} may have ${SENDS_MAX} sends under way here; REST takes more`);
-    }
-    this.sends.set(actor.name, running + 1);
-    return this.serve(incoming, asked).finally(() => {
-      const left = (this.sends.get(actor.name) ?? 1) - 1;
-      if (left > 0) this.sends.set(actor.name, left);
-      else this.sends.delete(actor.name);
-    });
+    return this.serve(incoming, { route, params, query, path, actor, target: isForBelow ? target : undefined });
   }
 
   private async serve(incoming: Incoming, { route, params, query, path, actor, target }: Admitted): Promise<Reply> {
@@ -109,6 +97,10 @@ export class Api {
     const bytesMax = route.bodyBytesMax ?? (actor.kind === 'admin' ? BODY_BYTES_DEFAULT : OTHERS_BODY_BYTES_MAX);
     const declaredBytes = Math.min(Number(incoming.http?.headers['content-length'] ?? bytesMax), bytesMax);
     if (actor.kind !== 'subscriber') this.uploads.begin(incoming, declaredBytes);
+    else if (route.rawBody) {
+      const key = addressKey(actor.name);
+      this.sends.begin(incoming, key, node.directory.entries.subscribers.get(key)?.createdBy, declaredBytes);
+    }
     const bytes = await read(incoming, bytesMax);
     checkStillHolds(node, actor);
     const { contentType, ifMatch, transport, http } = incoming;

@@ -6,7 +6,7 @@ export const SESSION_IDLE_MS = 30 * 60_000;
 export const SESSION_LIFETIME_MS = 12 * 3_600_000;
 export const ACCOUNT_SESSIONS_MAX = 16;
 /** For each kind of account, so that subscribers cannot keep the admins out. */
-export const SESSIONS_MAX = 20_000;
+const SESSIONS_MAX = 20_000;
 
 interface Session {
   readonly account: ProvenAccount;
@@ -14,25 +14,33 @@ interface Session {
   usedAt: number;
 }
 
+type Held = readonly [hash: string, session: Session];
+
 /** The logins of browsers. They are kept in memory, so a restart ends them. */
 export class Sessions {
   /** By the hash of the secret, so that the time of a look-up tells nothing. */
   private readonly sessions = new Map<string, Session>();
   private readonly now: () => number;
+  private readonly sessionsMax: number;
 
-  constructor(now: () => number = Date.now) {
+  constructor(now: () => number = Date.now, sessionsMax: number = SESSIONS_MAX) {
     this.now = now;
+    this.sessionsMax = sessionsMax;
   }
 
-  /** Gives the secret. An account's session too many ends the one that it has left unused longest. */
+  /** Gives the secret. A session too many ends the idlest of its account, or at a full node of whoever has most. */
   open(account: ProvenAccount): string {
     const { proof, principal, key } = account;
     this.keepOnly(() => true);
     const alike = [...this.sessions].filter(([, other]) => other.account.principal.kind === principal.kind);
-    const own = alike.filter(([, other]) => other.account.key === key).sort(([, a], [, b]) => a.usedAt - b.usedAt);
-    if (own[0] && own.length >= ACCOUNT_SESSIONS_MAX) this.sessions.delete(own[0][0]);
-    else if (alike.length >= SESSIONS_MAX) {
-      throw new LoginRefusal('unavailable', `The node has ${SESSIONS_MAX} sessions already; try again later`, 60);
+    const own = alike.filter(([, other]) => other.account.key === key);
+    if (own.length >= ACCOUNT_SESSIONS_MAX) this.endIdlest(own);
+    else if (alike.length >= this.sessionsMax) {
+      const most = largestShare(alike);
+      if (most.length === 1) {
+        throw new LoginRefusal('unavailable', `The node has ${this.sessionsMax} sessions already; try again later`, 60);
+      }
+      this.endIdlest(most);
     }
     const secret = randomBytes(32).toString('base64url');
     const usedAt = this.now();
@@ -63,9 +71,25 @@ export class Sessions {
     return [...this.sessions.values()].flatMap((session) => (this.hasExpired(session) ? [] : session.account));
   }
 
+  private endIdlest(held: readonly Held[]): void {
+    const [hash] = held.reduce((idlest, other) => (other[1].usedAt < idlest[1].usedAt ? other : idlest));
+    this.sessions.delete(hash);
+  }
+
   private hasExpired({ endsAt, usedAt }: Session): boolean {
     return this.now() >= Math.min(endsAt, usedAt + SESSION_IDLE_MS);
   }
+}
+
+/** The sessions of whoever has most, with those of its sub-subscribers. */
+function largestShare(held: readonly Held[]): Held[] {
+  const shares = new Map<string, Held[]>();
+  for (const each of held) {
+    const { account } = each[1];
+    const key = (account.secret as { createdBy?: string }).createdBy ?? account.key;
+    if (!shares.get(key)?.push(each)) shares.set(key, [each]);
+  }
+  return [...shares.values()].reduce((most, share) => (share.length > most.length ? share : most));
 }
 
 function hashOf(secret: string): string {
