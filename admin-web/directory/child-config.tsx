@@ -13,6 +13,8 @@ const t = texts({
   en: {
     title: (node: string) => `The config of ${node}`,
     about: 'Save it as aos2.yaml on the machine of the new node, and run "aos2 start" in that folder.',
+    running:
+      'If the node has a config already, copy only parent.password into it: this file would replace its admins, its data folder and all else.',
     once: 'Its passwords are shown this once.',
     plain: 'This node has no TLS, so the password and the messages would cross the network in the clear.',
     files: 'Put the files that "tls" names beside it; "aos2 pki" makes them.',
@@ -26,6 +28,8 @@ const t = texts({
   ru: {
     title: (node) => `Конфигурация узла ${node}`,
     about: 'Сохраните её как aos2.yaml на машине нового узла и выполните в этой папке «aos2 start».',
+    running:
+      'Если у узла уже есть конфигурация, перенесите в неё только parent.password: этот файл заменил бы администраторов, папку данных и всё остальное.',
     once: 'Пароли показываются один раз.',
     plain: 'На этом узле нет TLS, поэтому пароль и сообщения пойдут по сети в открытом виде.',
     files: 'Положите рядом файлы, указанные в «tls»; их создаёт «aos2 pki».',
@@ -38,11 +42,24 @@ const t = texts({
   },
 });
 
-export function ChildConfig({ child, onClose }: { child: Entry; onClose(): void }): ReactElement {
+export function ChildConfig({
+  child,
+  isNew,
+  onClose,
+}: {
+  child: Entry;
+  isNew: boolean;
+  onClose(): void;
+}): ReactElement {
   const endpoint = useApi('GET /api/endpoint');
   const parent = useApi('GET /api/whoami').data?.node;
   return (
     <Modal opened size="xl" closeOnClickOutside={false} onClose={onClose} title={t.title(String(child.node))}>
+      {!isNew && (
+        <Alert color="yellow" mb="md">
+          {t.running}
+        </Alert>
+      )}
       <Loaded query={endpoint}>{(found) => parent && <Plan child={child} parent={parent} endpoint={found} />}</Loaded>
     </Modal>
   );

@@ -1,10 +1,10 @@
 import { Button, Drawer } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { type ReactElement, type ReactNode, useState } from 'react';
-import { Link, useLocation, useSearchParams } from 'wouter';
-import { respond } from '../api/index.ts';
+import { Link, useLocation, useSearch } from 'wouter';
+import { respond, withQuery } from '../api/index.ts';
 import { texts } from '../language/index.ts';
-import { useHref, useNode, useWho } from '../shell/index.ts';
+import { useHref, useNode, useQueryParameter, useWho } from '../shell/index.ts';
 import { Loaded, notify } from '../ui/index.ts';
 import { ChildConfig } from './child-config.tsx';
 import { type Collection, type Entry, isCollection, NAME_KEYS, nameOf, placeOf, routesOf } from './collections.ts';
@@ -20,10 +20,11 @@ const t = texts({
 
 /** Gives the URL that opens the `Editor` over this view. To add an entry, `name` is how its name begins. */
 export function useEditorHref(): (verb: 'add' | 'edit', collection: Collection, name?: string) => string {
-  const [path] = useLocation();
-  const [parameters] = useSearchParams();
-  return (verb, collection, name = '') =>
-    `${path}?${new URLSearchParams({ ...Object.fromEntries(parameters), [verb]: collection, name })}`;
+  // The router's own copy of the URL is decoded in part, so it serves only to learn of a change.
+  useLocation();
+  useSearch();
+  const query = Object.fromEntries(new URLSearchParams(location.search));
+  return (verb, collection, name) => withQuery(`~${location.pathname}`, { ...query, [verb]: collection, name });
 }
 
 export function AddButton({ collection, start }: { collection: Collection; start?: string }): ReactElement {
@@ -36,32 +37,40 @@ export function AddButton({ collection, start }: { collection: Collection; start
 
 /** The form that the URL asks for, if any. */
 export function Editor(): ReactNode {
-  const [parameters, setParameters] = useSearchParams();
+  const [added, setAdded] = useQueryParameter('add');
+  const [edited, setEdited] = useQueryParameter('edit');
+  const [name, setName] = useQueryParameter('name');
   const [, navigate] = useLocation();
-  const [child, setChild] = useState<Entry>();
+  const [child, setChild] = useState<{ entry: Entry; isNew: boolean }>();
   const href = useHref();
   const { kind } = useWho();
-  const collection = parameters.get('add') ?? parameters.get('edit') ?? '';
-  const name = parameters.get('name') ?? '';
-  const isNew = parameters.has('add');
-  const close = (): void =>
-    setParameters(
-      [...parameters].filter(([key]) => !['add', 'edit', 'name'].includes(key)),
-      { replace: true },
-    );
-  const onSaved = (entry: Entry, saved: Collection): void => {
+  const collection = added || edited;
+  const isNew = added !== '';
+  const close = (): void => {
+    for (const set of [setAdded, setEdited, setName]) set(null);
+  };
+  const showEntry = (saved: Collection, entry: Entry): void => {
     const { path, query } = placeOf({ collection: saved, name: nameOf(saved, entry) });
+    navigate(href(path, query), { replace: true });
+  };
+  const onSaved = (entry: Entry, saved: Collection): void => {
     notify(t.saved(nameOf(saved, entry)));
-    if (saved === 'children' && (isNew || entry.password)) setChild(entry);
-    if (isNew && kind === 'admin') navigate(href(path, query), { replace: true });
-    else close();
+    close();
+    // Another page has an editor of its own, so to go there now would lose the config and its passwords.
+    if (saved === 'children' && (isNew || entry.password)) setChild({ entry, isNew });
+    else if (isNew && kind === 'admin') showEntry(saved, entry);
+  };
+  const closeConfig = (): void => {
+    setChild(undefined);
+    if (child?.isNew) showEntry('children', child.entry);
   };
   const editing = isCollection(collection) && { collection, onSaved, onClose: close };
   return (
     <>
-      {child && <ChildConfig child={child} onClose={() => setChild(undefined)} />}
+      {child && <ChildConfig child={child.entry} isNew={child.isNew} onClose={closeConfig} />}
       {editing && (
         <Drawer
+          key={`${added} ${edited} ${name}`}
           opened
           size={620}
           closeOnClickOutside={false}

@@ -17,7 +17,12 @@ export default function EntryPage(): ReactElement {
   const list = { path: collection === 'admins' ? '/access' : '/entries', query: { tab: collection } };
   return (
     <Page title={name} about={<To {...list}>← {words.many[collection]}</To>}>
-      <EntryPanels collection={collection} name={name} onRemoved={() => navigate(href(list.path, list.query))} />
+      <EntryPanels
+        key={`${collection} ${name}`}
+        collection={collection}
+        name={name}
+        onRemoved={() => navigate(href(list.path, list.query))}
+      />
       <Editor />
     </Page>
   );

@@ -10,20 +10,22 @@ const t = texts({
     generate: 'Generate',
     example: 'such as',
     noPassword: 'Remove the password, and leave only the certificate',
+    ldapLoss: 'Any password that the node keeps for it is deleted.',
     anywhere: 'May send anywhere',
+    asMaker: 'May send wherever its maker may',
     hints: {
       password: 'The node never shows it again. Left empty, the present one stays.',
       login: 'A second user name, besides the address',
-      contacts: 'One a line',
-      fingerprints: 'SHA-256, one a line. Without any, every certificate in its name will do.',
-      members: 'One a line: addresses, other groups, or broadcasts such as RZD.MSK.*',
-      readers: 'Addresses of subscribers, one a line, or * for all',
+      contacts: 'One per line',
+      fingerprints: 'SHA-256, one per line. Without any, every certificate in its name will do.',
+      members: 'One per line: addresses, other groups, or broadcasts such as RZD.MSK.*',
+      readers: 'Addresses of subscribers, one per line, or * for all',
       to: 'What follows the alias in an address is kept',
       via: 'The parent or a child of this node',
-      'rights.send': 'Address prefixes, one a line. With none it may send nowhere.',
-      'rights.receive': 'Prefixes, one a line, besides its own queue',
-      'rights.subscribe': 'Prefixes of topics, one a line',
-      'rights.broadcast': 'Branches, one a line, or * for all',
+      'rights.send': 'Address prefixes, one per line. With none it may send nowhere.',
+      'rights.receive': 'Prefixes, one per line, besides its own queue',
+      'rights.subscribe': 'Prefixes of topics, one per line',
+      'rights.broadcast': 'Branches, one per line, or * for all',
     },
     newPassword: 'Note it now: the node never shows it again.',
   },
@@ -31,7 +33,9 @@ const t = texts({
     generate: 'Сгенерировать',
     example: 'например',
     noPassword: 'Удалить пароль и оставить только сертификат',
+    ldapLoss: 'Пароль, хранящийся на узле, будет удалён.',
     anywhere: 'Может отправлять на любые адреса',
+    asMaker: 'Может отправлять туда же, куда создатель',
     hints: {
       password: 'Узел его больше не покажет. Если оставить пустым, пароль не изменится.',
       login: 'Второе имя для входа, кроме адреса',
@@ -67,12 +71,14 @@ export interface FieldProps<Value = unknown> {
   error: string | undefined;
   isNew: boolean;
   hasCertificate: boolean;
+  /** A sub-subscriber has at most its maker's rights. */
+  hasMaker: boolean;
   /** Nothing removes the key. */
   onChange(value: Value | undefined): void;
 }
 
 export function Field(props: FieldProps): ReactElement {
-  const { name, value, error, onChange } = props;
+  const { name, value, error, isNew, onChange } = props;
   if (name === 'password') return <PasswordField {...(props as FieldProps<string | null>)} />;
   if (name === 'roles') return <RolesField {...(props as Parameters<typeof RolesField>[0])} />;
   if (name === 'rights.send') return <SendField {...(props as FieldProps<string[]>)} />;
@@ -81,6 +87,7 @@ export function Field(props: FieldProps): ReactElement {
     return (
       <Checkbox
         label={words.keys[name]}
+        description={name === 'ldap' && value === true && !isNew ? t.ldapLoss : undefined}
         error={error}
         checked={value === true}
         onChange={({ currentTarget }) => onChange(currentTarget.checked || undefined)}
@@ -164,11 +171,11 @@ function ListField({ name, value = [], error, onChange }: FieldProps<string[]>):
 
 /** Here no list means anywhere, and an empty one nowhere. */
 function SendField(props: FieldProps<string[]>): ReactElement {
-  const { value, error, onChange } = props;
+  const { value, error, hasMaker, onChange } = props;
   return (
     <Stack gap="xs">
       <Checkbox
-        label={t.anywhere}
+        label={hasMaker ? t.asMaker : t.anywhere}
         checked={value === undefined}
         onChange={({ currentTarget }) => onChange(currentTarget.checked ? undefined : [])}
       />

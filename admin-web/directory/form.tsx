@@ -7,7 +7,7 @@ import { Columns, Failure } from '../ui/index.ts';
 import { type Collection, type Entry, NAME_KEYS, nameOf, routesOf } from './collections.ts';
 import classes from './directory.module.css';
 import { Field, type Key } from './fields.tsx';
-import { isMoot, LAYOUTS, type Layout, type Section, SUB_SUBSCRIBER, valueAt, withValue } from './layouts.ts';
+import { isMoot, LAYOUTS, type Layout, type Section, SUB_SUBSCRIBER, toSave, valueAt, withValue } from './layouts.ts';
 import { words } from './words.ts';
 
 const t = texts({
@@ -46,7 +46,7 @@ export function Form(props: Editing & { first: Entry; tag?: string }): ReactElem
   }, [error]);
   const save = (event: SyntheticEvent): void => {
     event.preventDefault();
-    const entry = keys.reduce((rest, key) => (shown.includes(key) ? rest : withValue(rest, key, undefined)), draft);
+    const entry = toSave(draft, keys);
     const request = { params: { address: nameOf(collection, first) }, body: entry as Schemas['SubscriberInput'] };
     mutate({ ...request, headers: tag ? { 'If-Match': tag } : {} }, { onSuccess: () => onSaved(entry, collection) });
   };
@@ -92,6 +92,7 @@ function Fields({ layout, nameKey, draft, problems, onChange }: FieldsProps): Re
         name={key}
         isNew={nameKey !== undefined}
         hasCertificate={layout !== SUB_SUBSCRIBER && draft.certificate === true}
+        hasMaker={layout === SUB_SUBSCRIBER || draft.createdBy !== undefined}
         value={valueAt(draft, key)}
         error={faultsOf(problems, draft, key)}
         onChange={(value) => onChange(withValue(draft, key, value))}

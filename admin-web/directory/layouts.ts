@@ -39,6 +39,12 @@ export function withValue(entry: Entry, key: Key, value: unknown): Entry {
   return { ...entry, [first]: Object.values(section).some((each) => each !== undefined) ? section : undefined };
 }
 
+/** What the form sends. A choice that is out of sight is not carried out; keys outside the layout stay. */
+export function toSave(draft: Entry, keys: readonly Key[]): Entry {
+  const entry = keys.reduce((rest, key) => (isMoot(draft, key) ? withValue(rest, key, undefined) : rest), draft);
+  return entry.password === null && !entry.certificate ? withValue(entry, 'password', undefined) : entry;
+}
+
 /** Whether another choice leaves the key without a meaning. */
 export function isMoot(entry: Entry, key: Key): boolean {
   return (key === 'password' && entry.ldap === true) || (key === 'fingerprints' && entry.certificate !== true);

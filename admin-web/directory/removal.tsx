@@ -22,7 +22,8 @@ const t = texts({
       admins: 'Its password, roles and tokens are lost, and its sessions end.',
     },
     waiting: (count: number) => `Its queue holds ${plural(count, 'message', 'messages')}.`,
-    force: 'Make dead letters of its messages, and delete the sub-subscribers and routes that depend on it',
+    force: 'Make dead letters of its messages',
+    dependents: { subscribers: ', and delete its sub-subscribers', children: ', and delete the routes through it' },
     done: (name: string) => `${name} is deleted`,
   },
   ru: {
@@ -38,7 +39,8 @@ const t = texts({
       admins: 'Пароль, роли и токены будут потеряны, а сеансы завершены.',
     },
     waiting: (count) => `В очереди ${plural(count, 'сообщение', 'сообщения', 'сообщений')}.`,
-    force: 'Перенести сообщения в недоставленные и удалить зависимых субабонентов и маршруты',
+    force: 'Перенести сообщения в недоставленные',
+    dependents: { subscribers: ' и удалить субабонентов', children: ' и удалить маршруты через этот узел' },
     done: (name) => `${name}: удалено`,
   },
 });
@@ -57,7 +59,7 @@ export function RemoveButton({ size, ...props }: Props & { size?: string }): Rea
   );
 }
 
-/** Force is offered only when something stands in the way, and is never the default. */
+/** Force is offered only under the node's refusal, which names what it would take along. */
 function Removal({ collection, name, onDone, onClose }: Props & { onClose(): void }): ReactElement {
   const [force, setForce] = useState(false);
   const [isObstructed, setObstructed] = useState(false);
@@ -75,10 +77,15 @@ function Removal({ collection, name, onDone, onClose }: Props & { onClose(): voi
     onDone?.();
   };
   const loss = `${t.losses[collection]} ${waiting > 0 ? t.waiting(waiting) : ''}`;
+  const dependents = collection === 'subscribers' || collection === 'children' ? t.dependents[collection] : '';
   return (
     <Confirm title={t.title(name)} loss={loss} action={words.remove} onConfirm={remove} onClose={onClose}>
-      {(waiting > 0 || isObstructed) && (
-        <Checkbox label={t.force} checked={force} onChange={({ currentTarget }) => setForce(currentTarget.checked)} />
+      {isObstructed && (
+        <Checkbox
+          label={t.force + dependents}
+          checked={force}
+          onChange={({ currentTarget }) => setForce(currentTarget.checked)}
+        />
       )}
     </Confirm>
   );

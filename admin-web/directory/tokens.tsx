@@ -63,11 +63,13 @@ export function MakeToken({ subject }: { subject?: string }): ReactElement {
       <FormButton label={t.make} title={t.token} action={t.make} onSubmit={submit}>
         {!subject && <TextInput name="subject" label={t.subject} required data-autofocus />}
         <TextInput name="description" label={t.description} data-autofocus />
-        <Group role="group" aria-label={t.services}>
-          {SERVICES.map((service) => (
-            <Checkbox key={service} name="services" value={service} label={service} defaultChecked />
-          ))}
-        </Group>
+        <Checkbox.Group label={t.services} defaultValue={SERVICES}>
+          <Group mt={4}>
+            {SERVICES.map((service) => (
+              <Checkbox key={service} name="services" value={service} label={service} />
+            ))}
+          </Group>
+        </Checkbox.Group>
         <Group grow>
           <TextInput name="access" label={t.access} description="1m … 10m" defaultValue="5m" />
           <TextInput name="refresh" label={t.refresh} description="30d … 365d" defaultValue="30d" />

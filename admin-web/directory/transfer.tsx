@@ -47,11 +47,12 @@ export default function Transfer(): ReactElement {
     encoding: 'utf-8',
     update: false,
   });
-  const { mutate, error, isPending } = useAction('POST /api/import');
+  const { mutate, reset, error, isPending } = useAction('POST /api/import');
   const { file, ...query } = order;
-  // A check holds only for what was checked.
+  // A check holds only for what was checked, and that includes one whose answer is yet to come.
   const change = (keys: Partial<typeof order>): void => {
     setOrder({ ...order, ...keys });
+    reset();
     setId(null);
   };
   const start = (dryRun: boolean): void => {

@@ -7,15 +7,25 @@ import { valueAt } from './layouts.ts';
 import { words } from './words.ts';
 
 const t = texts({
-  en: { yes: 'Yes', anywhere: 'Anywhere', more: (count: string) => ` and ${count} more` },
-  ru: { yes: 'Да', anywhere: 'На любые адреса', more: (count) => ` и ещё ${count}` },
+  en: {
+    yes: 'Yes',
+    anywhere: 'Anywhere',
+    asMaker: 'Wherever its maker may',
+    more: (count: string) => ` and ${count} more`,
+  },
+  ru: {
+    yes: 'Да',
+    anywhere: 'На любые адреса',
+    asMaker: 'Туда же, куда создатель',
+    more: (count) => ` и ещё ${count}`,
+  },
 });
 
 /** One key of an entry, for reading. A list is cut after `itemsMax`. */
 export function show(entry: Entry, key: Key, itemsMax: number): ReactNode {
   const value = valueAt(entry, key);
   if (key === 'roles') return entry.roles ? listOf(entry.roles.map(describeRole), itemsMax, '; ') : words.everything;
-  if (key === 'rights.send' && value === undefined) return t.anywhere;
+  if (key === 'rights.send' && value === undefined) return entry.createdBy ? t.asMaker : t.anywhere;
   if (Array.isArray(value)) return listOf(value, itemsMax) || (key === 'rights.send' && words.nowhere);
   if (typeof value === 'boolean') return value && t.yes;
   if (value === undefined) return undefined;

@@ -1,11 +1,12 @@
 import { Button, Group, Input, Radio, Textarea, TextInput, type TextInputProps } from '@mantine/core';
 import { IconSend } from '@tabler/icons-react';
 import { type ReactElement, useState } from 'react';
-import { useLocation, useSearchParams } from 'wouter';
+import { useLocation } from 'wouter';
 import { ApiError, useAction } from '../api/index.ts';
 import { FilePicker } from '../directory/file-picker.tsx';
 import { randomText } from '../directory/secrets.tsx';
 import { formatBytes, texts } from '../language/index.ts';
+import { useQueryParameter } from '../shell/index.ts';
 import { Columns, Failure, notify, Page, Panel } from '../ui/index.ts';
 import { titles } from './pages.ts';
 import { words } from './words.ts';
@@ -40,13 +41,13 @@ type Line = 'to' | 'type' | 'replyTo' | 'correlationId';
 type Draft = Record<Line | 'kind' | 'text' | 'dedupId', string> & { file?: File };
 
 export default function Compose(): ReactElement {
-  const [given] = useSearchParams();
+  const [to] = useQueryParameter('to');
+  const [correlationId] = useQueryParameter('correlationId');
   const [, navigate] = useLocation();
   const { mutate, error, isPending } = useAction('POST /api/outbox');
-  const [draft, setDraft] = useState((): Draft => {
-    const [to, correlationId] = [given.get('to') ?? '', given.get('correlationId') ?? ''];
-    return { to, correlationId, type: '', replyTo: '', kind: 'text', text: '', dedupId: randomText() };
-  });
+  const [draft, setDraft] = useState(
+    (): Draft => ({ to, correlationId, type: '', replyTo: '', kind: 'text', text: '', dedupId: randomText() }),
+  );
   // The id stays for a retry of the same message, and only for that.
   const change = (keys: Partial<Draft>): void => setDraft({ ...draft, ...keys, dedupId: randomText() });
   const { kind, text, file, ...query } = draft;

@@ -11,7 +11,7 @@ import { snippetsFor } from './snippets.ts';
 const t = texts({
   en: {
     about:
-      'Each example sends "Hello" to your own address, and then takes the first message out of your inbox. Put your password into the variable AOS2_PASSWORD.',
+      'Each example sends "Hello" to your own address, and then takes the first message out of your inbox for good, so run it while no other waits. Put your password into the variable AOS2_PASSWORD.',
     tls: "This node speaks TLS. Its administrator has the CA's certificate, ca.crt, and the same as a trust store for Java, ca.p12.",
     clients: {
       command: ['Command line', 'The aos2 command also sends files, and writes what it receives into a folder.'],
@@ -25,7 +25,7 @@ const t = texts({
   },
   ru: {
     about:
-      'Каждый пример отправляет «Hello» на ваш адрес и забирает первое сообщение из входящих. Поместите свой пароль в переменную AOS2_PASSWORD.',
+      'Каждый пример отправляет «Hello» на ваш адрес и навсегда забирает первое сообщение из входящих, поэтому запускайте его, когда там пусто. Поместите свой пароль в переменную AOS2_PASSWORD.',
     tls: 'Узел работает по TLS. Сертификат удостоверяющего центра ca.crt и хранилище для Java ca.p12 выдаёт администратор.',
     clients: {
       command: ['Командная строка', 'Команда aos2 также отправляет файлы и сохраняет полученное в папку.'],

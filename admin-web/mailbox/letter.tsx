@@ -62,7 +62,9 @@ export default function LetterPage(): ReactElement {
         {(letter) => (
           <>
             <Panel title={t.body}>
-              {letter.content && <Body content={letter.content} url={urlOf('GET /api/inbox/{id}/body', request)} />}
+              {letter.content && (
+                <Body key={id} content={letter.content} url={urlOf('GET /api/inbox/{id}/body', request)} />
+              )}
             </Panel>
             <Envelope letter={letter} />
           </>

@@ -11,7 +11,7 @@ const t = texts({
     about:
       'A change closes the connections and the other sessions that used the old one, so give your programs the new one.',
     elsewhere: "A password that is in LDAP, or in the node's config file, is changed there.",
-    current: 'Present password',
+    current: 'Current password',
     password: 'New password',
     again: 'New password again',
     differs: 'It differs from the one above',

@@ -9,7 +9,9 @@ export interface Target {
 }
 
 /** In each the subscriber writes to itself and takes the next message, with its password in `AOS2_PASSWORD`. */
-export function snippetsFor({ address, listener, tls, origin }: Target) {
+export function snippetsFor({ address: written, listener, tls, origin }: Target) {
+  // In HTTP's Basic scheme, the colon of the legacy spelling would end the user name.
+  const address = written.replace(':', '.');
   const url = `${tls ? 'amqps' : 'amqp'}://${listener}`;
   const curl = `curl${origin.startsWith('https:') ? ' --cacert ca.crt' : ''} -u "${address}:$AOS2_PASSWORD"`;
   const access = `--url ${url}${tls ? ' --ca ca.crt' : ''} --user ${address}`;

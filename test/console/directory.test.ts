@@ -63,6 +63,7 @@ it('adds, changes, holds and deletes a subscriber, and says what the deletion lo
 
   await press(page, 'Delete');
   await sees(dialog, 'Its queue holds 1 message.');
+  expect(await dialog.getByRole('checkbox').count()).toBe(0);
   await press(dialog, 'Delete');
   await sees(dialog, /force the deletion/);
   await inspect(page, 'removal');
@@ -79,7 +80,7 @@ it("adds entries of every other kind, makes and revokes a token, and leaves the 
   const dialog = page.getByRole('dialog');
   await sees(page, 'can be changed only there');
   expect(await page.getByText(/^(Edit|Delete)$/).count()).toBe(0);
-  const QUEUE = 'заказы/50% <b>?#';
+  const QUEUE = 'заказы/50%41 <b>?#';
   const entries = [
     ['groups', { Address: 'N.ALL', Members: 'N.A\nN.B' }, { members: ['N.A', 'N.B'] }],
     ['aliases', { Address: 'N.DUTY', 'Stands for': 'N.A' }, { to: 'N.A' }],
@@ -98,12 +99,18 @@ it("adds entries of every other kind, makes and revokes a token, and leaves the 
     await page.getByRole('link', { name: 'Edit', exact: true }).waitFor();
     await page.getByRole('heading', { name, exact: true }).waitFor();
     expect(await admin.get(`/api/${collection}/${encodeURIComponent(name)}`)).toMatchObject(stored);
+    await follow(page, 'Edit');
+    await press(dialog, 'Save');
+    await dialog.waitFor({ state: 'detached' });
+    await page.getByRole('heading', { name, exact: true }).waitFor();
   }
   await press(page, 'Make a token');
+  await dialog.getByLabel('core').uncheck();
   await press(dialog, 'Make a token');
   const token = await dialog.getByRole('region').innerText();
   await admin.post('/auth-common/auth', { ident_token: token });
   await page.keyboard.press('Escape');
+  await sees(page, 'amqp, rest, api');
   await press(page, 'Revoke');
   await press(dialog, 'Revoke');
   await sees(page, 'No tokens');
@@ -122,12 +129,34 @@ it("adds entries of every other kind, makes and revokes a token, and leaves the 
   expect(await auditor.getByText(/Add a subscriber|Set the state|ALL/).count()).toBe(0);
 });
 
+it('keeps all that an edit does not touch, and carries out no choice that has gone out of sight', async () => {
+  const node = await TestNode.start();
+  const admin = await apiAs(node, 'admin');
+  const before = await admin.post('/api/subscribers', {
+    address: 'N:DESK',
+    password: PASSWORD,
+    rights: { send: [] },
+    queue: { nodeProperties: false, maxMessages: 'unlimited' },
+    limits: { rate: 7, messageSize: '1KiB' },
+  });
+  const page = await openConsole(node, '/directory?address=N.DESK');
+  const dialog = page.getByRole('dialog');
+  await follow(page, 'Edit');
+  await dialog.getByLabel('Owner').fill('Depot');
+  await dialog.getByLabel('Allow a client certificate').check();
+  await dialog.getByLabel(/^Remove the password/).check();
+  await dialog.getByLabel('Allow a client certificate').uncheck();
+  await press(dialog, 'Save');
+  await dialog.waitFor({ state: 'detached' });
+  expect(await admin.get('/api/subscribers/N.DESK')).toEqual({ ...before, owner: 'Depot' });
+  await (await apiAs(node, 'N.DESK')).get('/api/whoami');
+});
+
 it('gives a new child a config with which it links up', async () => {
   const [node, child] = await Promise.all([TestNode.start(), SpawnedNode.create('N.KID')]);
-  const page = await openConsole(node, '/directory');
+  const page = await openConsole(node, '/entries?tab=children');
   const dialog = page.getByRole('dialog');
-  await press(page, 'Add other');
-  await page.getByRole('menuitem', { name: 'Child node' }).click();
+  await follow(page, 'Add a child node');
   await dialog.getByLabel('Address of the node').fill('N.KID');
   await dialog.getByLabel('Password', { exact: true }).fill(`"$\{HOME}" #: \\`);
   await press(dialog, 'Save');
@@ -138,6 +167,8 @@ it('gives a new child a config with which it links up', async () => {
   const yaml = readFileSync(await download.path(), 'utf8');
   // The kit stops the database that it knows of.
   writeFileSync(child.configFile, yaml.replace(/^data: .*/m, `data: ${child.data}`));
+  await page.keyboard.press('Escape');
+  await page.getByRole('region', { name: 'Child node' }).waitFor();
   await child.start();
   await expect.poll(() => node.status().links[0].state).toBe('up');
 });

@@ -24,6 +24,7 @@ it('sends a text to another node, where it is read, answered and acknowledged', 
   const sender = await openConsole(top, '/compose', { user: 'R.A' });
   await sender.getByLabel('To *').fill('R.NOBODY');
   await sender.getByLabel('Type').fill('<i>201');
+  await sender.getByLabel('Correlation id').fill('a%41');
   await sender.getByRole('textbox', { name: 'Text' }).fill(HOSTILE);
   await press(sender, 'Send');
   await sees(sender, 'Not found');
@@ -44,11 +45,10 @@ it('sends a text to another node, where it is read, answered and acknowledged', 
   await inspectBoth(reader, 'compose');
   await reader.getByRole('textbox', { name: 'Text' }).fill('Принято');
   await press(reader, 'Send');
-  const [original] = (await (await apiAs(child, 'R.K.B')).get('/api/inbox')).items;
   const asker = await apiAs(top, 'R.A');
   await expect
     .poll(async () => (await asker.get('/api/inbox')).items)
-    .toMatchObject([{ content: { correlationId: original.content.messageId, body: { text: 'Принято' } } }]);
+    .toMatchObject([{ content: { correlationId: 'a%41', body: { text: 'Принято' } } }]);
 
   await reader.goto(letterUrl);
   await press(reader, 'Acknowledge');
@@ -109,7 +109,7 @@ it('makes a sub-subscriber, changes its own password, and shows how to connect',
 
   await follow(page, 'Password');
   await inspectBoth(page, 'password');
-  await page.getByLabel('Present password').fill(PASSWORD);
+  await page.getByLabel('Current password').fill(PASSWORD);
   await page.getByLabel('New password', { exact: true }).fill('another one');
   await page.getByLabel('New password again').fill('another on');
   await press(page, 'Change the password');

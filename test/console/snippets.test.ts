@@ -45,7 +45,7 @@ it.each(CASES)("runs the console's example for %s as it stands, %s TLS", async (
   for (const name of ['ca.crt', 'ca.p12']) copyFileSync(join(dirname(pki.node('N').ca), name), join(cwd, name));
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(ROOT, join(cwd, 'node_modules/aos2'));
-  const target = { address: 'N.A', listener: `127.0.0.1:${node.port}`, tls: Boolean(tls), origin: await node.http() };
+  const target = { address: 'N:A', listener: `127.0.0.1:${node.port}`, tls: Boolean(tls), origin: await node.http() };
   const [program, parameters] = await COMMANDS[client](snippetsFor(target)[client]);
   const env = { AOS2_PASSWORD: PASSWORD, LC_ALL: 'C.UTF-8' };
   const { status, stdout, stderr } = await launch(program, parameters, { cwd, env }).finished;
