@@ -41,7 +41,9 @@ export function Failure({ error, retry }: { error: Error | null | undefined; ret
   return (
     <Alert color="red" title={title} icon={<IconAlertTriangle />} flex="none">
       <Stack gap="xs" align="flex-start">
-        <span lang="en">{error.message}</span>
+        <span lang="en" style={{ whiteSpace: 'pre-line' }}>
+          {error.message}
+        </span>
         {retry && (
           <Button size="xs" variant="default" onClick={() => retry()}>
             {t.retry}
