@@ -148,7 +148,7 @@ describe('a collection', () => {
     const { node, api } = await start();
     await api.post('/api/subscribers', subscriber('N.D'));
     await (await node.login('A')).send('N.D', 'left');
-    expect(await api.refusal('DELETE', '/api/subscribers/N.D')).toMatch(/^409 N.D holds 1 messages; force/);
+    expect(await api.refusal('DELETE', '/api/subscribers/N.D')).toMatch(/^409 N.D holds 1 message; force/);
     await api.remove('/api/subscribers/N.D?force=true');
     expect(bodies(await node.deadLetters())).toEqual(['left']);
   });

@@ -134,7 +134,7 @@ describe('outward', () => {
     await node.change(putting('states', { address: 'N.FAR', state: 'held' }));
     await (await node.login('A')).send('FAR:F.B', 'kept');
     expect(endOf(node, 'F.B')).toMatchObject({ state: 'held', waiting: 1 });
-    await expect(node.change(removing('connectors', 'FAR'))).rejects.toThrow('FAR holds 1 messages');
+    await expect(node.change(removing('connectors', 'FAR'))).rejects.toThrow('FAR holds 1 message');
     await node.broker.registry.change([removing('connectors', 'FAR')], { actor: 'a test', force: true });
     expect(bodies(await node.deadLetters())).toEqual(['kept']);
     expect([node.status().connectors, node.broker.directory.entries.states.size]).toEqual([[], 0]);

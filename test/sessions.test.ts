@@ -57,6 +57,11 @@ it("never calls up the browser's own prompt, nor takes its cached credentials", 
   }
 });
 
+it("downloads as the session's account, whatever credentials the browser has cached", async () => {
+  const browser = await browserAt(await TestNode.start(), 'N.A');
+  expect((await browser.ask('GET', '/api/export', undefined, { Authorization: basic('admin') })).status).toBe(403);
+});
+
 it("takes a change only with the console's header, and only from its own site", async () => {
   const browser = await browserAt(await TestNode.start(), 'admin');
   const statuses = [];

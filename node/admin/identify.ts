@@ -14,9 +14,9 @@ export async function identify(node: AdministeredNode, request: IncomingMessage)
   return actor;
 }
 
-/** The console's requests never go by credentials that the browser has cached, which no logout could end. */
+/** The console never goes by credentials that the browser has cached, not even its downloads, which have no header. */
 export function usesSession(node: AdministeredNode, request: IncomingMessage): boolean {
-  return isFromConsole(request) || (!request.headers.authorization && Boolean(readCookie(node, request)));
+  return isFromConsole(request) || Boolean(readCookie(node, request));
 }
 
 export function actorOf(node: AdministeredNode, account: Account): Actor {

@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { Arrival, Login } from '../broker/index.ts';
 import { section } from '../cli/config/index.ts';
 import { type Account, LoginRefusal } from '../directory/index.ts';
 import { listedSchema, searchMessages, subscriberSight } from '../journal/index.ts';
 import { encodeMessage, idFromJms, type Value } from '../message/index.ts';
+import { submit } from '../rest/index.ts';
 import type { JournalPlace } from '../store/index.ts';
 import { ApiError } from './errors.ts';
 import { treeOf } from './neighbours.ts';
@@ -48,7 +48,7 @@ export const outboxRoutes: readonly Route[] = [
       if (login instanceof LoginRefusal) throw new ApiError(403, login.message);
       login.meter = broker.meters.protocols.rest;
       try {
-        const id = await broker.store.guard(submit(login, broker.arriveWhole(encode(request)), query.to));
+        const id = await broker.store.guard(submit({ login }, broker.arriveWhole(encode(request)), query.to));
         return { id, duplicate: id === undefined };
       } catch (error) {
         broker.countRefusal('rest');
@@ -98,21 +98,4 @@ function encode({ query, bytes, contentType }: SendRequest): Buffer {
     properties: new Map<string, Value>(properties.filter((pair): pair is [string, string] => pair[1] !== undefined)),
   };
   return encodeMessage(head, fileName === undefined ? { kind: 'text', text: String(bytes) } : { kind: 'bytes', bytes });
-}
-
-/** Gives the `stmq_id`, or nothing for a repeat. */
-function submit(login: Login, arrival: Arrival, to: string): Promise<string | undefined> {
-  return new Promise((resolve, reject) => {
-    try {
-      // HTTP has no credit to hold a sender back with, so a full queue refuses it.
-      const send = { ...login.producer().prepare(arrival, to), onCredit: false };
-      login.producer().submit([send], (refusal) => {
-        if (refusal) reject(refusal);
-        else resolve(send.counter === 0 ? undefined : send.label.id(send.counter));
-      });
-    } catch (error) {
-      arrival.upload?.release();
-      throw error;
-    }
-  });
 }

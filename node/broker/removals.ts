@@ -36,7 +36,8 @@ export class Removals {
       this.problems.push({ index, kind: 'conflict', path: [], text: `A subscriber is being moved to or from ${key}` });
     }
     const messages = this.broker.operations.remains.messagesOf({ collection, key });
-    if (messages > 0) this.object(index, `${key} holds ${messages} messages`, 'make dead letters of them');
+    if (messages === 1) this.object(index, `${key} holds 1 message`, 'make a dead letter of it');
+    else if (messages > 1) this.object(index, `${key} holds ${messages} messages`, 'make dead letters of them');
   }
 
   private findDependents(): void {

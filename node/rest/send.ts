@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Arrival, Broker } from '../broker/index.ts';
+import type { Arrival, Broker, Login } from '../broker/index.ts';
 import { JMS_DESTINATION_KIND, JMS_REPLY_TO_KIND, type Value } from '../message/index.ts';
 import { checked, type Destination } from './destination.ts';
 import { badRequest, type Headers, HttpError } from './errors.ts';
@@ -65,11 +65,15 @@ async function send(
 }
 
 /** Resolves with the message's id once it is stored, or with undefined for a repeat. */
-export function submit(subscriber: Subscriber, arrival: Arrival, target: string): Promise<string | undefined> {
+export function submit(
+  subscriber: { readonly login: Login; checkOpen?(): void },
+  arrival: Arrival,
+  target: string,
+): Promise<string | undefined> {
   return new Promise((resolve, reject) => {
     const producer = subscriber.login.producer();
     try {
-      subscriber.checkOpen();
+      subscriber.checkOpen?.();
       // HTTP has no credit to hold a sender back with, so a full queue refuses it.
       const send = { ...producer.prepare(arrival, target), onCredit: false };
       producer.submit([send], (refusal) => {
