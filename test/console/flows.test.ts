@@ -22,7 +22,7 @@ const BUS = {
       ],
     },
   ],
-  fault: { answer: true },
+  fault: { to: 'N.C', answer: true },
 };
 
 it('draws, tries, starts, edits and rolls back a flow, and loses no concurrent change', async () => {

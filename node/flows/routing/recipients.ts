@@ -13,4 +13,5 @@ export const recipient = z
 /** One or a list, as `stmq_to` has them. */
 export const recipients: z.ZodType<string> = z
   .preprocess((given) => (typeof given === 'string' ? [given] : given), z.array(recipient).min(1, 'name a recipient'))
-  .transform((names) => names.join(','));
+  .transform((names) => names.join(','))
+  .meta({ type: ['string', 'array'] });
