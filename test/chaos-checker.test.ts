@@ -37,6 +37,10 @@ describe('the checker of histories', () => {
     expect(await breachesOf(received, options)).toEqual({});
   });
 
+  test('refuses histories with no message', async () => {
+    await expect(breachesOf([], { sent: ['refused "all"'] })).rejects.toThrow(/no message/);
+  });
+
   test.each([
     ['lost', 'in the middle', [got(0), got(2)]],
     ['lost', 'at the end', [got(0), got(1)]],

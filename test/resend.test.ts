@@ -2,12 +2,15 @@ import { randomBytes } from 'node:crypto';
 import rhea from 'rhea';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Tap } from '../bench/tap.ts';
+import { putting } from '../node/directory/index.ts';
 import { Neighbour } from '../node/links/neighbour.ts';
 import { Label } from '../node/message/index.ts';
 import { parseMessageId } from '../node/store/journal/index.ts';
+import { apiAs } from './api-kit.ts';
 import { archiveOf, DAY_MS, EVERYTHING } from './kit/archive.ts';
 import { bodies, range } from './kit/client.ts';
 import { Database } from './kit/database.ts';
+import { group } from './kit/directory.ts';
 import { parentOf, startTree } from './kit/tree.ts';
 
 const send = async (node, to, ...messages) => (await node.login('A')).send(to, ...messages);
@@ -71,6 +74,25 @@ test('a restored node gets back what the archive has, in order, and the next nod
   expect(bodies(await everything(leaf))).toEqual(passedOn);
   const report = new RegExp(`archive of P: 5\\..*not in its archive: 1, .*\\(${idOf.get('not archived')}\\)$`);
   for (const node of [root, middle]) await expect.poll(() => reports(node)).toEqual([expect.stringMatching(report)]);
+});
+
+test('the next node takes a resent message whose id it has had only for another recipient', async () => {
+  const nodes = await startTree(['P', 'P.K', 'P.K.T'], (name) => (name === 'P' ? { archive: EVERYTHING } : {}));
+  const [root, middle, leaf] = nodes;
+  await root.change(group('P.BOTH', 'P.K.T.B', 'P.LATER'));
+  await send(root, 'P.BOTH', 'one id');
+  await drained(...nodes);
+  const backup = await backUp(middle);
+  await leaf.stop();
+  await root.change(putting('aliases', { address: 'P.LATER', to: 'P.K.T.C' }));
+  await (await apiAs(root, 'admin')).post('/api/dead-letters/retry', { all: true });
+  await drained(root);
+  await middle.stop();
+  middle.database = backup;
+  await Promise.all([middle.start(), leaf.start()]);
+  await expect.poll(() => reports(middle)).toEqual([expect.stringMatching(/archive of P: 1\./)]);
+  await drained(...nodes);
+  expect(['B', 'C'].map((name) => leaf.depth(`P.K.T.${name}`))).toEqual([1, 1]);
 });
 
 test('a resend that is cut again and again, and interrupted by crashes, gives each message once', async () => {

@@ -47,6 +47,7 @@ describe('XML', () => {
   test.each([
     ['<a>x</a>\0<b/>', /U\+0000/],
     ['<!DOCTYPE a [<!ENTITY e "<b/>">]><a xmlns="urn:p">&e;</a>', /Namespace/],
+    ['<!DOCTYPE a [<!ENTITY e "&#60;b/>">]><a><x>&e;</x><y xmlns="urn:q">&e;</y></a>', /Namespace/],
     ['<!DOCTYPE a [<!ENTITY e "<p:b/>">]><a xmlns:p="urn:p">&e;</a>', /Namespace/],
   ])('%j is a fault, as it would be misread', async (input, cause) => {
     await expect((await sandbox([{ xmlToJson: {} }])).one(input)).rejects.toThrow(cause);

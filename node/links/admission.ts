@@ -1,5 +1,5 @@
-import { type Arrival, Intake, readLabel, type SizeLimits } from '../broker/index.ts';
-import { ELEMENTS_MAX, PRIORITIES } from '../message/index.ts';
+import { type Arrival, Intake, NOTICE, readLabel, type SizeLimits } from '../broker/index.ts';
+import { addressKey, ELEMENTS_MAX, type LabelFields, namesIn, PRIORITIES } from '../message/index.ts';
 import type { Neighbour } from './neighbour.ts';
 
 /** Whatever one node has confirmed, the next must take, whichever limits it sets for its own subscribers. */
@@ -79,15 +79,21 @@ export class Admission {
 
   /** A restored node on their way has forgotten that it passed them on, and has given them new numbers. */
   private async havePassed(messages: readonly Forwarded[]): Promise<boolean[]> {
-    const { store, directory } = this.neighbour.broker;
-    const copies = messages.map(({ label, counter }) => ({ ...readLabel(label).fields, counter }));
+    const { store, directory, router } = this.neighbour.broker;
+    const copies = messages.map(({ label, counter, to }) => ({ ...readLabel(label).fields, counter, to }));
     const stays = await store.journal.lookUp(...copies.filter(({ resent }) => resent));
-    const wayOf = (origin: string, counter: number, round: string | undefined, path: readonly string[]): string =>
-      [origin, counter, round, ...path].join(' ');
-    const known = new Set(stays.map(({ label, counter }) => wayOf(label.origin, counter, label.round, label.path)));
-    return copies.map(
-      ({ resent, origin, counter, round, path }) =>
-        resent === true && known.has(wayOf(origin, counter, round, [...path, directory.node.text])),
-    );
+    const known = new Set(stays.flatMap(({ label, counter, to }) => waysOf(label, counter, label.path, to)));
+    // One id may cross a link twice, for different recipients.
+    return copies.map((copy) => {
+      if (!copy.resent) return false;
+      const { copies, topics, failures } = router.plan(copy.to, NOTICE);
+      const path = [...copy.path, directory.node.text];
+      const ways = [...copies, ...topics, ...failures].flatMap(({ to }) => waysOf(copy, copy.counter, path, to));
+      return ways.some((way) => known.has(way));
+    });
   }
+}
+
+function waysOf({ origin, round }: LabelFields, counter: number, path: readonly string[], to: string): string[] {
+  return namesIn(to).map((name) => [origin, counter, round, ...path, addressKey(name)].join(' '));
 }

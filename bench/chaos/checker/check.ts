@@ -55,6 +55,7 @@ export async function check(folder: string): Promise<Verdict> {
   for (const sender of having('.sent')) {
     await readHistory(join(folder, `${sender}.sent`), (words) => judge.sent(sender, words));
   }
+  if (judge.lanes.every(({ attempts }) => attempts.length === 0)) throw new Error('The histories hold no message');
   judge.findUnconfirmed();
   const readers = having('.received');
   for (const recipient of new Set([...readers, ...judge.lanes.flatMap(({ recipients }) => recipients)])) {

@@ -30,6 +30,9 @@ export const rootOf: (document: Pointer) => Pointer = library.func('void *xmlDoc
 /** A parser keeps the names that it has seen, which spares work but must not grow for ever. */
 const PARSER_BYTES_MAX = 2 ** 20;
 
+/** An entity's declaration up to a `<` in its text, which may be written as a reference, or as one to `&`. */
+const ENTITY_WITH_MARKUP = /<!ENTITY\s[^<>"']*(?:"[^"<]*?|'[^'<]*?)(?:<|&#0*(?:60|38);|&#x0*(?:3c|26);)/i;
+
 let parser: Pointer = newContext();
 let parsedBytes = 0;
 
@@ -38,6 +41,10 @@ export function parseMessage(bytes: Buffer): Pointer {
   const failure = 'The body cannot be read as XML';
   // libxml2 would take it for the end, and leave the rest unread.
   if (bytes.includes(0)) throw new Refusal('malformed', `${failure}: it has the character U+0000`);
+  // It parses an entity once, and gives its elements the same namespaces wherever it stands.
+  if (bytes.includes('<!ENTITY') && bytes.includes('xmlns') && ENTITY_WITH_MARKUP.test(bytes.toString('latin1'))) {
+    throw new Refusal('malformed', `${failure}: Namespaces do not reach into an entity's markup; write that out`);
+  }
   if (parsedBytes > PARSER_BYTES_MAX) {
     freeContext(parser);
     parser = newContext();
