@@ -143,18 +143,19 @@ describe('the commands', () => {
   it('check and test the examples of the manual', async () => {
     const manual = readFileSync(join(ROOT, 'docs/flows.md'), 'utf8');
     const examples = [...manual.matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text]) => `node: RZD.MSK\n${text}`);
-    const [bus, stamp, esb] = examples.map((text) => ({ cwd: folderWith({ 'aos2.yaml': text }) }));
+    const [bus, stamp, report, esb] = examples.map((text) => ({ cwd: folderWith({ 'aos2.yaml': text }) }));
     const [, input, shown] = /^\$ echo '(.*?)' \| aos2 flow test RZD.MSK.BUS -\n(.*?)^```/ms.exec(manual);
     const request = '<root><head><bussiness>billing</bussiness><servicename>rates</servicename></head></root>';
     const test = (options, input, ...words) => aos2(['flow', 'test', ...words, '-'], { ...options, input });
-    const [checked, routed, stamped, admitted, refused] = await Promise.all([
+    const [checked, scheduled, routed, stamped, admitted, refused] = await Promise.all([
       aos2(['check'], bus),
+      aos2(['check'], report),
       test(bus, input, 'RZD.MSK.BUS'),
       test(stamp, '(:1042 2207:)', '--to', 'RZD.MSK.ASOUP', 'RZD.MSK.STAMP'),
       test(esb, request, '--from', 'RZD.SPB.DUTY', 'RZD.MSK.ESB'),
       test(esb, request, '--from', 'RZD.MSK.OTHER', 'RZD.MSK.ESB'),
     ]);
-    expect(checked.stdout).toMatch(/is valid.*1 flow\n/);
+    for (const { stdout } of [checked, scheduled]) expect(stdout).toMatch(/is valid.*1 flow\n/);
     expect(routed.stdout).toBe(shown);
     expect(stamped.stdout).toMatch(/train = 2207.*outcome: sent to RZD.MSK.AUDIT; sent to RZD.MSK.ASOUP\n$/s);
     expect(admitted.stdout).toContain('outcome: sent to RZD.MSK.TARIFF');

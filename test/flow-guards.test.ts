@@ -113,8 +113,7 @@ describe('a flow that makes large messages of small ones', () => {
       return arriveWhole(bytes);
     });
     await a.send('N.F', '1');
-    await expect.poll(() => node.depth('DLQ')).toBe(1);
-    expect(depths(node)).toEqual({ DLQ: 1, 'N.A': 1 });
+    await expect.poll(() => depths(node)).toEqual({ DLQ: 1, 'N.A': 1 });
   });
 });
 
