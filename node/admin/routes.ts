@@ -17,6 +17,7 @@ import { openApiOf } from './openapi.ts';
 import { replayRoutes } from './replay-routes.ts';
 import { type Route, route } from './route.ts';
 import { statusRoutes } from './status-routes.ts';
+import { tableRoutes } from './table-routes.ts';
 import { tokenRoutes } from './token-routes.ts';
 import { transferRoutes } from './transfer-routes.ts';
 
@@ -38,6 +39,7 @@ export const ROUTES: readonly Route[] = [
   ...archiveRoutes,
   ...replayRoutes,
   ...flowRoutes,
+  ...tableRoutes,
   ...tokenRoutes,
   ...transferRoutes,
   ...moveRoutes,
