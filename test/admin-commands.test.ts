@@ -310,9 +310,17 @@ test('sends no login over plain HTTP to another machine, and follows no redirect
 });
 
 test('defines its commands without loading a library but commander', async () => {
-  const hook = `export function resolve(name, context, next) { console.error(name); return next(name, context); }`;
-  const script = `import { register } from 'node:module'; register(${JSON.stringify(`data:text/javascript,${hook}`)});`;
-  const parameters = ['--import', `data:text/javascript,${script}`, MAIN, 'subscriber', 'add', '--help'];
+  const hook = `import { writeSync } from 'node:fs';
+    export function resolve(name, context, next) { writeSync(2, name + '\\n'); return next(name, context); }`;
+  const script = `import { register } from 'node:module'; register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});`;
+  const parameters = [
+    '--import',
+    `data:text/javascript,${encodeURIComponent(script)}`,
+    MAIN,
+    'subscriber',
+    'add',
+    '--help',
+  ];
   const { stdout, stderr } = await launch(process.execPath, parameters).finished;
   expect(stdout).toContain('--password-stdin');
   expect(new Set(stderr.split('\n').filter((name) => /^[@a-z][\w/-]*$/.test(name)))).toEqual(new Set(['commander']));
