@@ -124,7 +124,8 @@ describe('a running node', () => {
     writeFileSync(join(home, 'aos2.yaml'), 'node: N\nlisten: { amqp: 0, http: 0 }');
     const uid = process.getuid?.() || 65_534;
     chownSync(home, uid, -1);
-    const options = { cwd: home, uid, env: { AOS2_RUN_DIR: join(home, 'run') } };
+    const env = { AOS2_RUN_DIR: join(home, 'run'), LD_LIBRARY_PATH: join(process.execPath, '../../lib') };
+    const options = { cwd: home, uid, env };
     const node = launch(join(home, 'node'), ['dist/node/cli/main.js', 'start'], options);
     await expect.poll(() => node.output().stdout + node.output().stderr).toContain('node is active');
     expect((await node.signal('SIGTERM')).status).toBe(0);
