@@ -1,10 +1,10 @@
 import { randomBytes, randomFillSync } from 'node:crypto';
 import { pino } from 'pino';
 import { ACCEPTED, type Broker, type Consumer } from '../node/broker/index.ts';
-import { loadConfig } from '../node/cli/config/load.ts';
-import { Service } from '../node/cli/service.ts';
+import { loadConfig } from '../node/config/load.ts';
 import { putting } from '../node/directory/index.ts';
 import { Draft, encodeMessage, type Label } from '../node/message/index.ts';
+import { Service } from '../node/service/service.ts';
 import { type Stage, withStage } from './archive-stage.ts';
 import { PLAIN } from './cases.ts';
 import type { Driver } from './driver.ts';

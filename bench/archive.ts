@@ -1,6 +1,6 @@
 // What the archive costs and how quickly it answers: `node dist/bench/archive.js --help`.
 import { Command } from 'commander';
-import { parseWhole } from '../node/cli/units.ts';
+import { parseWhole } from '../node/notation/index.ts';
 import { MUST, measureSearches } from './archive-search.ts';
 import { type Stage, withStage } from './archive-stage.ts';
 import { PLAIN } from './cases.ts';

@@ -4,10 +4,10 @@
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { ACCEPTED, type Broker, type Consumer } from '../node/broker/index.ts';
-import { loadConfig } from '../node/cli/config/load.ts';
-import { Service } from '../node/cli/service.ts';
-import { parseWhole } from '../node/cli/units.ts';
+import { loadConfig } from '../node/config/load.ts';
 import { Draft, encodeMessage, type Label } from '../node/message/index.ts';
+import { parseWhole } from '../node/notation/index.ts';
+import { Service } from '../node/service/service.ts';
 import { PrivateCluster } from '../node/store/cluster/index.ts';
 import { PASSWORD } from './brokers/broker.ts';
 import { NodeProcess } from './brokers/node-process.ts';

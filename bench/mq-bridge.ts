@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Encoding, type MqMessage, toMq, writeMqmd } from '../legacy-aos/index.ts';
-import { loadProfile } from '../node/cli/config/profile.ts';
+import { loadProfile } from '../node/config/profile.ts';
 import { Draft, encodeMessage, Label } from '../node/message/index.ts';
 import { NodeProcess } from './brokers/node-process.ts';
 import { describeMachine } from './machine.ts';

@@ -21,8 +21,8 @@ const LARGE_BYTES = 2 ** 21 + 5;
 const load = (root, path) => import(pathToFileURL(join(root, 'dist/node', path)).href);
 const release = process.argv[2] ?? ROOT;
 const { PrivateCluster, findTools } = await load(ROOT, 'store/cluster/index.js');
-const { Service } = await load(release, 'cli/service.js');
-const { loadConfig } = await load(release, 'cli/config/load.js');
+const { Service } = await load(release, 'service/service.js');
+const { loadConfig } = await load(release, 'config/load.js');
 const { SCHEMA_VERSION } = await load(release, 'store/migrations.js');
 const log = pino({ level: 'error' });
 

@@ -2,7 +2,7 @@ import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { monitoringSchema } from '../node/cli/config/monitoring-schema.ts';
+import { monitoringSchema } from '../node/config/monitoring-schema.ts';
 import { Alerts } from '../node/monitor/alerts.ts';
 import { Webhook } from '../node/monitor/webhook.ts';
 import { apiAs } from './api-kit.ts';

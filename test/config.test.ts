@@ -2,10 +2,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { planReload } from '../node/cli/config/changes.ts';
-import { loadConfig } from '../node/cli/config/load.ts';
-import { configTemplate } from '../node/cli/config/template.ts';
-import { DEFAULT_LIMITS } from '../node/cli/settings.ts';
+import { planReload } from '../node/config/changes.ts';
+import { loadConfig } from '../node/config/load.ts';
+import { DEFAULT_LIMITS } from '../node/config/settings.ts';
+import { configTemplate } from '../node/config/template.ts';
 import { DEFAULT_QUEUE_POLICY } from '../node/directory/index.ts';
 import { scratchDirectory } from './kit/scratch.ts';
 

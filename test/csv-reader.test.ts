@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { toCsv } from '../node/admin/transfer/export.ts';
-import { PROBLEMS_MAX, ROWS_MAX, Sheet } from '../node/admin/transfer/sheet.ts';
+import { PROBLEMS_MAX, ROWS_MAX, Sheet } from '../node/config/csv/sheet.ts';
 import { seed } from './kit/property-seed.ts';
 
 const read = (text, encoding = undefined) => Sheet.read(Buffer.from(text), encoding);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { hostsOf } from '../node/cli/database-url.ts';
 import { freePort } from '../node/cli/demo/ports.ts';
+import { hostsOf } from '../node/config/database-url.ts';
 import { join } from '../node/store/activation.ts';
 import { connect } from '../node/store/channel.ts';
 import { findPrimary } from '../node/store/index.ts';

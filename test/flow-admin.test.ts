@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { readTable } from '../node/admin/transfer/index.ts';
-import { configSchema } from '../node/cli/config/schema.ts';
+import { configSchema } from '../node/config/schema.ts';
 import { apiAs } from './api-kit.ts';
 import { flow, startWith, where } from './flow-kit.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';

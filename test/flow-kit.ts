@@ -1,4 +1,4 @@
-import { entrySchemas } from '../node/cli/config/index.ts';
+import { entrySchemas } from '../node/config/index.ts';
 import { putting } from '../node/directory/index.ts';
 import { TestNode } from './kit/tree.ts';
 

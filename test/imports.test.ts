@@ -14,6 +14,10 @@ it.each([
   ['amqp/a.ts', '../store/index.ts', false],
   ['store/deep/a.ts', '../../broker/index.ts', false],
   ['cli/a.ts', '../broker/broker.ts', false],
+  ['flows/a.ts', '../notation/shapes.ts', true],
+  ['flows/a.ts', '../config/index.ts', false],
+  ['config/a.ts', '../admin/index.ts', false],
+  ['admin/a.ts', '../cli/index.ts', false],
 ])('the linter lets %s import %s: %s', async (file, target, allowed) => {
   const cwd = scratchDirectory();
   for (const name of ['biome.json', '.gitignore']) cpSync(join(ROOT, name), join(cwd, name));

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { loadProfile } from '../node/cli/config/profile.ts';
+import { loadProfile } from '../node/config/profile.ts';
 import { example, FIXED, profileOf, RFH2, scratchFile } from './mq-headers/profiles.ts';
 
 describe('a profile', () => {

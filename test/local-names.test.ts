@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import rhea from 'rhea';
 import { describe, expect, test } from 'vitest';
-import { loadConfig } from '../node/cli/config/load.ts';
+import { loadConfig } from '../node/config/load.ts';
 import { bodies, close } from './kit/client.ts';
 import { scratchDirectory } from './kit/scratch.ts';
 import { startTree, TestNode } from './kit/tree.ts';

@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { planReload } from '../node/cli/config/changes.ts';
-import { loadConfig } from '../node/cli/config/load.ts';
+import { planReload } from '../node/config/changes.ts';
+import { loadConfig } from '../node/config/load.ts';
 import { scratchDirectory } from './kit/scratch.ts';
 
 function load(text) {

@@ -1,9 +1,9 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { planReload } from '../node/cli/config/changes.ts';
-import { loadConfig } from '../node/cli/config/load.ts';
-import { parseAmqpUrl } from '../node/cli/endpoint.ts';
+import { planReload } from '../node/config/changes.ts';
+import { loadConfig } from '../node/config/load.ts';
+import { parseAmqpUrl } from '../node/notation/index.ts';
 import { TestPki } from './kit/pki.ts';
 import { scratchDirectory } from './kit/scratch.ts';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { entrySchemas } from '../node/cli/config/index.ts';
+import { entrySchemas } from '../node/config/index.ts';
 import { removing } from '../node/directory/index.ts';
 import { Schedule } from '../node/flows/triggers/schedule.ts';
 import { apiAs } from './api-kit.ts';

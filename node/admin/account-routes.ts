@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
-import { password, section } from '../cli/config/index.ts';
+import { password } from '../config/index.ts';
 import {
   type Change,
   type Directory,
@@ -11,6 +11,7 @@ import {
   type Secret,
 } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
+import { section } from '../notation/shapes.ts';
 import { checkStillHolds } from './authority.ts';
 import { warnOfLogins } from './changes.ts';
 import { cookieHeader, readCookie } from './cookie.ts';

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { type Criteria, EXPORT_COURSE, exportFile, type Found, type Reading, restoreFile } from '../archive/index.ts';
-import { archiveKeep, scalar, section } from '../cli/config/index.ts';
+import { BYTE_ORDER_MARK, csvRow } from '../config/csv/index.ts';
+import { archiveKeep } from '../config/index.ts';
+import { scalar, section } from '../notation/shapes.ts';
 import { type Mark, parseMessageId } from '../store/index.ts';
 import {
   type ArchivedMessage,
@@ -18,7 +20,6 @@ import { ApiError } from './errors.ts';
 import { attachment, contentOf, download, messageSchema } from './messages.ts';
 import { limitUpTo, next } from './paging.ts';
 import { type ApiRequest, Reply, type Route, route } from './route.ts';
-import { BYTE_ORDER_MARK, csvRow } from './transfer/cells.ts';
 
 const RESTORED_KEEP_MS = 30 * 86_400_000;
 /** The largest message, in base64, must fit. */

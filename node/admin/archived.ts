@@ -1,9 +1,9 @@
 import type { Socket } from 'node:net';
 import { z } from 'zod';
 import { type Criteria, type Found, idText, TEXT_LENGTH_MAX } from '../archive/index.ts';
-import { address, section } from '../cli/config/index.ts';
 import { isUnder, type Role } from '../directory/index.ts';
 import { addressKey, readHead, TIME_MAX, TYPE_LENGTH_MAX } from '../message/index.ts';
+import { address, section } from '../notation/shapes.ts';
 import type { Pin } from '../store/index.ts';
 import { Authority, commonBranches } from './authority.ts';
 import { ApiError } from './errors.ts';

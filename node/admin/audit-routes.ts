@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { parseWhole, scalar, section } from '../cli/config/index.ts';
 import type { Entries } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
+import { parseWhole } from '../notation/index.ts';
+import { scalar, section } from '../notation/shapes.ts';
 import { Authority, commonBranches } from './authority.ts';
 import { DOCUMENTED, type Documented, isObject, toDocument } from './documents.ts';
 import { listKeys, next, time } from './paging.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Queue } from '../broker/index.ts';
-import { flag, section } from '../cli/config/index.ts';
+import { flag, section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
 import { addressOfQueue, type QueueName, queueNames, reachQueue } from './backlogs.ts';
 import { ApiError } from './errors.ts';

@@ -1,6 +1,6 @@
 import type { TerminalSettings } from '../../stdp/settings/index.ts';
 import { type ChangeOptions, type ChangeProblem, ChangeRefusal } from '../broker/index.ts';
-import { checkTerminals } from '../cli/config/index.ts';
+import { checkTerminals } from '../config/index.ts';
 import { type Change, COLLECTIONS, type Directory, isUnder, loginHolder, scramWarning } from '../directory/index.ts';
 import { Authority, checkStillHolds } from './authority.ts';
 import { ApiError } from './errors.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Broker, Login } from '../broker/index.ts';
-import { section } from '../cli/config/index.ts';
+import { section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
 import { ApiError } from './errors.ts';
 import { listKeys, pageOf, pageSchema } from './paging.ts';

@@ -1,16 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import {
-  address,
-  checkSecret,
-  entrySchemas,
-  formatEndpoint,
-  type Problem,
-  writeKeep,
-  writeQueue,
-} from '../cli/config/index.ts';
+import { checkSecret, entrySchemas, writeKeep, writeQueue } from '../config/index.ts';
 import { dials, type Entries, nameOf, SECRET_KEYS, type Secret, withoutSecrets } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
+import { formatEndpoint, type Problem } from '../notation/index.ts';
+import { address } from '../notation/shapes.ts';
 import { connectorStatusSchema } from './connector-schemas.ts';
 import { check } from './errors.ts';
 

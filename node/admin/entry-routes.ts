@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { address, entrySchemas, flag, section } from '../cli/config/index.ts';
+import { entrySchemas } from '../config/index.ts';
 import { COLLECTIONS, type Entries, nameOf } from '../directory/index.ts';
+import { address, flag, section } from '../notation/shapes.ts';
 import { DOCUMENTED, type Documented, mergePatch, READ_ONLY, shapesOf, toDocument } from './documents.ts';
 import { EntryStore, effectiveState } from './entries.ts';
 import { ApiError } from './errors.ts';

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { ChangeRefusal } from '../broker/index.ts';
-import { explain, formatPath, type Problem, toProblems } from '../cli/config/index.ts';
 import { LoginRefusal } from '../directory/index.ts';
 import { CallFailure } from '../links/index.ts';
 import { Refusal } from '../message/index.ts';
+import { formatPath, type Problem } from '../notation/index.ts';
+import { explain, toProblems } from '../notation/shapes.ts';
 import { httpErrorOf } from '../rest/index.ts';
 import { Reply } from './route.ts';
 

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { address, parseWhole, scalar, section } from '../cli/config/index.ts';
 import { type FlowDefinition, putting, type TableDefinition, type TriggerDefinition } from '../directory/index.ts';
 import {
   causeOf,
@@ -13,6 +12,8 @@ import {
 } from '../flows/index.ts';
 import { MARS_TABLES } from '../flows/mars/index.ts';
 import { addressKey, attempt, Refusal } from '../message/index.ts';
+import { parseWhole } from '../notation/index.ts';
+import { address, scalar, section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
 import { applyChanges } from './changes.ts';
 import { READ_ONLY, toDocument } from './documents.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { address, section } from '../cli/config/index.ts';
 import { type Directory, type Entries, isUnder, localAddress, nameOf } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
+import { address, section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
 import { effectiveState } from './entries.ts';
 import { listKeys, pageOf, pageSchema } from './paging.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ACCEPTED, Batches, type Queue, type Reading, type Taken } from '../broker/index.ts';
-import { section } from '../cli/config/index.ts';
 import { addressKey, jmsCorrelationId, readHead } from '../message/index.ts';
+import { section } from '../notation/shapes.ts';
 import { ApiError } from './errors.ts';
 import { contentOf, cursorOf, download, envelopeOf, messageSchema, place } from './messages.ts';
 import { limitUpTo, next } from './paging.ts';

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { address, flag, section } from '../cli/config/index.ts';
 import { isUnder } from '../directory/index.ts';
 import {
   listedSchema,
@@ -13,6 +12,7 @@ import {
   traceSchema,
 } from '../journal/index.ts';
 import { addressKey } from '../message/index.ts';
+import { address, flag, section } from '../notation/shapes.ts';
 import { type JournalPlace, parseMessageId } from '../store/index.ts';
 import { Authority } from './authority.ts';
 import { ApiError } from './errors.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { flag, section } from '../cli/config/index.ts';
 import { MARS_TABLES, type MarsTableName, type Method } from '../flows/mars/index.ts';
+import { flag, section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
 import { lookUp, propertiesOf } from './mars/lookups.ts';
 import { type Route, route } from './route.ts';

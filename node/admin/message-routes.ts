@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Selection, Taken } from '../broker/index.ts';
-import { flag, section } from '../cli/config/index.ts';
 import { commonBranch, type Role } from '../directory/index.ts';
+import { flag, section } from '../notation/shapes.ts';
 import { BACKLOG_PATH, backlogParams, requireTarget } from './backlog-routes.ts';
 import { addressOfQueue, type QueueName, type Reach, reachDeadLetters, reachQueue, selectionOf } from './backlogs.ts';
 import { ApiError } from './errors.ts';

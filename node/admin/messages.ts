@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Broker, LargeBody, type Place, type Taken } from '../broker/index.ts';
-import { scalar } from '../cli/config/index.ts';
 import { readBody, readHead, type Value } from '../message/index.ts';
+import { scalar } from '../notation/shapes.ts';
 import { formatValue, Presenter, type Shown } from '../rest/index.ts';
 import { Reply } from './route.ts';
 

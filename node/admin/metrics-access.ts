@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import { isLoopback } from '../cli/config/index.ts';
 import type { MonitorSettings } from '../monitor/index.ts';
+import { isLoopback } from '../notation/index.ts';
 
 const PROXY_HEADERS = ['forwarded', 'x-forwarded-for', 'x-real-ip', 'via'];
 

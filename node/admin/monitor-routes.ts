@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import type { Histogram } from '../broker/index.ts';
-import { parseDuration, scalar, section } from '../cli/config/index.ts';
 import { isUnder } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import { chooseQueues, type Sample, SERIES_KINDS } from '../monitor/index.ts';
+import { parseDuration } from '../notation/index.ts';
+import { scalar, section } from '../notation/shapes.ts';
 import { alertSchema } from './alert-schema.ts';
 import { Authority, commonBranches } from './authority.ts';
 import { ApiError } from './errors.ts';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { type Broker, isActive, type MoveOrder, type MoveRecord } from '../broker/index.ts';
-import { address, section } from '../cli/config/index.ts';
 import { addressKey } from '../message/index.ts';
+import { address, section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
 import { ApiError } from './errors.ts';
 import { type ApiRequest, type Route, route } from './route.ts';

@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { flag, parseDuration, scalar, section } from '../cli/config/index.ts';
 import { type Grant, isUnder } from '../directory/index.ts';
 import type { LinkStatus } from '../links/index.ts';
 import { addressKey, isAddress } from '../message/index.ts';
+import { parseDuration } from '../notation/index.ts';
+import { flag, scalar, section } from '../notation/shapes.ts';
 import { grantsSchema } from './account-routes.ts';
 import { Authority } from './authority.ts';
 import { isObject } from './documents.ts';

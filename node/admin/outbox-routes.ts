@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { section } from '../cli/config/index.ts';
 import { type Account, LoginRefusal } from '../directory/index.ts';
 import { listedSchema, searchMessages, subscriberSight } from '../journal/index.ts';
 import { encodeMessage, idFromJms, type Value } from '../message/index.ts';
+import { section } from '../notation/shapes.ts';
 import { submit } from '../rest/index.ts';
 import type { JournalPlace } from '../store/index.ts';
 import { ApiError } from './errors.ts';

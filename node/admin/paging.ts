@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { address, parseWhole, scalar } from '../cli/config/index.ts';
 import { isUnder } from '../directory/index.ts';
+import { parseWhole } from '../notation/index.ts';
+import { address, scalar } from '../notation/shapes.ts';
 
 const PAGE_DEFAULT = 100;
 const PAGE_MAX = 1000;

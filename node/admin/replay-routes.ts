@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Mandate, type ReplayRecord, targetOf } from '../archive/index.ts';
-import { section } from '../cli/config/index.ts';
 import { proofOf } from '../directory/index.ts';
+import { section } from '../notation/shapes.ts';
 import { criteriaOf, selectionSchema } from './archived.ts';
 import { Authority } from './authority.ts';
 import { ApiError } from './errors.ts';

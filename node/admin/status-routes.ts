@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Counters, LOCAL, type PlanStep, type QueueKind } from '../broker/index.ts';
-import { section } from '../cli/config/index.ts';
 import { addressKey, broadcastBranch } from '../message/index.ts';
+import { section } from '../notation/shapes.ts';
 import { alertSchema, webhookSchema } from './alert-schema.ts';
 import { Authority } from './authority.ts';
 import { addressOfQueue } from './backlogs.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { section } from '../cli/config/index.ts';
 import type { TableDefinition } from '../directory/index.ts';
 import { keyOfRow, ROWS_MAX, type Row, rowProblems, rowSchema } from '../flows/index.ts';
+import { section } from '../notation/shapes.ts';
 import { EntryStore } from './entries.ts';
 import { ApiError } from './errors.ts';
 import { type ApiRequest, type Route, route } from './route.ts';
@@ -77,7 +77,7 @@ export const tableRoutes: readonly Route[] = [
       const { key } = (
         named ? store.read({ key: named }, params.name) : store.existing(params.name)
       ) as TableDefinition;
-      const { readTable } = await import('./transfer/table.ts');
+      const { readTable } = await import('../config/csv/index.ts');
       const rows = await readTable(request.bytes, key, query.encoding);
       return changeRows(request, params.name, (before) => ({ ...before, name: params.name, key, rows }));
     },

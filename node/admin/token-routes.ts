@@ -1,6 +1,5 @@
 import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
-import { formatDuration, parseDuration, scalar, section } from '../cli/config/index.ts';
 import {
   ACCESS_LIFETIME_MS,
   type Directory,
@@ -13,6 +12,8 @@ import {
   SERVICES,
 } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
+import { formatDuration, parseDuration } from '../notation/index.ts';
+import { scalar, section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
 import { applyChanges } from './changes.ts';
 import { ApiError } from './errors.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { flag, section } from '../cli/config/index.ts';
+import { flag, section } from '../notation/shapes.ts';
 import { ApiError } from './errors.ts';
 import { BODY_BYTES_MAX, JSON_TYPE, Reply, type Route, route } from './route.ts';
 import { apply, directorySchema } from './transfer/apply.ts';

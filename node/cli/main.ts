@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { causeOf, EXIT, Failure } from './failure.ts';
+import { causeOf, EXIT, Failure } from '../notation/index.ts';
 import { createProgram } from './program.ts';
 import { remark } from './terminal.ts';
 

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseAddress } from '../message/index.ts';
-import { causeOf } from './failure.ts';
+import { causeOf } from '../notation/index.ts';
 
 export function withConfig(program: Command, name: string, description: string): Command {
   const config = new Option('-c, --config <file>', "the node's config").env('AOS2_CONFIG').default('aos2.yaml');

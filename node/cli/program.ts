@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { parseRecipients } from '../message/index.ts';
+import { parseDuration, parseWhole } from '../notation/index.ts';
 import { addAdminCommands } from './admin/index.ts';
 import { addBackupCommands } from './backup-commands.ts';
 import type { InspectOptions } from './commands/legacy-inspect.ts';
@@ -11,7 +12,6 @@ import { addLoadCommand } from './load/command.ts';
 import { addPair, addressText, checked, withConfig, withLogin } from './options.ts';
 import { addPkiCommands } from './pki/command.ts';
 import { remark } from './terminal.ts';
-import { parseDuration, parseWhole } from './units.ts';
 
 /** AMQP carries a time to live in 32 bits. */
 const TTL_MS_MAX = 49 * 86_400_000;

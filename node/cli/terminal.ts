@@ -1,14 +1,8 @@
+import { oneLine } from '../notation/index.ts';
+
 const PROGRESS_EVERY_MS = 2000;
 
-/** Spells out control characters and those that reverse the direction of writing, so that text stays text. */
-export function oneLine(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Bidi_Control}]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
-
-/** The same, keeping line breaks and tabs. */
+/** As `oneLine`, keeping line breaks and tabs. */
 export function printable(text: string): string {
   return text.replaceAll('\r\n', '\n').replace(/[^\n\t]+/g, oneLine);
 }

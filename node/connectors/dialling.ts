@@ -4,7 +4,8 @@ import { z } from 'zod';
 import type { Dialling } from '../directory/index.ts';
 import { EVERYTHING } from '../directory/index.ts';
 import { parseAddress } from '../message/index.ts';
-import { flag, isLoopback, parseDuration, scalar, section } from './shapes.ts';
+import { isLoopback, parseDuration } from '../notation/index.ts';
+import { flag, scalar, section } from '../notation/shapes.ts';
 
 const PEM_LENGTH_MAX = 2 ** 18;
 const SENDERS_MAX = 1000;

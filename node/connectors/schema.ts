@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { type ConnectorDefinition, isPattern, REMOTE_NAME } from '../directory/index.ts';
+import { address, section } from '../notation/shapes.ts';
 import { amqpShape } from './amqp/schema.ts';
 import { checkDialling, diallingKeys, duration, type Fault, faultsInto, senders } from './dialling.ts';
 import { kafkaShape } from './kafka/schema.ts';
 import type { KindShape } from './kind.ts';
 import { rabbitmqShape } from './rabbitmq/schema.ts';
-import { address, section } from './shapes.ts';
 
 const URLS_MAX = 16;
 const ENDS_MAX = 256;

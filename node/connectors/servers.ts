@@ -1,7 +1,7 @@
 import type { ConnectorDefinition } from '../directory/index.ts';
+import { parseDuration } from '../notation/index.ts';
 import { socketCause } from '../socket/index.ts';
 import type { Attempt } from './kind.ts';
-import { parseDuration } from './shapes.ts';
 
 const USUAL_TIMEOUT = '30s';
 

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { TableDefinition } from '../directory/index.ts';
 import { TYPE_LENGTH_MAX } from '../message/index.ts';
+import { parseDuration, parseSize } from '../notation/index.ts';
+import { address, explain, flag, scalar, section, toProblems } from '../notation/shapes.ts';
 import { STEP_KINDS } from './kinds.ts';
 import { selectorText } from './routing/expressions.ts';
 import { recipient, recipients } from './routing/recipients.ts';
-import { address, explain, flag, parseDuration, parseSize, scalar, section, toProblems } from './shapes.ts';
 import type { StepKind } from './step.ts';
 import { keyOfRow } from './tables.ts';
 import { triggersSchema } from './triggers/schema.ts';

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
+import { section } from '../notation/shapes.ts';
 import { EXPRESSION_KINDS } from './expression-kinds.ts';
-import { section } from './shapes.ts';
 import type { ExpressionConfig, Place } from './step.ts';
 
 /** A map with exactly one key, which names one of the kinds. */

@@ -2,11 +2,11 @@ import { setTimeout } from 'node:timers/promises';
 import { Batches, type Broker, type Taken, UNSEEN } from '../broker/index.ts';
 import type { FlowDefinition } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
+import { formatSize } from '../notation/index.ts';
 import { Exit, type Passing, type Tally } from './exit.ts';
 import { Message } from './message.ts';
 import { Pipeline } from './pipeline.ts';
 import { type Compiled, compile, limitOf } from './program.ts';
-import { formatSize } from './shapes.ts';
 import { tableOf } from './tables.ts';
 import { outcomeOfAnswer, starterOf } from './triggers/impulse.ts';
 

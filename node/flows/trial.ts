@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type FlowDefinition, isUnder, type TableDefinition } from '../directory/index.ts';
 import { type Body, Draft, encodeMessage, Label, unlessRefused, type Value } from '../message/index.ts';
+import { address, section } from '../notation/shapes.ts';
 import { runSteps } from './chain.ts';
 import { NO_RECIPIENT } from './ending.ts';
 import { Message } from './message.ts';
@@ -8,7 +9,6 @@ import { goingOn, merged } from './pipeline.ts';
 import { compile, trialWith } from './program.ts';
 import { textOf } from './routing/expressions.ts';
 import { read } from './routing/read.ts';
-import { address, section } from './shapes.ts';
 import type { Outcome, Program } from './step.ts';
 import { tableOf } from './tables.ts';
 

@@ -5,7 +5,7 @@ import { pino } from 'pino';
 import rhea from 'rhea';
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { loadConfig } from '../../node/cli/config/load.ts';
+import { loadConfig } from '../../node/config/load.ts';
 import { basic } from '../rest-kit.ts';
 import { RawPeer, SASL_HEADER } from './raw-peer.ts';
 import { scratchDirectory } from './scratch.ts';

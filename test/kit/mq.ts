@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, vi } from 'vitest';
 import { MqClient } from '../../legacy-aos/bridge/client.ts';
 import { MANAGER_DEFAULTS, newMqmd } from '../../legacy-aos/index.ts';
-import { loadProfile } from '../../node/cli/config/profile.ts';
+import { loadProfile } from '../../node/config/profile.ts';
 import { codePage } from '../../node/message/index.ts';
 import { buildDouble } from '../mq-double/build.js';
 import { definitionsIn } from '../mq-double/mqsc.js';

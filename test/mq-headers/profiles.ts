@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { loadProfile } from '../../node/cli/config/profile.ts';
+import { loadProfile } from '../../node/config/profile.ts';
 import { ROOT } from '../kit/processes.ts';
 import { scratchDirectory } from '../kit/scratch.ts';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Tap } from '../../bench/tap.ts';
-import { Service } from '../../node/cli/service.ts';
+import { Service } from '../../node/service/service.ts';
 import { connect, hangUp } from '../../node/store/channel.ts';
 import { PrivateCluster } from '../../node/store/cluster/index.ts';
 import { SOCKET_NAME } from '../../node/store/cluster/settings.ts';

@@ -1,3 +1,4 @@
+import { type Column, inSlices, Layout, NO_ROWS, readFlag, readLine, Sheet } from '../../config/csv/index.ts';
 import { addressHolder, type Change, type FlowDefinition, putting } from '../../directory/index.ts';
 import { keyOfRow, ROWS_MAX, rowSchema } from '../../flows/index.ts';
 import {
@@ -18,11 +19,6 @@ import { applyChanges } from '../changes.ts';
 import { EntryStore } from '../entries.ts';
 import { ApiError } from '../errors.ts';
 import type { ApiRequest } from '../route.ts';
-import { readFlag, readLine } from '../transfer/cells.ts';
-import { type Column, Layout } from '../transfer/columns.ts';
-import { Sheet } from '../transfer/sheet.ts';
-import { inSlices } from '../transfer/slices.ts';
-import { NO_ROWS } from '../transfer/table.ts';
 import { tablesOf } from './lookups.ts';
 
 export interface Imported {

@@ -1,12 +1,13 @@
 import { z } from 'zod';
-import { address, formatPath, section } from '../../cli/config/index.ts';
+import { inSlices } from '../../config/csv/index.ts';
 import { addressKey } from '../../message/index.ts';
+import { formatPath } from '../../notation/index.ts';
+import { address, section } from '../../notation/shapes.ts';
 import { DOCUMENTED, type Documented } from '../documents.ts';
 import { ApiError } from '../errors.ts';
 import type { ApiRequest } from '../route.ts';
 import { Faults, type Outcome, type Progress } from './jobs.ts';
 import { Plan } from './plan.ts';
-import { inSlices } from './slices.ts';
 
 const ENTRIES_MAX = 200_000;
 

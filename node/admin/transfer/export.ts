@@ -1,10 +1,8 @@
+import { BYTE_ORDER_MARK, COLUMNS, csvRow, inSlices } from '../../config/csv/index.ts';
 import type { Change, Entries } from '../../directory/index.ts';
 import { Authority } from '../authority.ts';
 import { DOCUMENTED, type Document, type Documented, toDocument } from '../documents.ts';
 import type { ApiRequest } from '../route.ts';
-import { BYTE_ORDER_MARK, csvRow } from './cells.ts';
-import { COLUMNS } from './columns.ts';
-import { inSlices } from './slices.ts';
 
 const EXPORTED = COLUMNS.filter(({ name }) => name !== 'passwordHash');
 

@@ -1,11 +1,9 @@
+import { ADDRESS, COLUMNS, inSlices, type Row, Sheet } from '../../config/csv/index.ts';
 import { isAddress } from '../../message/index.ts';
 import { type Document, isObject, toDocument } from '../documents.ts';
 import type { ApiRequest } from '../route.ts';
-import { ADDRESS, COLUMNS } from './columns.ts';
 import { Faults, type Outcome, type Progress } from './jobs.ts';
 import { type Fault, Plan } from './plan.ts';
-import { type Row, Sheet } from './sheet.ts';
-import { inSlices } from './slices.ts';
 
 export interface ImportOptions {
   readonly dryRun: boolean;

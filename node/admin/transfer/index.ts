@@ -1,2 +1,1 @@
 export type { Difference, Job, Outcome } from './jobs.ts';
-export { readTable } from './table.ts';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { Problem } from '../../cli/config/index.ts';
 import { EVERYTHING, permits } from '../../directory/index.ts';
+import type { Problem } from '../../notation/index.ts';
 import { ApiError, apiErrorOf, errorSchema } from '../errors.ts';
 import type { Actor, ApiRequest } from '../route.ts';
 import type { AdministeredNode } from '../server.ts';

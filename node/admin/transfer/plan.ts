@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Broker, hasPassword } from '../../broker/index.ts';
-import type { KeyPath } from '../../cli/config/index.ts';
+import { inSlices } from '../../config/csv/index.ts';
 import {
   type Change,
   COLLECTION_NAMES,
@@ -13,6 +13,7 @@ import {
   SECRET_KEYS,
   type Secret,
 } from '../../directory/index.ts';
+import type { KeyPath } from '../../notation/index.ts';
 import { Authority } from '../authority.ts';
 import { applyChanges } from '../changes.ts';
 import { type Document, type Documented, isObject, readDocument, toDocument } from '../documents.ts';
@@ -20,7 +21,6 @@ import { ApiError, apiErrorOf } from '../errors.ts';
 import type { ApiRequest } from '../route.ts';
 import { actionOf, changedFields, differenceOf } from './differences.ts';
 import type { Outcome, Progress } from './jobs.ts';
-import { inSlices } from './slices.ts';
 
 const CHANGES_SHOWN_MAX = 1000;
 const FAULTS_KEPT_MAX = 200_000;

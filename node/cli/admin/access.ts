@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { isLoopback } from '../endpoint.ts';
-import { Failure } from '../failure.ts';
+import { Failure, isLoopback } from '../../notation/index.ts';
 import { Contexts } from './contexts.ts';
 import type { Access, CommonOptions } from './options.ts';
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { ArchivedMessage } from '../../admin/index.ts';
+import { formatSize } from '../../notation/index.ts';
 import { ProgressLine, plural, remark, table, write } from '../terminal.ts';
-import { formatSize } from '../units.ts';
 import { online, path } from './calls.ts';
 import { type Document, describeValue, rowsOf } from './fields.ts';
 import { apiCommand, type ListOptions, listCommand, withLimit, withTimes } from './options.ts';

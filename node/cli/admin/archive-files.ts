@@ -2,9 +2,8 @@ import { createReadStream, existsSync } from 'node:fs';
 import { type FileHandle, open, rename, rm } from 'node:fs/promises';
 import { FileWriter, messageOf, readFile } from '../../archive/index.ts';
 import { Refusal, TIME_MAX } from '../../message/index.ts';
-import { causeOf, Failure } from '../failure.ts';
-import { oneLine, ProgressLine, plural, print, write } from '../terminal.ts';
-import { formatSize } from '../units.ts';
+import { causeOf, Failure, formatSize, oneLine } from '../../notation/index.ts';
+import { ProgressLine, plural, print, write } from '../terminal.ts';
 import type { Call } from './calls.ts';
 import type { Session } from './session.ts';
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { Problem } from '../config/problem.ts';
-import { Failure } from '../failure.ts';
+import type { Problem } from '../../notation/index.ts';
+import { Failure } from '../../notation/index.ts';
 import type { Session } from './session.ts';
 
 export interface Call {

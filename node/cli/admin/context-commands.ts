@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { Failure } from '../failure.ts';
+import { Failure } from '../../notation/index.ts';
 import { checked } from '../options.ts';
 import { print, printJson, table } from '../terminal.ts';
 import { baseUrl, chosenWay, givenAccess } from './access.ts';

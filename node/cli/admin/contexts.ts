@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { Failure } from '../failure.ts';
+import { Failure } from '../../notation/index.ts';
 import type { Access } from './options.ts';
 
 /** The user's saved ways to reach nodes. The file may hold passwords, so only its owner can read it. */

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import type { Command } from 'commander';
+import { causeOf, Failure } from '../../notation/index.ts';
 import type { TestOptions } from '../commands/flow-test.ts';
-import { causeOf, Failure } from '../failure.ts';
 import { addPair, addressText, checked, withConfig } from '../options.ts';
 import { plural, table } from '../terminal.ts';
 import { online, path } from './calls.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Listed, Probe, ProbeRequest, Trace } from '../../journal/index.ts';
-import { Failure } from '../failure.ts';
+import { Failure } from '../../notation/index.ts';
 import { addressText, checked } from '../options.ts';
 import { hasStatus, online, path } from './calls.ts';
 import { describeProbe, describeTrace, recipientsText } from './journeys.ts';

@@ -1,5 +1,6 @@
 import type { Probe, Trace } from '../../journal/index.ts';
-import { oneLine, table } from '../terminal.ts';
+import { oneLine } from '../../notation/index.ts';
+import { table } from '../terminal.ts';
 
 type TracedCopy = Trace['hops'][number]['copies'][number];
 type Row = readonly string[];

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Imported } from '../../admin/index.ts';
-import { oneLine, remark } from '../terminal.ts';
+import { oneLine } from '../../notation/index.ts';
+import { remark } from '../terminal.ts';
 import { ApiFailure, hasStatus, online, path } from './calls.ts';
 import { apiCommand } from './options.ts';
 import type { Session } from './session.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Alert } from '../../monitor/index.ts';
+import { formatSize } from '../../notation/index.ts';
 import { ALERT_COLUMNS } from '../alert-columns.ts';
-import { formatSize } from '../units.ts';
 import { online } from './calls.ts';
 import { apiCommand, type ListOptions, listCommand, withBranch, withTimes } from './options.ts';
 

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
-import { Failure } from '../failure.ts';
+import { Failure } from '../../notation/index.ts';
 
 export interface PasswordOptions {
   readonly passwordEnv?: string;
@@ -37,7 +37,7 @@ export async function newPassword(options: PasswordOptions, isNeeded: boolean): 
     throw new Failure('badInput', '--password-env: the variable is not set or is empty; give its name, without a $');
   }
   if (!generatePassword && !isNeeded) return {};
-  return { password: (await import('../config/template.ts')).generatePassword(), isGenerated: true };
+  return { password: (await import('../../config/template.ts')).generatePassword(), isGenerated: true };
 }
 
 async function readPassword(): Promise<string> {

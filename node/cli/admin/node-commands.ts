@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { addressKey } from '../../message/index.ts';
-import { Failure } from '../failure.ts';
+import { Failure } from '../../notation/index.ts';
 import { plural, table } from '../terminal.ts';
 import { hasStatus, online, path } from './calls.ts';
 import { type Document, describeValue, rowsOf } from './fields.ts';

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
+import { parseDuration, parseWhole } from '../../notation/index.ts';
 import { addressText, checked, withConfig, withLogin } from '../options.ts';
-import { parseDuration, parseWhole } from '../units.ts';
 
 const AGE_MS_MAX = 36_500 * 86_400_000;
 

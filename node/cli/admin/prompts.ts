@@ -1,7 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
-import { Failure } from '../failure.ts';
-import { oneLine } from '../terminal.ts';
+import { Failure, oneLine } from '../../notation/index.ts';
 
 export function canAsk(): boolean {
   return !!process.stdin.isTTY && !!process.stderr.isTTY;

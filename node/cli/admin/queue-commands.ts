@@ -1,7 +1,6 @@
 import { type Command, Option } from 'commander';
-import { Failure } from '../failure.ts';
+import { Failure, formatSize } from '../../notation/index.ts';
 import { plural } from '../terminal.ts';
-import { formatSize } from '../units.ts';
 import { type ApiFailure, hasStatus, online, path } from './calls.ts';
 import { commaList } from './fields.ts';
 import { apiCommand, type ListOptions, listCommand, wholeNumber, withBranch, withLimit, withYes } from './options.ts';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { ReplayStatus } from '../../admin/index.ts';
-import { Failure } from '../failure.ts';
+import { Failure, oneLine } from '../../notation/index.ts';
 import { checked } from '../options.ts';
-import { oneLine, ProgressLine, plural, remark, table } from '../terminal.ts';
+import { ProgressLine, plural, remark, table } from '../terminal.ts';
 import { type SelectionOptions, selectionOf, withSelection } from './archive-commands.ts';
 import { online, path } from './calls.ts';
 import { rowsOf } from './fields.ts';

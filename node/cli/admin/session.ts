@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { setTimeout } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { causeOf, Failure } from '../failure.ts';
-import { oneLine, print, printJson, remark, table } from '../terminal.ts';
+import { causeOf, Failure, oneLine } from '../../notation/index.ts';
+import { print, printJson, remark, table } from '../terminal.ts';
 import { chooseAccess } from './access.ts';
 import { type Call, hasStatus } from './calls.ts';
 import { type Answer, ApiClient, type Identity } from './client.ts';
@@ -151,7 +151,7 @@ async function connect(access: Access, below: string | undefined): Promise<[ApiC
   const greet = async (client: ApiClient): Promise<[ApiClient, Identity]> => [client, await client.whoami(below)];
   if (access.url !== undefined) return greet(await ApiClient.overNetwork(access));
   const { config = '' } = access;
-  const { Control } = await import('../running/control.ts');
+  const { Control } = await import('../../service/control.ts');
   const clients = (await new Control(config).socketPaths()).map((socket) => ApiClient.overSocket(socket, config));
   return Promise.any(clients.map(greet)).catch(({ errors }: AggregateError) => {
     throw errors.find((error) => !hasStatus(error, 503)) ?? errors[0];

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { addressKey } from '../../message/index.ts';
-import { Failure } from '../failure.ts';
+import { Failure } from '../../notation/index.ts';
 import { addressText, checked } from '../options.ts';
 import { ProgressLine, plural } from '../terminal.ts';
 import { online, path } from './calls.ts';

@@ -1,9 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import type { Difference, Job, Outcome } from '../../admin/transfer/index.ts';
-import { formatPath, type Problem } from '../config/problem.ts';
-import { causeOf, Failure } from '../failure.ts';
-import { oneLine, ProgressLine, print, printJson, remark, write } from '../terminal.ts';
+import { causeOf, Failure, formatPath, oneLine, type Problem } from '../../notation/index.ts';
+import { ProgressLine, print, printJson, remark, write } from '../terminal.ts';
 import { ApiFailure, hasStatus, path } from './calls.ts';
 import { describeValue } from './fields.ts';
 import type { Session } from './session.ts';
@@ -73,9 +72,9 @@ export async function importCsv(
 }
 
 export async function apply(session: Session, file: string, { dryRun, prune, force }: ApplyOptions): Promise<void> {
-  const { Source } = await import('../config/source.ts');
+  const { Source } = await import('../../config/source.ts');
   const source = new Source(file, process.env, '"aos2 export" writes such a file');
-  await (await import('../config/flow-files.ts')).attachFiles(source, file);
+  await (await import('../../config/flow-files.ts')).attachFiles(source, file);
   const explain: Explain = (problems, count) => source.failure(problems, count).message;
   const job = await session
     .call<Job>('POST', 'apply', { body: source.data, query: { dryRun, prune, force } })

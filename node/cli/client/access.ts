@@ -1,10 +1,9 @@
 import type { ClientOptions } from '../../../clients/typescript/index.ts';
+import type { Config } from '../../config/config.ts';
 import { addressKey } from '../../message/index.ts';
+import type { Endpoint } from '../../notation/index.ts';
+import { causeOf, Failure, formatEndpoint, parseAmqpUrl, parseEndpoint } from '../../notation/index.ts';
 import { commonNameOf } from '../../socket/index.ts';
-import type { Config } from '../config/config.ts';
-import { formatEndpoint, parseAmqpUrl, parseEndpoint } from '../endpoint.ts';
-import { causeOf, Failure } from '../failure.ts';
-import type { Endpoint } from '../settings.ts';
 import { readTlsOptions, type TlsFileOptions, trustInOwnNode } from './tls.ts';
 
 export interface AccessOptions extends TlsFileOptions {
@@ -20,7 +19,7 @@ export async function resolveAccess(options: AccessOptions): Promise<ClientOptio
   if (!options.user && !options.cert) throw noUser();
   const config = url
     ? undefined
-    : (await import('../config/load.ts')).loadConfig(options.config, process.env, { readsCertificates: false });
+    : (await import('../../config/load.ts')).loadConfig(options.config, process.env, { readsCertificates: false });
   const secure = config ? Boolean(config.settings.tlsListeners?.includes('amqp')) : endpointOf(url).secure;
   const {
     chain: [own],
@@ -60,7 +59,7 @@ function endpointOf(url: string): ReturnType<typeof parseAmqpUrl> {
 /** Only the running node knows which port it got for 0. */
 async function listenerOf({ settings }: Config, file: string): Promise<Endpoint> {
   if (settings.amqp.port !== 0) return settings.amqp;
-  const { Control } = await import('../running/control.ts');
+  const { Control } = await import('../../service/control.ts');
   const bound = (await new Control(file).ask('status')).find(({ amqp }) => amqp)?.amqp;
   if (!bound) throw new Error(`${settings.node} is not active; "aos2 status" tells why`);
   return parseEndpoint(bound);

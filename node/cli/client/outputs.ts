@@ -4,7 +4,8 @@ import { closeSync, fstatSync, fsyncSync, mkdirSync, openSync, renameSync, rmSyn
 import { join } from 'node:path';
 import type { Message } from 'rhea';
 import { bodyBytes } from '../../../clients/typescript/index.ts';
-import { oneLine, printable } from '../terminal.ts';
+import { oneLine } from '../../notation/index.ts';
+import { printable } from '../terminal.ts';
 
 /** In characters, which take up to four of the 255 bytes that a file's name may have. */
 const SENDERS_NAME_LENGTH_MAX = 40;

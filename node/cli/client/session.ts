@@ -1,5 +1,5 @@
 import { Client, ClientError, type ClientErrorCode, type ClientOptions } from '../../../clients/typescript/index.ts';
-import { Failure } from '../failure.ts';
+import { Failure } from '../../notation/index.ts';
 
 /** Long, as a command may be held up by whoever reads its output. */
 const IDLE_TIMEOUT_MS = 60_000;

@@ -1,5 +1,6 @@
 import type { X509Certificate } from 'node:crypto';
 import type { TlsOptions } from '../../../clients/typescript/index.ts';
+import { Failure } from '../../notation/index.ts';
 import {
   commonNameOf,
   loadTls,
@@ -8,7 +9,6 @@ import {
   type TlsFiles,
   type TlsMaterial,
 } from '../../socket/index.ts';
-import { Failure } from '../failure.ts';
 
 export interface TlsFileOptions {
   readonly ca?: string;

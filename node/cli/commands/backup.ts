@@ -1,17 +1,16 @@
 import { resolve } from 'node:path';
 import type pg from 'pg';
 import { pino } from 'pino';
+import type { Config } from '../../config/config.ts';
+import { hostsOf } from '../../config/database-url.ts';
+import { loadConfig } from '../../config/load.ts';
 import { parseAddress } from '../../message/index.ts';
+import { Failure, formatSize } from '../../notation/index.ts';
 import { backUp, checkBackup, type Manifest, restore, verifyBackup } from '../../store/backup/index.ts';
 import { PrivateCluster } from '../../store/cluster/index.ts';
 import { findPrimary } from '../../store/index.ts';
-import type { Config } from '../config/config.ts';
-import { loadConfig } from '../config/load.ts';
-import { hostsOf } from '../database-url.ts';
-import { Failure } from '../failure.ts';
 import { stopSignal } from '../signals.ts';
 import { print, shellWord } from '../terminal.ts';
-import { formatSize } from '../units.ts';
 
 export interface BackupOptions {
   readonly config: string;

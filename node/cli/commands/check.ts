@@ -1,5 +1,5 @@
+import { loadWholeConfig } from '../../config/load.ts';
 import { loadTls } from '../../socket/index.ts';
-import { loadWholeConfig } from '../config/load.ts';
 import { plural, print } from '../terminal.ts';
 
 export async function check(file: string): Promise<void> {

@@ -1,13 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
+import { attachFiles } from '../../config/flow-files.ts';
+import { entrySchemas } from '../../config/index.ts';
+import { Source } from '../../config/source.ts';
 import { type Shown, type Trial, tryFlow } from '../../flows/index.ts';
 import { addressKey } from '../../message/index.ts';
-import { attachFiles } from '../config/flow-files.ts';
-import { entrySchemas, explain, toProblems } from '../config/index.ts';
-import { Source } from '../config/source.ts';
-import { causeOf, Failure } from '../failure.ts';
-import { oneLine, print, printJson } from '../terminal.ts';
+import { causeOf, Failure, oneLine } from '../../notation/index.ts';
+import { explain, toProblems } from '../../notation/shapes.ts';
+import { print, printJson } from '../terminal.ts';
 
 export interface TestOptions {
   readonly config: string;

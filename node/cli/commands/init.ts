@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { configTemplate } from '../config/template.ts';
-import { Failure } from '../failure.ts';
+import { configTemplate } from '../../config/template.ts';
+import { Failure } from '../../notation/index.ts';
 import { print, shellWord } from '../terminal.ts';
 
 export function init(node: string, file: string, data: string | undefined): void {

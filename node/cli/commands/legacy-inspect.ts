@@ -7,10 +7,10 @@ import {
   type Peer,
   peersOf,
 } from '../../../legacy-aos/index.ts';
+import { loadConfig } from '../../config/load.ts';
+import { loadProfile } from '../../config/profile.ts';
 import { addressKey } from '../../message/index.ts';
-import { loadConfig } from '../config/load.ts';
-import { loadProfile } from '../config/profile.ts';
-import { Failure } from '../failure.ts';
+import { Failure } from '../../notation/index.ts';
 import { readCapture } from '../inspect/capture.ts';
 import { Inspection, type Viewpoint } from '../inspect/inspection.ts';
 import { RouteFinder } from '../inspect/route.ts';

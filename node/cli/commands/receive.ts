@@ -1,10 +1,10 @@
 import type { Client, Received } from '../../../clients/typescript/index.ts';
+import { causeOf, Failure, oneLine } from '../../notation/index.ts';
 import { type AccessOptions, resolveAccess } from '../client/access.ts';
 import { bodyToStdout, fileName, jsonToStdout, type Output, toFolder } from '../client/outputs.ts';
 import { withClient } from '../client/session.ts';
-import { causeOf, Failure } from '../failure.ts';
 import { stopSignal } from '../signals.ts';
-import { oneLine, plural, remark } from '../terminal.ts';
+import { plural, remark } from '../terminal.ts';
 
 export interface ReceiveOptions extends AccessOptions {
   readonly from?: string;

@@ -1,5 +1,5 @@
-import { Failure } from '../failure.ts';
-import { Control } from '../running/control.ts';
+import { Failure } from '../../notation/index.ts';
+import { Control } from '../../service/control.ts';
 import { print } from '../terminal.ts';
 
 export async function reload(file: string): Promise<void> {

@@ -2,12 +2,11 @@ import { accessSync, constants, readFileSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Client } from '../../../clients/typescript/index.ts';
+import { DEFAULT_LIMITS } from '../../config/settings.ts';
+import { causeOf, Failure, formatSize, oneLine } from '../../notation/index.ts';
 import { type AccessOptions, resolveAccess } from '../client/access.ts';
 import { withClient } from '../client/session.ts';
-import { causeOf, Failure } from '../failure.ts';
-import { DEFAULT_LIMITS } from '../settings.ts';
-import { oneLine, print } from '../terminal.ts';
-import { formatSize } from '../units.ts';
+import { print } from '../terminal.ts';
 
 const STDIN = '-';
 

@@ -1,6 +1,6 @@
-import { loadConfigAside } from '../config/load-aside.ts';
-import { causeOf } from '../failure.ts';
-import type { RunningNode } from '../running/running-node.ts';
+import { loadConfigAside } from '../../config/load-aside.ts';
+import { causeOf } from '../../notation/index.ts';
+import type { RunningNode } from '../../service/running-node.ts';
 import { stopSignal } from '../signals.ts';
 
 export async function start(file: string): Promise<void> {
@@ -10,7 +10,7 @@ export async function start(file: string): Promise<void> {
 
   const [config, running, { pino }] = await Promise.all([
     loadConfigAside(file),
-    import('../running/running-node.ts'),
+    import('../../service/running-node.ts'),
     import('pino'),
   ]);
   const log = pino({

@@ -3,14 +3,13 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
 import { nameOfEnd } from '../../connectors/status.ts';
+import { Failure, formatDuration, formatSize } from '../../notation/index.ts';
+import { Control, type ProcessStatus } from '../../service/control.ts';
 import { socketCause } from '../../socket/index.ts';
 import { ALERT_COLUMNS } from '../alert-columns.ts';
 import type { AccessOptions } from '../client/access.ts';
 import { readTlsOptions } from '../client/tls.ts';
-import { Failure } from '../failure.ts';
-import { Control, type ProcessStatus } from '../running/control.ts';
 import { print, table } from '../terminal.ts';
-import { formatDuration, formatSize } from '../units.ts';
 
 const HTTP_TIMEOUT_MS = 30_000;
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
-import { LOOPBACK } from '../endpoint.ts';
+import { LOOPBACK } from '../../notation/index.ts';
 
 /** A relay between a child and its parent, so that their link can fail as a real one does: with both nodes running. */
 export class Cable {

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Control, type ProcessStatus } from '../running/control.ts';
+import { Control, type ProcessStatus } from '../../service/control.ts';
 
 const POLL_MS = 40;
 const WAIT_MS_MAX = 90_000;

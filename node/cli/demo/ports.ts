@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { LOOPBACK } from '../endpoint.ts';
+import { LOOPBACK } from '../../notation/index.ts';
 
 /** Below the ports that systems give to outgoing connections, so a node that restarts finds its own still free. */
 const SPARE_PORTS = [10_000, 32_000] as const;

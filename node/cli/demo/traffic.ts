@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, ClientError } from '../../../clients/typescript/index.ts';
-import { LOOPBACK } from '../endpoint.ts';
+import { LOOPBACK } from '../../notation/index.ts';
 import type { DemoLogin, DemoNode, DemoTree } from './tree.ts';
 
 const PAUSE_MS = 400;

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { CCSID_UTF8, Encoding, type MqMessage, mqmdSize, pageOf, readMqmd } from '../../../legacy-aos/mq/index.ts';
 import { Refusal } from '../../message/index.ts';
-import { causeOf, Failure } from '../failure.ts';
+import { causeOf, Failure } from '../../notation/index.ts';
 import { AMQSBCG_MARK, readAmqsbcg } from './amqsbcg.ts';
 import { readDmpmqmsg } from './dmpmqmsg.ts';
 

@@ -14,7 +14,7 @@ import {
   unwrapXqh,
 } from '../../../legacy-aos/index.ts';
 import { Refusal } from '../../message/index.ts';
-import { oneLine } from '../terminal.ts';
+import { oneLine } from '../../notation/index.ts';
 import { fieldsSection, messageSection } from './mapping.ts';
 import { passingThrough, type Trip, writingAnew } from './round-trip.ts';
 import type { RouteFinder } from './route.ts';

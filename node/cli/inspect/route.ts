@@ -1,7 +1,7 @@
 import { type Inbound, type Peer, peersOf, queueOf } from '../../../legacy-aos/index.ts';
+import type { Settings } from '../../config/settings.ts';
 import { type Destination, Directory } from '../../directory/index.ts';
 import { type Address, addressKey, parseAddress, parseRecipients } from '../../message/index.ts';
-import type { Settings } from '../settings.ts';
 
 export interface Verdict {
   readonly text: string;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { parseDuration, parseWhole } from '../../notation/index.ts';
 import { addressText, checked, withConfig, withLogin } from '../options.ts';
-import { parseDuration, parseWhole } from '../units.ts';
 import type { LoadOptions } from './load.ts';
 
 const PARTIES_MAX = 200;

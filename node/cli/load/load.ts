@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '../../../clients/typescript/index.ts';
+import { Failure, formatDuration, formatSize } from '../../notation/index.ts';
 import { type AccessOptions, resolveAccess } from '../client/access.ts';
 import { asFailure } from '../client/session.ts';
-import { Failure } from '../failure.ts';
 import { stopSignal } from '../signals.ts';
 import { print, printJson, table } from '../terminal.ts';
-import { formatDuration, formatSize } from '../units.ts';
 import { type Latency, Ledger } from './ledger.ts';
 import { Mix } from './mix.ts';
 import { openSink, type Sink } from './sink.ts';

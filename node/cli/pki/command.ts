@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { isIP } from 'node:net';
 import { domainToASCII } from 'node:url';
 import { type Command, Option } from 'commander';
+import { parseDuration } from '../../notation/index.ts';
 import { addressText, checked } from '../options.ts';
 import { print } from '../terminal.ts';
-import { parseDuration } from '../units.ts';
 import type { Issued, PkiFolder } from './folder.ts';
 
 const DAY_MS = 86_400_000;

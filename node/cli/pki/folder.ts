@@ -2,7 +2,7 @@ import { randomBytes, randomUUID, X509Certificate } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import forge from 'node-forge';
-import { causeOf, Failure } from '../failure.ts';
+import { causeOf, Failure } from '../../notation/index.ts';
 import { shellWord } from '../terminal.ts';
 import { certify, type Holder, newProfile, type Purpose, profileOf } from './certificates.ts';
 import { keyStore, trustStore } from './stores.ts';

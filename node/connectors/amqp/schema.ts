@@ -1,6 +1,6 @@
+import { flag } from '../../notation/shapes.ts';
 import { checkLogin } from '../dialling.ts';
 import type { KindShape } from '../kind.ts';
-import { flag } from '../shapes.ts';
 
 export interface AmqpKeys {
   /** Whether ids are used to drop repeats. By default they are. */

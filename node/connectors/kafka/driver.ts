@@ -1,10 +1,10 @@
 import { isIP } from 'node:net';
 import type { ConnectionOptions, SASLMechanismValue } from '@platformatic/kafka';
 import type { ConnectorDefinition } from '../../directory/index.ts';
+import { isLoopback } from '../../notation/index.ts';
 import { hostOf, tlsOptionsOf } from '../dialling.ts';
 import type { Attempt, Driver } from '../kind.ts';
 import { timeoutMsOf } from '../servers.ts';
-import { isLoopback } from '../shapes.ts';
 import { Cluster } from './cluster.ts';
 import type { KafkaKeys } from './schema.ts';
 import { KafkaSource, WAIT_MS } from './source.ts';

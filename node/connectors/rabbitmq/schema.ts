@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { parseWhole } from '../../notation/index.ts';
+import { flag, scalar } from '../../notation/shapes.ts';
 import { checkLogin } from '../dialling.ts';
 import type { KindShape } from '../kind.ts';
-import { flag, parseWhole, scalar } from '../shapes.ts';
 
 /** Names in AMQP 0-9-1 have one byte for their length. */
 export const NAME_BYTES_MAX = 255;

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { ServiceDefinition } from '../../directory/index.ts';
 import { addressKey } from '../../message/index.ts';
+import { parseSize, parseWhole } from '../../notation/index.ts';
+import { address, flag, scalar } from '../../notation/shapes.ts';
 import { checkDialling, diallingKeys, duration, type Fault, faultsInto, secret, senders } from '../dialling.ts';
-import { address, flag, parseSize, parseWhole, scalar } from '../shapes.ts';
 import { ACTION, isPassable, METHODS } from './header-rules.ts';
 
 export const WSDL_BYTES_MAX = 2 ** 20;

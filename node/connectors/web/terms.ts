@@ -1,5 +1,5 @@
 import type { ServiceDefinition } from '../../directory/index.ts';
-import { parseDuration, parseSize } from '../shapes.ts';
+import { parseDuration, parseSize } from '../../notation/index.ts';
 import { REQUEST_HEADERS, RESPONSE_HEADERS } from './header-rules.ts';
 import { type Passed, passed } from './headers.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { section } from '../../notation/shapes.ts';
 import { Headers } from '../mars/headers.ts';
-import { section } from '../shapes.ts';
 import { fault, next, type StepKind } from '../step.ts';
 import type { Mapper } from './mapper.ts';
 

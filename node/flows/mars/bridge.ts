@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import { section } from '../../notation/shapes.ts';
 import type { Message } from '../message.ts';
-import { section } from '../shapes.ts';
 import { next, type Result, type StepKind } from '../step.ts';
 import { storedName } from './columns.ts';
 import { Headers } from './headers.ts';

@@ -1,6 +1,6 @@
 import { isAddress, TYPE_LENGTH_MAX } from '../../message/index.ts';
+import { parseDuration } from '../../notation/index.ts';
 import { recipient } from '../routing/recipients.ts';
-import { parseDuration } from '../shapes.ts';
 
 export interface MarsColumn {
   readonly name: string;

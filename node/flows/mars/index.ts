@@ -1,4 +1,4 @@
-import { section } from '../shapes.ts';
+import { section } from '../../notation/shapes.ts';
 import type { StepKind } from '../step.ts';
 import { fromKafka, toKafka } from './bridge.ts';
 import { storedName } from './columns.ts';

@@ -1,5 +1,6 @@
+import { parseDuration } from '../../notation/index.ts';
+import { scalar } from '../../notation/shapes.ts';
 import type { Message } from '../message.ts';
-import { parseDuration, scalar } from '../shapes.ts';
 import { ARCHIVE_MS } from '../step.ts';
 
 const DAY_MS = 86_400_000;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import { flag, section } from '../../notation/shapes.ts';
 import type { Message } from '../message.ts';
 import { recipient } from '../routing/recipients.ts';
-import { flag, section } from '../shapes.ts';
 import { type Context, FAULT_PROPERTY, FAULT_TO, fault, next, type Result, type StepKind, send } from '../step.ts';
 import { storedName } from './columns.ts';
 import { Headers } from './headers.ts';

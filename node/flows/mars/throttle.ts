@@ -1,5 +1,5 @@
+import { section } from '../../notation/shapes.ts';
 import { throttle } from '../routing/pace.ts';
-import { section } from '../shapes.ts';
 import { fault, type Step, type StepKind } from '../step.ts';
 import { Headers } from './headers.ts';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isTyped, parseSelector, SELECTOR_WORK_MAX, type Selector, type Value } from '../../message/index.ts';
+import { scalar } from '../../notation/shapes.ts';
 import type { Message } from '../message.ts';
-import { scalar } from '../shapes.ts';
 import type { ExpressionKind } from '../step.ts';
 
 export const selectorText = scalar((text) => {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { addressKey } from '../../message/index.ts';
+import { flag, section } from '../../notation/shapes.ts';
 import { expression } from '../expression-schema.ts';
-import { flag, section } from '../shapes.ts';
 import { fault, type Row, type StepKind, send } from '../step.ts';
 
 const KEY_SHOWN_MAX = 100;

@@ -1,4 +1,5 @@
-import { parseDuration, parseWhole, scalar } from '../shapes.ts';
+import { parseDuration, parseWhole } from '../../notation/index.ts';
+import { scalar } from '../../notation/shapes.ts';
 import { next, type StepKind } from '../step.ts';
 
 /** A timer fires late, and up to this much of that is made up for. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { section } from '../../notation/shapes.ts';
 import { expression, placeOf } from '../expression-schema.ts';
-import { section } from '../shapes.ts';
 import { drop, type ExpressionConfig, fault, next, type StepKind, send } from '../step.ts';
 import { recipients } from './recipients.ts';
 

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { TYPE_LENGTH_MAX, type Value } from '../../message/index.ts';
+import { parseDuration, parseWhole } from '../../notation/index.ts';
+import { scalar, section } from '../../notation/shapes.ts';
 import { expression, placeOf } from '../expression-schema.ts';
 import type { HeadChanges } from '../message.ts';
-import { parseDuration, parseWhole, scalar, section } from '../shapes.ts';
 import { type Expression, next, type StepKind } from '../step.ts';
 import { recipient } from './recipients.ts';
 

@@ -1,7 +1,7 @@
 // The config's schema imports this file, so each kind loads its libraries only when it is compiled.
 import { z } from 'zod';
+import { flag, section } from '../../notation/shapes.ts';
 import { expression } from '../expression-schema.ts';
-import { flag, section } from '../shapes.ts';
 import { next, type StepKind } from '../step.ts';
 import { recode } from './code-page.ts';
 import { parseExact, parseUnambiguous } from './json/exact.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { TYPE_LENGTH_MAX } from '../../message/index.ts';
-import { scalar, section } from '../shapes.ts';
+import { scalar, section } from '../../notation/shapes.ts';
 import { Schedule } from './schedule.ts';
 
 const TRIGGERS_MAX = 20;
