@@ -1,4 +1,5 @@
 import { ByteReader } from './bytes.ts';
+import { decodeName } from './names.ts';
 import { Refusal } from './refusal.ts';
 import { Code, descriptorNamed } from './types.ts';
 
@@ -82,6 +83,11 @@ export class Decoder extends ByteReader {
     return this.text(this.width(code));
   }
 
+  /** For a value that `isText`, and that is likely to have been seen before. */
+  name(): string {
+    return decodeName(this.bytes, this.advance(this.width(this.next())), this.at, 1);
+  }
+
   binary(): Buffer | undefined {
     const code = this.next();
     if (code === Code.null) return undefined;
@@ -133,7 +139,7 @@ export class Decoder extends ByteReader {
   find(key: string): boolean {
     while (this.left > 0) {
       if (!isText(this.peek())) this.skip();
-      else if (this.string() === key) return true;
+      else if (this.name() === key) return true;
       this.skip();
     }
     return false;

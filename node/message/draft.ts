@@ -169,7 +169,9 @@ function readOwnName(pairs: Decoder): string | undefined {
   const code = pairs.peek();
   if (!isText(code)) throw new Refusal('malformed', 'The name of an application property must be a string');
   const textAt = pairs.at + (code >= Code.binary32 ? 5 : 2);
-  if (OWN_PREFIX.every((byte, index) => pairs.bytes[textAt + index] === byte)) return pairs.string();
+  let matched = 0;
+  while (matched < OWN_PREFIX.length && pairs.bytes[textAt + matched] === OWN_PREFIX[matched]) matched++;
+  if (matched === OWN_PREFIX.length) return pairs.string();
   pairs.skip();
   return undefined;
 }

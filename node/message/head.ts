@@ -79,7 +79,7 @@ function signed(value: number | undefined): number | undefined {
 function readNamed(map: Decoder): Map<string, Value> {
   const named = new Map<string, Value>();
   while (map.left > 0) {
-    if (isText(map.peek())) named.set(map.string() as string, readValue(map));
+    if (isText(map.peek())) named.set(map.name(), readValue(map));
     else map.skip(2);
   }
   return named;
