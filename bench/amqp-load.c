@@ -3,17 +3,21 @@
  *   cc -O2 amqp-load.c -o amqp-load -lqpid-proton
  *   amqp-load -s user:pass@127.0.0.1:5672/TARGET -r user:pass@127.0.0.1:5672/SOURCE -n 200000 -b 500
  *
- * -s and -r may each repeat (one connection each); the k-th receiver expects the k-th sender's messages.
+ * -s and -r may each repeat (one connection each). Of R receivers, number k modulo R expects the k-th sender's
+ * messages. If one sender has several receivers, each subscribes durably and expects them all.
  * Leave out -r to fill queues, and later -s, with the same -i, -n and -b, to drain them.
  *   -n messages per sender        -d seconds to send for, instead of -n
  *   -b body bytes                 -w unconfirmed sends per sender
  *   -u give each message a unique stmq_dedup_id
+ *   -z bodies of text, not random bytes
+ *   -a application properties of mixed types
+ *   -p random priorities; order is then checked within each
  *   -l lockstep: send only when the previous message is both confirmed and received
  *   -c speak TLS, and verify the broker against the CA in this file
  *   -i number of this run         -t seconds without progress before giving up
- * Messages are durable, sent unsettled and acknowledged one by one. Bodies are random; their last 24 bytes hold
+ * Messages are durable, sent unsettled and acknowledged one by one. The last 24 bytes of a body hold
  * run, sender, sequence number and send time. Prints one JSON line, and exits 1 on any loss, duplicate, reordering,
- * refusal, changed body or message meant for someone else.
+ * refusal, changed body or property, or message meant for someone else.
  */
 #define _GNU_SOURCE
 #include <inttypes.h>
@@ -34,7 +38,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PAIRS_MAX = 256, CREDIT = 1000, POOL = 1 << 24, TICK_MS = 100, LINGER_NS = 200000000, CLOSE_SECONDS = 5 };
+enum { ENDS_MAX = 1024, PRIORITIES = 10, CREDIT = 1000, POOL = 1 << 24 };
+enum { TICK_MS = 20, LINGER_NS = 100000000, CLOSE_SECONDS = 5 };
 /* Latencies are counted by the microsecond up to FINE_US, and by the millisecond beyond. */
 enum { FINE_US = 100000, BUCKETS = 2 * FINE_US, SECONDS_MAX = 3600 };
 static const uint64_t SECOND = 1000000000;
@@ -45,20 +50,22 @@ typedef struct {
   char user[128], password[128], host[128], address[256];
   bool sends;
   uint32_t index;
-  uint64_t next, confirmed; /* `next` is the sequence number to send, or to expect. */
+  uint64_t next, confirmed;
   pn_connection_t *connection;
   pn_link_t *link;
 } end_t;
 
-static end_t senders[PAIRS_MAX], receivers[PAIRS_MAX];
-static uint32_t sender_count, receiver_count, attached, closed, run;
+static end_t senders[ENDS_MAX], receivers[ENDS_MAX];
+/* For each way from a sender to a receiver, and each priority: the lowest sequence number that may come next. */
+static uint64_t awaited[ENDS_MAX][PRIORITIES];
+static uint32_t sender_count, receiver_count, attached, closed, run, property_count;
 static uint64_t count = 100000, body = 500, window = 1000, duration_ns, patience_ns = 60 * SECOND;
-static bool unique_ids, lockstep;
+static bool unique_ids, lockstep, text, priorities, fans_out;
 static enum { ATTACHING, RUNNING, LINGERING, CLOSING, DONE, BROKEN } phase;
 static uint64_t sent, confirmed, received, refused, duplicated, reordered, corrupt, foreign, started_ns, progress_ns;
 static uint64_t delivery_latency[BUCKETS], confirm_latency[BUCKETS], by_second[SECONDS_MAX];
-static char *wire, *wire_id, *inbox, *pool;
-static size_t wire_size, inbox_size;
+static char *wire, *wire_id, *wire_priority, *inbox, *pool;
+static size_t wire_size, properties_size, inbox_size;
 
 static uint64_t now_ns(void) {
   struct timespec t;
@@ -76,24 +83,57 @@ static uint64_t scramble(uint64_t x) {
 /* Consecutive bodies do not overlap, so compressing a batch gains nothing. */
 static const char *body_of(stamp_t stamp) { return pool + (scramble(stamp.sender) + stamp.sequence * body) % POOL; }
 
+static uint8_t priority_of(uint64_t sequence) { return priorities ? scramble(sequence) % PRIORITIES : 0; }
+
+/* The text is XML with changing numbers, which gzip brings to about a seventh. */
+static void fill_pool(void) {
+  enum { LINE_BYTES_MAX = 128 };
+  pool = malloc(POOL + body + LINE_BYTES_MAX);
+  for (size_t i = 0; i < POOL + body;) {
+    uint64_t dice = scramble(i);
+    if (!text) memcpy(pool + i, &dice, sizeof dice), i += sizeof dice;
+    else i += sprintf(pool + i, "<wagon number=\"%u\" station=\"%u\"><cargo tonnes=\"%u\">coal</cargo></wagon>\n",
+                      (uint32_t)dice % 100000000, (uint32_t)(dice >> 32) % 50 * 1009, (uint32_t)(dice >> 48) % 70);
+  }
+}
+
+static void put_text(pn_data_t *data, const char *value) { pn_data_put_string(data, pn_bytes(strlen(value), value)); }
+
+static void put_properties(pn_data_t *properties) {
+  pn_data_put_map(properties);
+  pn_data_enter(properties);
+  /* The first value differs from message to message. */
+  put_text(properties, unique_ids ? ID_KEY : "reference"), put_text(properties, ID_BLANK);
+  for (uint32_t i = 1; i < property_count; i++) {
+    char word[32];
+    uint64_t dice = scramble(i);
+    sprintf(word, "field%u", i), put_text(properties, word);
+    switch (i % 6) {
+    case 0: pn_data_put_int(properties, dice); break;
+    case 1: pn_data_put_long(properties, dice); break;
+    case 2: pn_data_put_bool(properties, dice & 1); break;
+    case 3: pn_data_put_double(properties, dice / 1e15); break;
+    case 4: sprintf(word, "станция %u", (uint16_t)dice), put_text(properties, word); break;
+    default: sprintf(word, "%" PRIx64, dice), put_text(properties, word);
+    }
+  }
+  pn_data_exit(properties);
+}
+
 static void encode_template(void) {
-  pool = malloc(POOL + body);
-  for (size_t i = 0; i < POOL + body; i++) pool[i] = scramble(i);
+  size_t data_prefix_size = body < 256 ? 5 : 8;
   pn_message_t *message = pn_message();
   pn_message_set_durable(message, true);
   pn_message_set_inferred(message, true);
-  if (unique_ids) {
-    pn_data_t *properties = pn_message_properties(message);
-    pn_data_put_map(properties);
-    pn_data_enter(properties);
-    pn_data_put_string(properties, pn_bytes(strlen(ID_KEY), ID_KEY));
-    pn_data_put_string(properties, pn_bytes(strlen(ID_BLANK), ID_BLANK));
-    pn_data_exit(properties);
-  }
+  if (priorities) pn_message_set_priority(message, 9);
+  if (unique_ids || property_count) put_properties(pn_message_properties(message));
   pn_data_put_binary(pn_message_body(message), pn_bytes(body, pool));
-  wire = malloc(wire_size = body + 256);
+  wire = malloc(wire_size = body + 256 + 64 * property_count);
   pn_message_encode(message, wire, &wire_size);
-  if (unique_ids) wire_id = memmem(wire, wire_size, ID_BLANK, strlen(ID_BLANK));
+  /* In the header: true, and the ubyte 9. */
+  if (priorities) wire_priority = (char *)memmem(wire, wire_size, "\x41\x50\x09", 3) + 2;
+  if (unique_ids || property_count) wire_id = memmem(wire, wire_size, ID_BLANK, strlen(ID_BLANK));
+  if (property_count) properties_size = wire + wire_size - body - data_prefix_size - wire_id;
 }
 
 /* Ids are unordered, like UUIDs: ascending ones would flatter an index. */
@@ -108,10 +148,11 @@ static void pump(end_t *end) {
   if (phase != RUNNING) return;
   while (pn_link_credit(end->link) > 0 && end->next < count && end->next - end->confirmed < window) {
     stamp_t stamp = {run, end->index, end->next, now_ns()};
-    if (time_is_up(stamp.sent_ns) || (lockstep && receivers[end->index].next < end->next)) return;
+    if (time_is_up(stamp.sent_ns) || (lockstep && awaited[end->index][0] < end->next)) return;
     memcpy(wire + wire_size - body, body_of(stamp), body - sizeof stamp);
     memcpy(wire + wire_size - sizeof stamp, &stamp, sizeof stamp);
-    if (unique_ids) write_id(stamp);
+    if (wire_id) write_id(stamp);
+    if (priorities) *wire_priority = priority_of(stamp.sequence);
     uint64_t tag[] = {stamp.sent_ns, stamp.sequence};
     pn_delivery(end->link, pn_dtag((char *)tag, sizeof tag));
     pn_link_send(end->link, wire, wire_size);
@@ -141,16 +182,28 @@ static void confirm(end_t *end, pn_delivery_t *delivery) {
   pump(end);
 }
 
+/* A broker may add properties of its own, before or after these. */
+static bool has_properties(stamp_t stamp, size_t size) {
+  write_id(stamp);
+  const char *found = memmem(inbox, size, wire_id, strlen(ID_BLANK));
+  return found && found + properties_size <= inbox + size && !memcmp(found, wire_id, properties_size);
+}
+
 static void verify(end_t *end, size_t size) {
   if (size < body) { corrupt++; return; }
   stamp_t stamp;
   memcpy(&stamp, inbox + size - sizeof stamp, sizeof stamp);
-  if (stamp.run != run || stamp.sender != end->index || stamp.sequence >= count) foreign++;
-  else if (memcmp(inbox + size - body, body_of(stamp), body - sizeof stamp)) corrupt++;
-  else if (stamp.sequence < end->next) duplicated++;
-  else if (stamp.sequence > end->next) reordered++; /* Or its predecessor is lost. */
+  bool is_mine = fans_out ? !stamp.sender : stamp.sender < ENDS_MAX && stamp.sender % receiver_count == end->index;
+  if (stamp.run != run || !is_mine || stamp.sequence >= count) { foreign++; return; }
+  uint8_t priority = priority_of(stamp.sequence);
+  uint64_t *next = &awaited[fans_out ? end->index : stamp.sender][priority];
+  while (priority_of(*next) != priority) ++*next;
+  if (memcmp(inbox + size - body, body_of(stamp), body - sizeof stamp)) corrupt++;
+  else if (property_count && !has_properties(stamp, size - body)) corrupt++;
+  else if (stamp.sequence < *next) duplicated++;
+  else if (stamp.sequence > *next) reordered++; /* Or its predecessor is lost. */
   else {
-    end->next++, received++;
+    ++*next, received++;
     note_progress(delivery_latency, stamp.sent_ns, true);
   }
 }
@@ -177,6 +230,10 @@ static void open_link(end_t *end) {
   pn_session_open(session);
   end->link = end->sends ? pn_sender(session, "load-out") : pn_receiver(session, "load-in");
   pn_terminus_set_address(end->sends ? pn_link_target(end->link) : pn_link_source(end->link), end->address);
+  if (fans_out && !end->sends) {
+    pn_terminus_set_durability(pn_link_source(end->link), PN_DELIVERIES);
+    pn_terminus_set_expiry_policy(pn_link_source(end->link), PN_EXPIRE_NEVER);
+  }
   pn_link_set_snd_settle_mode(end->link, PN_SND_UNSETTLED);
   pn_link_open(end->link);
   if (!end->sends) pn_link_flow(end->link, CREDIT);
@@ -198,7 +255,7 @@ static void fail(const char *what, pn_condition_t *condition) {
 static void tick(void) {
   uint64_t now = now_ns(), idle_ns = now - progress_ns;
   bool all_sent = sent == sender_count * count || time_is_up(now);
-  uint64_t expected = !receiver_count ? 0 : sender_count ? sent : receiver_count * count;
+  uint64_t expected = !receiver_count ? 0 : !sender_count ? receiver_count * count : fans_out ? receiver_count * sent : sent;
   if (phase == RUNNING && all_sent && confirmed == sent && received == expected) phase = LINGERING;
   else if (phase == LINGERING && idle_ns > LINGER_NS) phase = CLOSING, wake_all();
   else if (phase == CLOSING && idle_ns > CLOSE_SECONDS * SECOND) phase = DONE;
@@ -236,22 +293,24 @@ static void handle(pn_event_t *event) {
 static void add_end(const char *spec, bool sends) {
   uint32_t index = sends ? sender_count++ : receiver_count++;
   end_t *end = (sends ? senders : receivers) + index;
-  if (index == PAIRS_MAX ||
+  if (index == ENDS_MAX ||
       sscanf(spec, "%127[^:]:%127[^@]@%127[^/]/%255s", end->user, end->password, end->host, end->address) != 4) {
-    fprintf(stderr, "expected up to %d of user:pass@host:port/address, got %s\n", PAIRS_MAX, spec);
+    fprintf(stderr, "expected up to %d of user:pass@host:port/address, got %s\n", ENDS_MAX, spec);
     exit(2);
   }
+  end->sends = sends, end->index = index;
+}
+
+static void dial(pn_proactor_t *proactor, end_t *end, const char *ca) {
+  /* The container names a durable subscription, which a later run takes over. */
   char container[64];
-  snprintf(container, sizeof container, "load-%d-%u", getpid(), sender_count + receiver_count);
-  end->sends = sends, end->index = index, end->connection = pn_connection();
+  snprintf(container, sizeof container, "load-%d-%c%u", fans_out ? 0 : getpid(), end->sends ? 's' : 'r', end->index);
+  end->connection = pn_connection();
   pn_connection_set_context(end->connection, end);
   pn_connection_set_container(end->connection, container);
   pn_connection_set_user(end->connection, end->user);
   pn_connection_set_password(end->connection, end->password);
   pn_connection_open(end->connection);
-}
-
-static void dial(pn_proactor_t *proactor, end_t *end, const char *ca) {
   pn_transport_t *transport = pn_transport();
   if (ca) {
     pn_ssl_domain_t *domain = pn_ssl_domain(PN_SSL_MODE_CLIENT);
@@ -279,7 +338,7 @@ static void print_result(void) {
   double seconds = started_ns ? (progress_ns - started_ns) / 1e9 : 0;
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
-  printf("{\"ok\":%s,\"rate\":%.0f,\"seconds\":%.3f,\"cpuSeconds\":%.2f", phase == DONE ? "true" : "false",
+  printf("{\"ok\":%s,\"rate\":%.1f,\"seconds\":%.3f,\"cpuSeconds\":%.2f", phase == DONE ? "true" : "false",
          seconds ? (receiver_count ? received : confirmed) / seconds : 0, seconds,
          usage.ru_utime.tv_sec + usage.ru_stime.tv_sec + (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
   print_count("sent", sent), print_count("confirmed", confirmed), print_count("received", received);
@@ -297,23 +356,28 @@ int main(int argc, char **argv) {
   pn_proactor_t *proactor = pn_proactor();
   const char *ca = NULL;
   run = now_ns();
-  for (int option; (option = getopt(argc, argv, "s:r:n:d:b:w:ulc:i:t:")) != -1;) {
+  for (int option; (option = getopt(argc, argv, "s:r:n:d:b:w:uza:plc:i:t:")) != -1;) {
     if (option == 's' || option == 'r') add_end(optarg, option == 's');
     else if (option == 'n') count = atoll(optarg);
-    else if (option == 'd') duration_ns = atof(optarg) * SECOND, count = UINT64_MAX / PAIRS_MAX;
+    else if (option == 'd') duration_ns = atof(optarg) * SECOND, count = UINT64_MAX / ENDS_MAX;
     else if (option == 'b') body = atoll(optarg);
     else if (option == 'w') window = atoll(optarg);
     else if (option == 'u') unique_ids = true;
+    else if (option == 'z') text = true;
+    else if (option == 'a') property_count = atoi(optarg);
+    else if (option == 'p') priorities = true;
     else if (option == 'l') lockstep = true;
     else if (option == 'c') ca = optarg;
     else if (option == 'i') run = atoll(optarg);
     else if (option == 't') patience_ns = atof(optarg) * SECOND;
     else return 2;
   }
-  bool paired = sender_count && sender_count == receiver_count, one_sided = !sender_count != !receiver_count;
-  if (!(paired || one_sided) || (lockstep && !paired) || (duration_ns && !sender_count) || body < sizeof(stamp_t))
-    return fprintf(stderr, "needs -s, -r or equally many of both; both for -l; -s for -d; -b of 24 or more\n"), 2;
+  fans_out = sender_count == 1 && receiver_count > 1;
+  bool fits = sender_count ? fans_out || sender_count >= receiver_count : receiver_count && !duration_ns;
+  if (!fits || (lockstep && (sender_count != receiver_count || priorities)) || body < sizeof(stamp_t))
+    return fprintf(stderr, "needs no more -r than -s, or at most one -s; -s for -d; pairs and no -p for -l; -b of 24 or more\n"), 2;
   if (lockstep) window = 1;
+  fill_pool();
   encode_template();
   for (uint32_t i = 0; i < sender_count; i++) dial(proactor, senders + i, ca);
   for (uint32_t i = 0; i < receiver_count; i++) dial(proactor, receivers + i, ca);

@@ -3,12 +3,22 @@ import { type BrokerName, PEERS } from './brokers/broker.ts';
 
 /** What the driver sends. */
 export interface Load {
-  /** Senders, each with a queue and a receiver of its own. */
+  /** Queues, each with one receiver. */
   readonly pairs: number;
+  /** Senders to each queue, if more than one. */
+  readonly sendersEach?: number;
+  /** With it the destination is a topic, and the rate counts every subscriber's copy. */
+  readonly subscribers?: number;
   readonly bodyBytes: number;
   /** Unconfirmed messages per sender. In lockstep the previous message must also have been received. */
   readonly window: number | 'lockstep';
   readonly duplicateIds: boolean;
+  /** Text in place of random bytes. */
+  readonly compressible?: boolean;
+  /** Application properties of mixed types. */
+  readonly properties?: number;
+  /** All ten at random. */
+  readonly priorities?: boolean;
 }
 
 /** How JmsLoad.java sends. In transactions, `window` is their size. */
@@ -24,6 +34,8 @@ export interface Trial extends Load {
   readonly layout: Layout;
   /** Without it, amqp-load.c drives the trial. */
   readonly jms?: JmsStyle;
+  /** With it the trial drains so many messages after a restart, and takes as long as it takes. */
+  readonly waiting?: number;
 }
 
 /** A row of the report: one trial on this node against one on the peers. */
@@ -41,7 +53,7 @@ export interface Comparison {
 
 export const PLAIN: Trial = {
   name: 'plain',
-  seconds: 5,
+  seconds: 3,
   layout: 'single',
   pairs: 1,
   bodyBytes: 500,
@@ -49,13 +61,26 @@ export const PLAIN: Trial = {
   duplicateIds: false,
 };
 
-const STEADY: Trial = { ...PLAIN, name: 'steady', seconds: 60 };
+const STEADY: Trial = { ...PLAIN, name: 'steady', seconds: 8 };
 const MANY: Trial = { ...PLAIN, name: 'many', pairs: 100, window: 100 };
 const DEDUP: Trial = { ...PLAIN, name: 'dedup', duplicateIds: true };
 const LARGE: Trial = { ...PLAIN, name: 'large', bodyBytes: 10 * 1024 };
-const LATENCY: Trial = { ...PLAIN, name: 'latency', seconds: 3, window: 'lockstep' };
+const LATENCY: Trial = { ...PLAIN, name: 'latency', seconds: 2, window: 'lockstep' };
 const TLS: Trial = { ...PLAIN, name: 'tls', layout: 'tls' };
 const TREE: Trial = { ...PLAIN, name: 'tree', layout: 'tree' };
+
+const UNCONFIRMED_BYTES_MAX = 40_000_000;
+
+/** The same trial on every broker, which this node must not lose. */
+function alike(name: string, title: string, differences: Partial<Trial>, aim: number): Comparison {
+  const trial = { ...PLAIN, name, ...differences };
+  return { title, ours: trial, peers: trial, measure: 'rate', must: 1, aim };
+}
+
+function sized(size: string, bodyBytes: number, aim: number): Comparison {
+  const window = Math.min(1000, UNCONFIRMED_BYTES_MAX / bodyBytes);
+  return alike(`size-${size.replace(' ', '').toLowerCase()}`, `${size} random bodies`, { bodyBytes, window }, aim);
+}
 
 const JMS_CLIENTS = { core: 'Artemis Core', qpid: 'Qpid JMS' } as const;
 /** The fastest comes first, as it warms a JVM soonest. */
@@ -90,6 +115,19 @@ export const COMPARISONS: readonly Comparison[] = [
     aim: 2,
     baseline: { title: 'Share of the rate without TLS', trial: PLAIN, must: 0.7 },
   },
+  alike('properties', '500 B with 50 properties', { properties: 50 }, 4),
+  alike('priorities', '500 B in ten priorities', { priorities: true }, 4),
+  alike('fan-out', '500 B to 10 durable subscribers, in copies', { subscribers: 10 }, 4),
+  alike('connections-10', '500 B, 9 senders to one queue', { sendersEach: 9, window: 100 }, 4),
+  alike('connections-1000', '500 B, 990 senders to 10 queues', { pairs: 10, sendersEach: 99, window: 10 }, 4),
+  sized('100 B', 100, 4),
+  sized('2 KB', 2000, 4),
+  alike('text', '10 KiB compressible bodies', { bodyBytes: LARGE.bodyBytes, compressible: true }, 2),
+  sized('100 KB', 100_000, 2),
+  sized('1 MB', 1_000_000, 2),
+  sized('10 MB', 10_000_000, 2),
+  alike('cold', 'Draining 100,000 of 500 B after a restart', { waiting: 100_000 }, 4),
+  alike('cold-10x', 'Draining a million of 500 B after a restart', { waiting: 1_000_000 }, 4),
   ...jmsComparisons('core'),
   ...jmsComparisons('qpid'),
 ];

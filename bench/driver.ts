@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { run, succeeds } from '../scripts/system.js';
-import type { Broker } from './brokers/broker.ts';
+import { build, cachedFolder } from '../scripts/cache.js';
+import { succeeds } from '../scripts/system.js';
+import type { Broker, Ends } from './brokers/broker.ts';
 import type { Load } from './cases.ts';
-import { cached, ensure } from './install.ts';
+import { ensure } from './install.ts';
 import { SOURCES } from './paths.ts';
 import { interruption } from './processes.ts';
 
@@ -27,27 +28,43 @@ export interface Measurement extends Omit<DriverOutput, 'cpuSeconds'> {
 export type Extent = { readonly seconds: number } | { readonly only: 'sender' | 'receiver'; readonly messages: number };
 
 /** Gives the program. */
-export function compileDriver(name: string, source: string): string {
-  const folder = cached(name, [readFileSync(source)], (target) => {
+export async function compileDriver(source: string): Promise<string> {
+  const folder = await cachedFolder('drivers', [readFileSync(source)], (target) => {
     ensure('a C compiler', () => succeeds('cc', ['--version']), { 'apt-get': ['build-essential'], dnf: ['gcc'] });
     ensure('Qpid Proton C', () => succeeds('cc', ['-E', '-include', 'proton/proactor.h', '-xc', '/dev/null']), {
       'apt-get': ['libqpid-proton11-dev'],
       dnf: ['qpid-proton-c-devel'],
     });
-    run('cc', ['-O2', source, '-o', join(target, 'amqp-load'), '-lqpid-proton']);
+    return build('cc', ['-O2', source, '-o', join(target, 'amqp-load'), '-lqpid-proton']);
   });
   return join(folder, 'amqp-load');
 }
 
+function endsOf(broker: Broker, queue: string, { sendersEach = 1, subscribers }: Load): Ends {
+  if (subscribers) {
+    if (!broker.topic) throw new Error('This broker has no topics.');
+    return broker.topic(queue, subscribers);
+  }
+  const { sender, receiver } = broker.route(queue);
+  return { senders: Array.from({ length: sendersEach }, () => sender), receivers: [receiver] };
+}
+
 function parametersFor(broker: Broker, queues: readonly string[], load: Load, extent: Extent): string[] {
-  const ends = 'only' in extent ? [extent.only] : (['sender', 'receiver'] as const);
+  const ends = queues.map((queue) => endsOf(broker, queue, load));
+  const only = 'only' in extent ? extent.only : undefined;
+  // The driver deals the senders to the receivers in turn.
+  const senders = ends[0]?.senders.flatMap((_, place) => ends.map((each) => each.senders[place])) ?? [];
   return [
-    ...queues.flatMap((queue) => ends.flatMap((end) => [end === 'sender' ? '-s' : '-r', broker.route(queue)[end]])),
+    ...(only === 'receiver' ? [] : senders.map((end) => `-s${end}`)),
+    ...(only === 'sender' ? [] : ends.flatMap(({ receivers }) => receivers).map((end) => `-r${end}`)),
     // A fill and its drain are separate processes, which share the run number.
     ...('only' in extent ? [`-n${extent.messages}`, `-i${process.pid}`] : [`-d${extent.seconds}`]),
     `-b${load.bodyBytes}`,
     load.window === 'lockstep' ? '-l' : `-w${load.window}`,
     ...(load.duplicateIds ? ['-u'] : []),
+    ...(load.compressible ? ['-z'] : []),
+    ...(load.properties ? [`-a${load.properties}`] : []),
+    ...(load.priorities ? ['-p'] : []),
     ...(broker.certificate ? ['-c', broker.certificate.ca] : []),
   ];
 }
@@ -63,7 +80,7 @@ export function withCpu(output: DriverOutput, broker: Broker, before: Record<str
 export function execute(program: string, parameters: readonly string[], onWarm?: () => void): Promise<DriverOutput> {
   return new Promise((resolve, reject) => {
     const child = execFile(program, parameters, { signal: interruption.signal }, (error, stdout, stderr) => {
-      // The error's own message is the command line, with 200 logins in it.
+      // The error's own message is the command line, with 1,000 logins in it.
       if (error) reject(new Error(`The driver failed (${error.signal ?? error.code}): ${stderr}${stdout}`.trim()));
       else resolve(JSON.parse(stdout.trimEnd().split('\n').at(-1) ?? '') as DriverOutput);
     });
@@ -73,11 +90,12 @@ export function execute(program: string, parameters: readonly string[], onWarm?:
 
 /** The compiled amqp-load.c. */
 export class Driver {
-  private readonly program = compileDriver('driver', join(SOURCES, 'amqp-load.c'));
+  private readonly program = compileDriver(join(SOURCES, 'amqp-load.c'));
 
   /** Rejects on any loss, duplicate, reordering, refusal or changed body. */
   async drive(broker: Broker, queues: readonly string[], load: Load, extent: Extent): Promise<Measurement> {
+    const program = await this.program;
     const before = broker.cpuSeconds();
-    return withCpu(await execute(this.program, parametersFor(broker, queues, load, extent)), broker, before);
+    return withCpu(await execute(program, parametersFor(broker, queues, load, extent)), broker, before);
   }
 }

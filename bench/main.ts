@@ -5,7 +5,8 @@ import { Aos2 } from './brokers/aos2.ts';
 import { Artemis } from './brokers/artemis.ts';
 import type { Broker } from './brokers/broker.ts';
 import { RabbitMq } from './brokers/rabbitmq.ts';
-import { BACKLOG, REST, SELECTOR, STDP } from './cases.ts';
+import { BACKLOG, COMPARISONS, REST, SELECTOR, STDP } from './cases.ts';
+import { runCold } from './cold.ts';
 import { Driver } from './driver.ts';
 import { describeMachine } from './machine.ts';
 import { type Options, parseOptions } from './options.ts';
@@ -27,7 +28,7 @@ function nodeFlags({ nodeFlag }: Options): string[] {
 }
 
 /** Installs the broker if need be. */
-function createBroker({ name, layout }: Turn, options: Options): Broker {
+function createBroker({ name, layout }: Omit<Turn, 'trials'>, options: Options): Broker {
   if (name === 'aos2') return new Aos2(layout, nodeFlags(options));
   return name === 'artemis' ? new Artemis(layout === 'tls') : new RabbitMq(layout === 'tls');
 }
@@ -47,6 +48,12 @@ async function measure(options: Options): Promise<Results> {
       for (const { turn, broker } of turns) await takeTurn(turn, round, broker, driver, results);
       // Another broker goes first each time.
       turns.push(...turns.splice(0, 1));
+    }
+    const cold = COMPARISONS.map(({ ours }) => ours).filter(
+      ({ name, waiting }) => waiting && options.only.includes(name),
+    );
+    for (const name of cold.length > 0 ? options.brokers : []) {
+      await runCold(name, createBroker({ name, layout: 'single' }, options), cold, driver, results);
     }
     const single = (): Aos2 => new Aos2('single', nodeFlags(options));
     const alone = {

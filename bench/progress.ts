@@ -22,7 +22,7 @@ export function printMeasurement(broker: BrokerName, trial: string, measurement:
     us === undefined || only ? [] : [`${name} ${whole(us)} µs`],
   );
   const parts = [
-    `${broker.padEnd(8)} ${trial.padEnd(15)} ${whole(rate).padStart(7)}/s in ${seconds.toFixed(1)} s`,
+    `${broker.padEnd(8)} ${trial.padEnd(18)} ${whole(rate).padStart(7)}/s in ${seconds.toFixed(1)} s`,
     latencies.join(', '),
     `CPU s: ${cpu.join(', ')}`,
   ];

@@ -42,7 +42,7 @@ function comparisonRow(results: Results, row: Comparison): string[] {
   const judge = (bound: number): string =>
     verdict(`${bound}x`, Number.isNaN(ratio) ? undefined : moreIsBetter ? ratio >= bound : ratio <= bound);
   return [
-    `${row.title}, ${Math.min(seconds, row.ours.seconds)} s`,
+    row.ours.waiting ? row.title : `${row.title}, ${Math.min(seconds, row.ours.seconds)} s`,
     ours.text,
     ...PEERS.map((peer) => ofPeer(peer).text),
     Number.isNaN(ratio) ? NOT_MEASURED : `${ratio.toFixed(2)}x`,

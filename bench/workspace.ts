@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { Broker } from './brokers/broker.ts';
+import type { Broker, Topics } from './brokers/broker.ts';
 import { CACHE } from './paths.ts';
 import { interruption } from './processes.ts';
 
@@ -31,13 +31,14 @@ export function keepLogs(directory: string): string {
 export function withBroker<T>(
   broker: Broker,
   queues: readonly string[],
-  use: (description: string) => Promise<T>,
+  use: (description: string, directory: string) => Promise<T>,
+  topics?: Topics,
 ): Promise<T> {
   return withDirectory(async (directory) => {
     try {
       return await broker
-        .start(directory, queues)
-        .then(use)
+        .start(directory, queues, topics)
+        .then((description) => use(description, directory))
         .finally(() => broker.stop());
     } catch (error) {
       interruption.signal.throwIfAborted();

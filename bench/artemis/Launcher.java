@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.activemq.artemis.api.core.QueueConfiguration;
 import org.apache.activemq.artemis.api.core.RoutingType;
+import org.apache.activemq.artemis.core.config.CoreAddressConfiguration;
 import org.apache.activemq.artemis.core.config.FileDeploymentManager;
 import org.apache.activemq.artemis.core.config.impl.FileConfiguration;
 import org.apache.activemq.artemis.core.io.SequentialFile;
@@ -15,7 +16,7 @@ import org.apache.activemq.artemis.core.server.JournalType;
 import org.apache.activemq.artemis.core.server.embedded.EmbeddedActiveMQ;
 import org.apache.activemq.artemis.nativo.jlibaio.LibaioContext;
 
-/** Runs Artemis in the current directory, with the class path's broker.xml and the queues named as arguments. */
+/** Runs Artemis in the current directory, with the class path's broker.xml, -Dtopics, and the arguments as queues. */
 public final class Launcher {
   private static final int PROBE_BYTES = 4096;
   private static final int PROBE_WRITES = 250;
@@ -26,6 +27,10 @@ public final class Launcher {
     new FileDeploymentManager("broker.xml").addDeployable(config).readConfiguration();
     for (String queue : queues) {
       config.addQueueConfiguration(QueueConfiguration.of(queue).setRoutingType(RoutingType.ANYCAST));
+    }
+    for (String topic : System.getProperty("topics", "").split(",")) {
+      if (topic.isEmpty()) continue;
+      config.addAddressConfiguration(new CoreAddressConfiguration().setName(topic).addRoutingType(RoutingType.MULTICAST));
     }
     if (!LibaioContext.isLoaded()) config.setJournalType(JournalType.NIO);
     int timeoutNs = measureBufferTimeoutNs(config);

@@ -3,7 +3,7 @@ import { certifyIn, type ServerCertificate } from '../certificate.ts';
 import { NODE_COMMAND } from '../paths.ts';
 import { freePorts, LOOPBACK } from '../processes.ts';
 import { cpuSeconds } from '../usage.ts';
-import { type Broker, endpoint, PASSWORD, type Route } from './broker.ts';
+import { type Broker, type Ends, endpoint, PASSWORD, type Route, type Topics } from './broker.ts';
 import { type NodeConfig, NodeProcess } from './node-process.ts';
 
 const ROOT = 'BENCH';
@@ -38,10 +38,10 @@ export class Aos2 implements Broker {
     return this.node(this.layout.exit);
   }
 
-  async start(directory: string, queues: readonly string[]): Promise<string> {
+  async start(directory: string, queues: readonly string[], topics: Topics = {}): Promise<string> {
     this.certificate = this.secure ? certifyIn(directory) : undefined;
     for (const name of this.layout.nodes) {
-      const node = new NodeProcess(directory, await this.configure(name, queues), this.flags);
+      const node = new NodeProcess(directory, await this.configure(name, queues, Object.keys(topics)), this.flags);
       this.nodes.set(name, node);
       await node.ready();
     }
@@ -57,6 +57,12 @@ export class Aos2 implements Broker {
     };
   }
 
+  topic(name: string, subscribers: number): Ends {
+    const end = (user: string): string => endpoint(user, this.exit.config.listen.amqp, name);
+    const receivers = Array.from({ length: subscribers }, () => end(this.recipient(name)));
+    return { senders: [end(this.sender(name))], receivers };
+  }
+
   cpuSeconds(): Record<string, number> {
     const entries = [...this.nodes].flatMap(([name, node]) => {
       const prefix = this.nodes.size > 1 ? `${name} ` : '';
@@ -68,17 +74,22 @@ export class Aos2 implements Broker {
     return Object.fromEntries(entries);
   }
 
+  /** PostgreSQL restarts too. */
+  async restart(): Promise<void> {
+    await this.exit.restart('SIGTERM');
+  }
+
   async stop(): Promise<void> {
     await Promise.all([...this.nodes.values()].map((node) => node.stop()));
   }
 
-  private async configure(name: string, queues: readonly string[]): Promise<NodeConfig> {
+  private async configure(name: string, queues: readonly string[], topics: readonly string[]): Promise<NodeConfig> {
     const [amqpPort, httpPort] = await freePorts(2);
     const tls = this.certificate;
     const { nodes, entry, exit } = this.layout;
     const addresses = [
-      ...(name === entry ? queues.map((queue) => this.sender(queue)) : []),
-      ...(name === exit ? queues.map((queue) => this.recipient(queue)) : []),
+      ...(name === entry ? [...queues, ...topics].map((queue) => this.sender(queue)) : []),
+      ...(name === exit ? [...queues, ...topics].map((queue) => this.recipient(queue)) : []),
     ];
     const neighbours =
       name === ROOT
@@ -89,6 +100,7 @@ export class Aos2 implements Broker {
       listen: { amqp: `${LOOPBACK}:${amqpPort}`, http: `${LOOPBACK}:${httpPort}`, plain: tls && ['http'] },
       tls: tls && { cert: tls.cert, key: tls.key },
       ...neighbours,
+      topics: topics.map((topic) => ({ name: topic, readers: [this.recipient(topic)] })),
       subscribers: [...addresses.map((address) => ({ address, password: PASSWORD })), ...this.bystanders],
     };
   }

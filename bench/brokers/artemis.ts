@@ -1,43 +1,33 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { machine, totalmem } from 'node:os';
-import { delimiter, join } from 'node:path';
-import { run, succeeds } from '../../scripts/system.js';
+import { basename, delimiter, dirname, join } from 'node:path';
+import { cachedFolder } from '../../scripts/cache.js';
+import { compile, dependenciesOf } from '../../scripts/java.js';
+import { succeeds } from '../../scripts/system.js';
 import { certifyIn, type ServerCertificate } from '../certificate.ts';
-import { cached, ensure } from '../install.ts';
+import { ensure } from '../install.ts';
 import { installJdk } from '../jdk.ts';
 import { SOURCES } from '../paths.ts';
 import { Daemon, freePorts, LOOPBACK } from '../processes.ts';
 import { cpuSeconds } from '../usage.ts';
-import { type Broker, endpoint, type Route } from './broker.ts';
+import { type Broker, type Ends, endpoint, type Route, type Topics } from './broker.ts';
 
 const FILES = join(SOURCES, 'artemis');
+const POM = join(FILES, 'pom.xml');
 const HEAP_MIB = Math.floor(Math.min(8 * 2 ** 30, totalmem() / 3) / 2 ** 20);
 
-export function installArtemis(): { readonly jdk: string; readonly home: string } {
+/** The options of a JVM for Artemis, apart from its class path. */
+async function tuning(heapMib: number): Promise<string[]> {
   ensure('libaio', () => succeeds('sh', ['-c', '/sbin/ldconfig -p | grep -q libaio']), {
     'apt-get': ['libaio-dev'],
     dnf: ['libaio'],
   });
-  const jdk = installJdk();
-  const pom = join(FILES, 'pom.xml');
-  const launcher = join(FILES, 'Launcher.java');
-  const home = cached('artemis', [jdk, readFileSync(pom), readFileSync(launcher)], (folder) => {
-    run('mvn', ['-q', '-B', '-f', pom, 'dependency:copy-dependencies', `-DoutputDirectory=${folder}`]);
-    run(join(jdk, 'bin', 'javac'), ['-proc:none', '-cp', join(folder, '*'), '-d', folder, launcher]);
-    const native = readdirSync(folder).filter((name) => name.includes('artemis-native'));
-    execFileSync(join(jdk, 'bin', 'jar'), ['xf', ...native, 'lib'], { cwd: folder });
+  const jars = dirname(await dependenciesOf(POM));
+  const jar = join(jars, readdirSync(jars).find((name) => name.includes('artemis-native')) ?? 'artemis-native.jar');
+  const native = await cachedFolder('java', [basename(jar)], async (cwd) => {
+    execFileSync(join(installJdk(), 'bin', 'jar'), ['xf', jar, 'lib'], { cwd });
   });
-  return { jdk, home };
-}
-
-export function javaParameters(
-  home: string,
-  port: number | undefined,
-  tls: string,
-  classPath: string[],
-  heapMib = HEAP_MIB,
-): string[] {
   return [
     `-Xms${heapMib}m`,
     `-Xmx${heapMib}m`,
@@ -45,11 +35,14 @@ export function javaParameters(
     '-XX:+AlwaysPreTouch',
     '-XX:+UseTransparentHugePages',
     '-Dio.netty.leakDetection.level=disabled',
-    `-Djava.library.path=${join(home, 'lib', `linux-${machine()}`)}`,
-    `-Damqp.port=${port}`,
-    `-Damqp.tls=${tls}`,
-    `--class-path=${classPath.join(delimiter)}`,
+    `-Djava.library.path=${join(native, 'lib', `linux-${machine()}`)}`,
   ];
+}
+
+/** A main class that embeds Artemis, and the class path that has it and a broker.xml. */
+export interface Program {
+  readonly main: string;
+  readonly classPath: readonly string[];
 }
 
 /** What differs from the benchmark of brokers. */
@@ -66,7 +59,7 @@ export const DROPS_DUPLICATES = { 'acceptorConfigurations.clients.extraParams.am
 export class Artemis implements Broker {
   certificate: ServerCertificate | undefined;
   private readonly secure: boolean;
-  private readonly installation = installArtemis();
+  private readonly java = join(installJdk(), 'bin', 'java');
   private daemon: Daemon | undefined;
   private readonly options: ArtemisOptions;
   private port: number | undefined;
@@ -80,23 +73,44 @@ export class Artemis implements Broker {
     return `${LOOPBACK}:${this.port}`;
   }
 
-  async start(directory: string, queues: readonly string[]): Promise<string> {
+  async start(directory: string, queues: readonly string[], topics: Topics = {}): Promise<string> {
     this.certificate ??= this.secure ? certifyIn(directory) : undefined;
     const { pkcs12, password } = this.certificate ?? {};
     const tls = `true;keyStoreType=PKCS12;keyStorePath=${pkcs12};keyStorePassword=${password}`;
-    const { jdk, home } = this.installation;
-    const { heapMib, properties = {} } = this.options;
+    const { main, classPath } = await this.prepare(directory);
+    const { heapMib = HEAP_MIB, properties = {} } = this.options;
     this.port ??= (await freePorts(1))[0];
     rmSync(join(directory, 'artemis.log'), { force: true });
     const parameters = [
-      ...javaParameters(home, this.port, this.secure ? tls : 'false', [FILES, home, join(home, '*')], heapMib),
+      ...(await tuning(heapMib)),
+      `--class-path=${classPath.join(delimiter)}`,
+      `-Damqp.port=${this.port}`,
+      `-Damqp.tls=${this.secure ? tls : 'false'}`,
+      `-Dtopics=${Object.keys(topics)}`,
       ...Object.entries(properties).map(([name, value]) => `-Dbrokerconfig.${name}=${value}`),
-      'Launcher',
+      main,
       ...queues,
     ];
-    const daemon = new Daemon('artemis', { program: join(jdk, 'bin', 'java'), parameters, directory });
-    this.daemon = daemon;
-    return daemon.until('ready', () => /^ready: (.*)\n/m.exec(daemon.log())?.[1]);
+    this.daemon = new Daemon('artemis', { program: this.java, parameters, directory });
+    return this.announcement('ready');
+  }
+
+  protected async prepare(_directory: string): Promise<Program> {
+    return {
+      main: 'Launcher',
+      classPath: [FILES, await compile([join(FILES, 'Launcher.java')], await dependenciesOf(POM))],
+    };
+  }
+
+  /** Waits for a line of the log that starts with `word: `, and gives the rest of it. */
+  protected announcement(word: string): Promise<string> {
+    const daemon = this.daemon as Daemon;
+    return daemon.until('ready', () => new RegExp(`^${word}: (.*)\n`, 'm').exec(daemon.log())?.[1]);
+  }
+
+  topic(name: string, subscribers: number): Ends {
+    const { sender, receiver } = this.route(name);
+    return { senders: [sender], receivers: Array.from({ length: subscribers }, () => receiver) };
   }
 
   route(queue: string): Route {

@@ -14,13 +14,23 @@ export interface Route {
   readonly receiver: string;
 }
 
+/** All who send to a destination and all who receive from it. */
+export interface Ends {
+  readonly senders: readonly string[];
+  readonly receivers: readonly string[];
+}
+
+/** The names of topics, each with the number of its durable subscribers. */
+export type Topics = Readonly<Record<string, number>>;
+
 /** One life of a broker, in an empty directory. */
 export interface Broker {
   /** Set by `start` if it speaks TLS. */
   readonly certificate: ServerCertificate | undefined;
   /** Resolves when the queues take messages, with a line of versions and measured settings. */
-  start(directory: string, queues: readonly string[]): Promise<string>;
+  start(directory: string, queues: readonly string[], topics?: Topics): Promise<string>;
   route(queue: string): Route;
+  topic?(name: string, subscribers: number): Ends;
   /** CPU seconds so far, by process. */
   cpuSeconds(): Record<string, number>;
   /** Leaves no process behind, however far `start` came. */

@@ -20,6 +20,7 @@ export interface NodeConfig {
   readonly tls?: { readonly cert: string; readonly key: string };
   readonly parent?: { readonly node: string; readonly urls: readonly string[]; readonly password: string };
   readonly children?: readonly { readonly node: string; readonly password: string }[];
+  readonly topics?: readonly { readonly name: string; readonly readers: readonly string[] }[];
   readonly subscribers?: readonly {
     readonly address: string;
     readonly password?: string;

@@ -5,22 +5,37 @@ import { certifyIn, type ServerCertificate } from '../certificate.ts';
 import { SOURCES } from '../paths.ts';
 import { Daemon, freePorts, LOOPBACK } from '../processes.ts';
 import { cpuSeconds, family } from '../usage.ts';
-import { type Broker, endpoint, PASSWORD, type Route } from './broker.ts';
+import { type Broker, type Ends, endpoint, PASSWORD, type Route, type Topics } from './broker.ts';
 
 const PACKAGE = 'rabbitmq-server=4';
 export const USER = 'bench';
 
-function definitions(queues: readonly string[]): object {
+function subscriptionsOf(topic: string, subscribers: number): string[] {
+  return Array.from({ length: subscribers }, (_, index) => `${topic}-${index}`);
+}
+
+/** A topic is a fanout exchange with a queue for each subscriber. */
+function definitions(queues: readonly string[], topics: Topics): object {
+  const common = { vhost: '/', durable: true, auto_delete: false, arguments: {} };
+  const bindings = Object.entries(topics).flatMap(([source, subscribers]) =>
+    subscriptionsOf(source, subscribers).map((destination) => ({ source, destination })),
+  );
   return {
     vhosts: [{ name: '/' }],
     users: [{ name: USER, password: PASSWORD, tags: [] }],
     permissions: [{ user: USER, vhost: '/', configure: '.*', write: '.*', read: '.*' }],
-    queues: queues.map((name) => ({
+    queues: [...queues, ...bindings.map(({ destination }) => destination)].map((name) => ({
+      ...common,
       name,
-      vhost: '/',
-      durable: true,
-      auto_delete: false,
       arguments: { 'x-queue-type': 'quorum' },
+    })),
+    exchanges: Object.keys(topics).map((name) => ({ ...common, name, type: 'fanout', internal: false })),
+    bindings: bindings.map((ends) => ({
+      ...ends,
+      vhost: '/',
+      destination_type: 'queue',
+      routing_key: '',
+      arguments: {},
     })),
   };
 }
@@ -55,12 +70,12 @@ export class RabbitMq implements Broker {
     return `${LOOPBACK}:${this.ports?.[0]}`;
   }
 
-  async start(directory: string, queues: readonly string[]): Promise<string> {
+  async start(directory: string, queues: readonly string[], topics: Topics = {}): Promise<string> {
     this.certificate ??= this.secure ? certifyIn(directory) : undefined;
     this.ports ??= await freePorts(3);
     const [, epmdPort, distributionPort] = this.ports.map(String);
     rmSync(join(directory, 'rabbitmq.log'), { force: true });
-    writeFileSync(join(directory, 'definitions.json'), JSON.stringify(definitions(queues)));
+    writeFileSync(join(directory, 'definitions.json'), JSON.stringify(definitions(queues, topics)));
     const config = join(directory, 'rabbitmq.conf');
     writeFileSync(config, configWith(this.listener, this.certificate));
     const environment = {
@@ -93,6 +108,11 @@ export class RabbitMq implements Broker {
   route(queue: string): Route {
     const end = endpoint(USER, this.listener, `/queues/${queue}`);
     return { sender: end, receiver: end };
+  }
+
+  topic(name: string, subscribers: number): Ends {
+    const receivers = subscriptionsOf(name, subscribers).map((queue) => this.route(queue).receiver);
+    return { senders: [endpoint(USER, this.listener, `/exchanges/${name}`)], receivers };
   }
 
   cpuSeconds(): Record<string, number> {

@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { compile, dependenciesOf } from '../../scripts/java.js';
-import { installArtemis, javaParameters } from '../brokers/artemis.ts';
+import { Artemis, type Program } from '../brokers/artemis.ts';
 import { type Broker, endpoint, PASSWORD, type Route } from '../brokers/broker.ts';
 import { NodeProcess } from '../brokers/node-process.ts';
 import { SOURCES } from '../paths.ts';
-import { Daemon, freePorts, LOOPBACK } from '../processes.ts';
+import { freePorts, LOOPBACK } from '../processes.ts';
 import { cpuSeconds, family } from '../usage.ts';
 import { A, B, CLIENT, COMPARED, LOOP, lookupIn, STYLESHEET, TABLE_ROWS, tableOf } from './works.ts';
 
@@ -53,39 +53,23 @@ export class FlowNode implements Broker {
 }
 
 /** The benchmark's Artemis with Camel in the same JVM. */
-export class Camel implements Broker {
-  readonly certificate = undefined;
-  private daemon: Daemon | undefined;
-  private listener = '';
+export class Camel extends Artemis {
+  constructor() {
+    super(false);
+  }
 
-  async start(directory: string, queues: readonly string[]): Promise<string> {
-    const { jdk, home } = installArtemis();
+  override async start(directory: string, queues: readonly string[]): Promise<string> {
+    const artemis = await super.start(directory, queues);
+    return `${await this.announcement('routes')}, ${artemis}`;
+  }
+
+  protected override async prepare(directory: string): Promise<Program> {
     const sources = [join(SOURCES, 'camel', 'Routes.java'), join(SOURCES, 'artemis', 'Launcher.java')];
     const classPath = await compile(sources, await dependenciesOf(join(SOURCES, 'camel', 'pom.xml')));
     const settings = readFileSync(join(SOURCES, 'artemis', 'broker.xml'), 'utf8');
     const inside = '<acceptor name="camel">vm://0</acceptor>';
     writeFileSync(join(directory, 'broker.xml'), settings.replace('</acceptors>', `${inside}</acceptors>`));
     writeFileSync(join(directory, 'order.xsl'), STYLESHEET);
-    const [port] = await freePorts(1);
-    this.listener = `${LOOPBACK}:${port}`;
-    const parameters = [...javaParameters(home, port, 'false', [directory, classPath]), 'Routes', ...queues];
-    const daemon = new Daemon('camel', { program: join(jdk, 'bin', 'java'), parameters, directory });
-    this.daemon = daemon;
-    const line = (word: string): Promise<string> =>
-      daemon.until('ready', () => new RegExp(`^${word}: (.*)\n`, 'm').exec(daemon.log())?.[1]);
-    return `${await line('routes')}, ${await line('ready')}`;
-  }
-
-  route(queue: string): Route {
-    const end = endpoint('bench', this.listener, queue);
-    return { sender: end, receiver: end };
-  }
-
-  cpuSeconds(): Record<string, number> {
-    return this.daemon ? { broker: cpuSeconds([this.daemon.pid]) } : {};
-  }
-
-  async stop(): Promise<void> {
-    await this.daemon?.stop('SIGKILL');
+    return { main: 'Routes', classPath: [directory, classPath] };
   }
 }

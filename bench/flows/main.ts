@@ -31,7 +31,7 @@ const { values } = parseArgs({
 const [runs, seconds, warmup] = [values.runs, values.seconds, values.warmup].map(Number) as [number, number, number];
 const only = values.only.split(',');
 const compared = Object.entries(COMPARED).filter(([name]) => only.includes(name));
-const driver = compileDriver('flow-driver', join(SOURCES, 'flows', 'flow-load.c'));
+const driver = await compileDriver(join(SOURCES, 'flows', 'flow-load.c'));
 const rates = new Map<string, number>();
 
 async function drive(broker: Broker, { address, lanes }: Work, length: number, window: number) {
