@@ -112,7 +112,7 @@ describe('a scrape', () => {
     expect(named(values, 'aos2_branch_messages_total')).toHaveLength(10);
     expect(values['aos2_branch_messages_total{from="R.N",to="R.REAL"}']).toBe(3);
     expect(monitor.meters.traffic.pairs.size).toBe(2001);
-    monitor.history.endStep(monitor.read());
+    monitor.history.endStep(monitor.active.watched, monitor.active.ages);
     await sender.send('R.LATE.A', 'text');
     const { items } = await (await apiAs(node, 'admin')).get('/api/traffic');
     expect(items.map(({ to }) => to)).toEqual(expect.arrayContaining(['(other)', 'R.REAL', 'R.LATE']));

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { apiAs } from './api-kit.ts';
 import { range } from './kit/client.ts';
 import { startTree, TestNode } from './kit/tree.ts';
@@ -37,6 +37,20 @@ describe('the rate history', () => {
     expect((await api.get('/api/traffic?until=2020-01-01')).items).toEqual([]);
     expect(await api.refusal('GET', '/api/history?since=2020-01-01&step=1s')).toMatch(/^400 .*longer step/);
     expect(await api.refusal('GET', '/api/traffic?since=2999-01-01')).toMatch(/^400 since/);
+  });
+
+  it('samples only the queues that change, and writes idle steps together', async () => {
+    const node = await TestNode.start('N', { monitoring: { ...QUICK, historyStepMs: 40 } });
+    const { monitor } = node.service;
+    await (await node.login('A')).send('N.B', 'one');
+    await (await node.login('B')).receive('N.B', 1);
+    await expect.poll(() => monitor.current().readings.queues).toEqual([]);
+    expect(monitor.read().queues.map(({ queue }) => queue.name)).toContain('N.B');
+    const steps = vi.spyOn(monitor.history, 'endStep');
+    const connections = vi.spyOn(node.broker.store, 'search');
+    await expect.poll(() => steps.mock.calls.length).toBeGreaterThan(20);
+    expect(connections.mock.calls.length).toBeGreaterThan(0);
+    expect(connections.mock.calls.length).toBeLessThan(steps.mock.calls.length / 4);
   });
 
   it('gives a map the links, queues and traffic of a node below', async () => {

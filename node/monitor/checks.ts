@@ -184,7 +184,8 @@ function described(kind: AlertKind, suspects: ReadonlyMap<string, Description>):
   return { kind, suspects, weigh: ({ severity }) => (severity === 'critical' ? 2 : 1), describe: (found) => found };
 }
 
-function queuesOf({ router }: Broker, address = ''): (Queue | undefined)[] {
+function queuesOf({ router }: Broker, address: string | undefined): (Queue | undefined)[] {
+  if (address === undefined) return [];
   return unlessRefused(() => router.survey(address))?.copies.map(({ queue }) => queue) ?? [];
 }
 

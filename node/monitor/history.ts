@@ -1,8 +1,9 @@
 import type { Logger } from 'pino';
 import { type Broker, OTHER_BRANCHES, type Queue } from '../broker/index.ts';
 import { type Store, storable } from '../store/index.ts';
+import type { Ages } from './ages.ts';
 import { within } from './event-log.ts';
-import type { Readings } from './readings.ts';
+import type { Watched } from './readings.ts';
 import { Records } from './records.ts';
 import { activityOf, chooseQueues, ofPair, type Sample, Sampler, type SeriesKind, sample } from './sampler.ts';
 import { choose, top } from './top.ts';
@@ -14,6 +15,8 @@ const QUEUES_MAX = 30;
 const PAIRS_MAX = 100;
 const PAIRS_KEPT_WHEN_FULL = 1000;
 const REPORTED_PAIRS_MAX = 5000;
+/** A write takes a new connection, which would be most of what an idle node's monitor costs. */
+const IDLE_STEPS_PER_WRITE = 15;
 
 export interface Range {
   readonly since: Date;
@@ -46,6 +49,7 @@ export class History {
   readonly records: Records<Sample & { readonly at: Date }>;
   private readonly sampler = new Sampler();
   private latest = new WeakMap<object, number>();
+  private idleSteps = 0;
 
   constructor(keepMs: () => number, log: Logger) {
     this.records = new Records({ prefix: 'history', periodMs: DAY_MS, keepMs, log });
@@ -66,8 +70,8 @@ export class History {
     return this.latest.get(subject) ?? 0;
   }
 
-  endStep(readings: Readings): void {
-    const taken = this.sampler.take(readings);
+  endStep(watched: Watched, ages: Ages): void {
+    const taken = this.sampler.take(watched, ages);
     const { since, node, protocols, links, queues, traffic } = taken;
     const rankings = [activityOf, ({ waiting }: Sample) => waiting, ({ oldestMs }: Sample) => oldestMs];
     const isInUse = (each: Sample): boolean => activityOf(each) + each.waiting > 0;
@@ -78,11 +82,13 @@ export class History {
       ...chooseQueues(taken, QUEUES_MAX, ({ kind }) => kind !== 'temporary'),
       ...folded([...traffic.values()]),
     ];
-    this.records.add(samples.map((each) => ({ ...each, at: new Date(since) })));
+    this.idleSteps = samples.some((each) => activityOf(each) > 0) ? 0 : (this.idleSteps + 1) % IDLE_STEPS_PER_WRITE;
+    const rows = samples.map((each) => ({ ...each, at: new Date(since) }));
+    this.records.add(rows, this.idleSteps === 0);
     this.latest = new WeakMap();
     for (const [subject, each] of [...queues, ...traffic])
       if (activityOf(each) > 0) this.latest.set(subject, activityOf(each));
-    const counted = readings.broker.meters.traffic;
+    const counted = watched.broker.meters.traffic;
     if (counted.isFull) {
       counted.keepOnly(new Set(top(traffic.keys(), PAIRS_KEPT_WHEN_FULL, (pair) => this.recentActivity(pair))));
     }

@@ -12,7 +12,7 @@ import { guardDisk } from './disk-guard.ts';
 import { EventLog } from './event-log.ts';
 import { Happenings } from './happenings.ts';
 import { History } from './history.ts';
-import { type Readings, read, type Watched } from './readings.ts';
+import { isInUse, type Readings, read, readQueues, type Watched } from './readings.ts';
 import { RecentFaults } from './recent-faults.ts';
 import { Sampler, type Samples } from './sampler.ts';
 import { DEFAULT_MONITOR_SETTINGS, type MonitorSettings } from './settings.ts';
@@ -22,7 +22,7 @@ const ALERTS_MARK = 'alerts';
 const FAREWELL_MS = 1000;
 /** An idle store commits a heartbeat far more often. */
 const SILENCE_MS_MIN = 10_000;
-/** With more queues in use, a survey of them is followed by a rest of so many times its length, and scrapes reuse it. */
+/** With more queues that hold or pass messages, a survey of them is followed by a rest of so many times its length, and scrapes reuse it. */
 const MANY_QUEUES = 2000;
 const REST_FACTOR = 100;
 const REST_MS_MAX = 30_000;
@@ -108,14 +108,15 @@ export class Monitor {
 
   /** Undefined unless the node is active. */
   read(): Readings | undefined {
+    if (!this.active) return undefined;
+    const { watched, ages } = this.active;
     const { queues = [] } = this.latest?.readings ?? {};
-    return this.active && read(this.active.watched, this.active.ages, queues.length > MANY_QUEUES ? queues : undefined);
+    return read(watched, queues.length > MANY_QUEUES ? queues : readQueues(watched.broker, ages, isInUse));
   }
 
   /** The counts between the last two checks. */
   current(): Samples | undefined {
-    const readings = this.latest ? undefined : this.read();
-    if (readings) this.latest = this.sampler.take(readings);
+    if (this.active) this.latest ??= this.sampler.take(this.active.watched, this.active.ages);
     return this.latest;
   }
 
@@ -146,10 +147,10 @@ export class Monitor {
   /** The counts of the step that was under way wait in memory for the next activation. */
   deactivated(): void {
     this.safely(() => {
+      const { active } = this;
       this.latest = undefined;
-      const readings = this.read();
       this.active = undefined;
-      if (readings) this.history.endStep(readings);
+      if (active) this.history.endStep(active.watched, active.ages);
     });
   }
 
@@ -200,7 +201,7 @@ export class Monitor {
     const { broker } = active.watched;
     if (changes.length > 0) broker.store.committer.mark(ALERTS_MARK, this.alerts.list());
     this.announcer.sendMessages(broker);
-    void this.flush(broker.store);
+    for (const { records } of [this.events, this.history]) records.flushIfDue(broker.store);
     active.ages.refresh(broker.store).catch((error: unknown) => this.fail(error));
     if (!surveys || (this.latest?.readings.queues.length ?? 0) <= MANY_QUEUES) return;
     active.restsUntil = steady + Math.min(REST_FACTOR * (performance.now() - steady), REST_MS_MAX);
@@ -208,9 +209,9 @@ export class Monitor {
 
   private checkActive({ watched, ages }: Active): Verdict[] {
     const { settings } = this;
-    const readings = read(watched, ages);
-    this.latest = this.sampler.take(readings);
-    if (this.history.isDue(readings.at, settings.historyStepMs)) this.history.endStep(readings);
+    this.latest = this.sampler.take(watched, ages);
+    const { readings } = this.latest;
+    if (this.history.isDue(readings.at, settings.historyStepMs)) this.history.endStep(watched, ages);
     this.happenings.seeLinks(readings.links);
     this.faults.advance(this.meters.faults.take(), performance.now(), settings.faultWindowMs);
     return [

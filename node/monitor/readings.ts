@@ -26,16 +26,12 @@ export interface LinkReading extends LinkStatus {
 export interface Readings {
   readonly at: number;
   readonly broker: Broker;
-  /** Those that hold messages, have consumers, or have had a message in this activation. */
+  /** Those that hold messages, and any others that the reader has asked for. */
   readonly queues: readonly QueueReading[];
   readonly links: readonly LinkReading[];
 }
 
-export function read(
-  watched: Watched,
-  ages: Ages,
-  queues: Readings['queues'] = readQueues(watched.broker, ages),
-): Readings {
+export function read(watched: Watched, queues: Readings['queues']): Readings {
   const { broker } = watched;
   const links = watched.linkStatuses().map((link) => {
     const address = addressKey(link.node);
@@ -48,13 +44,17 @@ export function read(
   return { at: Date.now(), broker, queues, links };
 }
 
-function readQueues(broker: Broker, ages: Ages): QueueReading[] {
+/** Most queues are empty and idle, and cost one look here and nothing afterwards. */
+export function readQueues(broker: Broker, ages: Ages, isWanted: (queue: Queue) => boolean): QueueReading[] {
   const now = Date.now();
   const queues: QueueReading[] = [];
   for (const queue of broker.queues.values()) {
-    const { stored, consumers, meter } = queue;
-    if (stored.messages + consumers.length + meter.added + meter.acknowledged + meter.deadLettered === 0) continue;
-    queues.push({ queue, oldestMs: ages.oldestMs(queue, now) });
+    if (queue.stored.messages > 0 || isWanted(queue)) queues.push({ queue, oldestMs: ages.oldestMs(queue, now) });
   }
   return queues;
+}
+
+/** Whether it has consumers, or has had a message in this activation. */
+export function isInUse({ consumers, meter }: Queue): boolean {
+  return consumers.length + meter.added + meter.acknowledged + meter.deadLettered > 0;
 }

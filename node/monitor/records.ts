@@ -33,6 +33,7 @@ export class Records<Row extends { readonly at: Date }> {
   dropped = 0;
   private readonly options: RecordsOptions;
   private pending: Row[] = [];
+  private isPressing = false;
   private writing: Promise<void> = Promise.resolve();
   private next: Promise<void> | undefined;
   private reading: Promise<unknown> = Promise.resolve();
@@ -49,9 +50,15 @@ export class Records<Row extends { readonly at: Date }> {
     return Date.now() - this.options.keepMs();
   }
 
-  add(rows: readonly Row[]): void {
+  /** Rows that are not pressing wait for others, for a reading or for a stop. */
+  add(rows: readonly Row[], isPressing = true): void {
+    this.isPressing ||= isPressing;
     this.pending.push(...rows);
     this.dropped += this.pending.splice(0, this.pending.length - PENDING_MAX).length;
+  }
+
+  flushIfDue(store: Store): void {
+    if (this.isPressing || this.prunes) void this.flush(store);
   }
 
   /** Never rejects: what could not be written waits for the next call. */
@@ -86,6 +93,10 @@ export class Records<Row extends { readonly at: Date }> {
     return (await found).rows;
   }
 
+  private get prunes(): boolean {
+    return performance.now() - this.prunedAt >= PRUNE_EVERY_MS;
+  }
+
   private async union(client: pg.Client, since: number): Promise<string> {
     const tables = await this.load(client);
     const first = tables.periodOf(Math.max(since, this.keptSince));
@@ -95,7 +106,7 @@ export class Records<Row extends { readonly at: Date }> {
 
   private async write(store: Store): Promise<void> {
     const { prefix, log } = this.options;
-    const prunes = performance.now() - this.prunedAt >= PRUNE_EVERY_MS;
+    const { prunes } = this;
     if (this.pending.length === 0 && !prunes) return;
     try {
       await aside(store, async (client) => {
@@ -103,6 +114,7 @@ export class Records<Row extends { readonly at: Date }> {
         if (prunes) await this.prune(client, await this.load(client));
         const tables = await this.load(client);
         while (this.pending.length > 0) await this.insertSome(client, tables);
+        this.isPressing = false;
       });
       this.fault = undefined;
     } catch (error) {

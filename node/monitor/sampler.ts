@@ -1,5 +1,6 @@
 import type { BranchPair, Broker, ProtocolMeter, Queue } from '../broker/index.ts';
-import type { LinkReading, QueueReading, Readings } from './readings.ts';
+import type { Ages } from './ages.ts';
+import { type LinkReading, type QueueReading, type Readings, read, readQueues, type Watched } from './readings.ts';
 import { choose } from './top.ts';
 
 export const SERIES_KINDS = ['node', 'link', 'protocol', 'queue'] as const;
@@ -39,7 +40,8 @@ export class Sampler {
   since = Date.now();
   private readonly previous = new WeakMap<object, Counts>();
 
-  take(readings: Readings): Samples {
+  take(watched: Watched, ages: Ages): Samples {
+    const readings = read(watched, readQueues(watched.broker, ages, this.hasChanged));
     const { broker, at } = readings;
     const { since } = this;
     const address = broker.directory.node.key;
@@ -71,14 +73,17 @@ export class Sampler {
     return samples;
   }
 
+  private readonly hasChanged = (queue: Queue): boolean => {
+    const { added, acknowledged, deadLettered, waits } = queue.meter;
+    const total = added + acknowledged + deadLettered + waits;
+    if (total === 0) return false;
+    const before = this.previous.get(queue) ?? NOTHING;
+    return total !== activityOf(before) + before.waits;
+  };
+
   private takeQueues({ queues }: Readings): Map<Queue, Counts> {
     const counts = new Map<Queue, Counts>();
-    for (const { queue } of queues) {
-      const { added, acknowledged, deadLettered, waits } = queue.meter;
-      const before = this.previous.get(queue) ?? NOTHING;
-      if (activityOf(before) + before.waits === added + acknowledged + deadLettered + waits) continue;
-      counts.set(queue, this.advance(queue, ofQueue(queue)));
-    }
+    for (const { queue } of queues) if (this.hasChanged(queue)) counts.set(queue, this.advance(queue, ofQueue(queue)));
     return counts;
   }
 
