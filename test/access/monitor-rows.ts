@@ -12,7 +12,7 @@ async function stir({ node, sender }) {
 async function stirForHistory(stage) {
   await stir(stage);
   const { monitor } = stage.node.service;
-  monitor.history.endStep(monitor.read());
+  monitor.history.endStep(monitor.active.watched, monitor.active.ages);
 }
 
 export const rows = {
