@@ -1,5 +1,5 @@
 import type { Broker } from '../node/broker/index.ts';
-import { addressKey } from '../node/message/index.ts';
+import { addressKey, branchesOf } from '../node/message/index.ts';
 import type { StdpSettings } from './settings/index.ts';
 
 /** Which address an STDP id stands for, and the reverse. */
@@ -31,9 +31,7 @@ export class AddressBook {
 
   /** A sub-address goes by the id of the address above it, unless it is a subscriber in its own right. */
   idOf(address: string): string | undefined {
-    const key = addressKey(address);
-    for (let end = key.length; end > 0; end = key.lastIndexOf('.', end - 1)) {
-      const name = key.slice(0, end);
+    for (const name of branchesOf(addressKey(address))) {
       const id = this.ids.get(name);
       if (id || this.broker.directory.routes.has({ kind: 'subscriber', name })) return id;
     }

@@ -2,6 +2,7 @@ import type { Acceptance, Broker, Plan } from '../broker/index.ts';
 import { type ArchiveRule, isUnder } from '../directory/index.ts';
 import {
   addressKey,
+  branchesOf,
   type Content,
   type Copy,
   type Head,
@@ -12,7 +13,7 @@ import {
   SELECTOR_WORK_MAX,
   type Selector,
 } from '../message/index.ts';
-import { branchesOf, Pin, Recipients } from '../store/index.ts';
+import { Pin, Recipients } from '../store/index.ts';
 
 const CHOICES_MAX = 4096;
 

@@ -1,4 +1,4 @@
-import { type Address, addressKey, isAddress, parseAddress } from '../message/index.ts';
+import { type Address, addressKey, branchesOf, isAddress, parseAddress } from '../message/index.ts';
 import { type Change, COLLECTION_NAMES, putting } from './collections.ts';
 import type { Collection, DirectoryDefinition, Entries, QueuePolicy, StateDefinition } from './definition.ts';
 import { LocalName } from './local-names.ts';
@@ -93,8 +93,9 @@ export class Directory {
   statesOf(key: string): States {
     const { states } = this.entries;
     let found = ACTIVE;
-    for (let end = states.size > 0 ? key.length : 0; end > 0; end = key.lastIndexOf('.', end - 1)) {
-      const state = states.get(key.slice(0, end))?.state;
+    if (states.size === 0) return found;
+    for (const branch of branchesOf(key)) {
+      const state = states.get(branch)?.state;
       if (state) found = { ...found, [state]: true };
     }
     return found;

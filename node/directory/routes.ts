@@ -1,4 +1,4 @@
-import type { Address } from '../message/index.ts';
+import { type Address, branchesOf } from '../message/index.ts';
 
 export interface Destination {
   readonly kind:
@@ -48,8 +48,7 @@ export class Routes {
 
   /** `undefined` means that the address is unknown. One in the node's own branch never leaves for want of a match. */
   resolve({ key }: Pick<Address, 'key'>): Destination | undefined {
-    for (let end = key.length; end > 0; end = key.lastIndexOf('.', end - 1)) {
-      const prefix = key.slice(0, end);
+    for (const prefix of branchesOf(key)) {
       const destination = this.prefixes.get(prefix);
       if (destination || prefix === this.nodeKey) return destination;
     }

@@ -1,5 +1,5 @@
 import type { Broker } from '../broker/index.ts';
-import { addressKey } from '../message/index.ts';
+import { addressKey, branchesOf } from '../message/index.ts';
 import { covers } from '../store/index.ts';
 import { type Copy, type Findings, type Hop, tally } from './shapes.ts';
 
@@ -54,7 +54,7 @@ export function isBeyond({ directory }: Broker, neighbour: string, address: stri
 export function isInside(branches: Sight['branches'], address: string | undefined): boolean {
   if (!branches || address === undefined) return !branches;
   const { keys } = indexOf(branches);
-  return lineageOf(addressKey(address)).some((key) => keys.has(key));
+  return branchesOf(addressKey(address)).some((key) => keys.has(key));
 }
 
 /** Whether the recipient is a broadcast to one of the branches, or to a branch above one. */
@@ -121,11 +121,4 @@ function indexOf(branches: readonly string[]): BranchIndex {
   const index = indexes.get(branches) ?? { keys: new Set(branches), broadcasts: new Map() };
   indexes.set(branches, index);
   return index;
-}
-
-/** The key, and each branch that it lies in. */
-function lineageOf(key: string): string[] {
-  const keys = [key];
-  for (let dot = key.indexOf('.'); dot >= 0; dot = key.indexOf('.', dot + 1)) keys.push(key.slice(0, dot));
-  return keys;
 }

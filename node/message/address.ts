@@ -71,6 +71,13 @@ export function parseRecipients(list: string, isLocalName?: (name: string) => bo
   return [...recipients.values()];
 }
 
+/** The key itself, and then the key of each branch that it lies in, narrowest first. */
+export function branchesOf(key: string): string[] {
+  const branches: string[] = [];
+  for (let end = key.length; end > 0; end = key.lastIndexOf('.', end - 1)) branches.push(key.slice(0, end));
+  return branches;
+}
+
 /** Whether `address` is `branch` itself or lies below it, by whole names. */
 export function isWithin(address: Address, branch: Address): boolean {
   return address.key === branch.key || address.key.startsWith(`${branch.key}.`);

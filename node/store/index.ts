@@ -3,7 +3,6 @@ export {
   type Archived,
   type ArchiveReader,
   type ArchiveSummary,
-  branchesOf,
   type Conditions,
   hashId,
   type Mark,

@@ -1,5 +1,5 @@
-import { branchOf, type Directory, isUnder } from '../../directory/index.ts';
-import { Refusal } from '../../message/index.ts';
+import { type Directory, isUnder } from '../../directory/index.ts';
+import { branchesOf, Refusal } from '../../message/index.ts';
 import type { Broker } from '../broker.ts';
 import { membersOf } from './offer.ts';
 
@@ -28,7 +28,7 @@ export function movable({ directory, topics, queues }: Broker, key: string): str
 function checkStates({ entries: { states } }: Directory, member: string, members: ReadonlySet<string>): void {
   const taken = new Set<string>();
   const left = new Map<string, string>();
-  for (let branch = member; branch; branch = branchOf(branch)) {
+  for (const branch of branchesOf(member)) {
     const state = states.get(branch)?.state;
     if (state && members.has(branch)) taken.add(state);
     else if (state) left.set(state, branch);

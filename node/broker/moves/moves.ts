@@ -3,6 +3,7 @@ import { addressHolder, isUnder } from '../../directory/index.ts';
 import {
   addressKey,
   asRefusal,
+  branchesOf,
   type Content,
   type Copy,
   type MoveTag,
@@ -281,8 +282,9 @@ export class Moves {
   }
 
   private covering(key: string, fits: (record: MoveRecord) => boolean): MoveRecord | undefined {
-    for (let end = this.records.size > 0 ? key.length : 0; end > 0; end = key.lastIndexOf('.', end - 1)) {
-      const record = this.records.get(key.slice(0, end));
+    if (this.records.size === 0) return undefined;
+    for (const branch of branchesOf(key)) {
+      const record = this.records.get(branch);
       if (record && fits(record)) return record;
     }
     return undefined;

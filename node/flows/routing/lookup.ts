@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { addressKey } from '../../message/index.ts';
+import { addressKey, branchesOf } from '../../message/index.ts';
 import { flag, section } from '../../notation/shapes.ts';
 import { expression } from '../expression-schema.ts';
 import { fault, type Row, type StepKind, send } from '../step.ts';
@@ -34,11 +34,7 @@ export const lookup: StepKind<z.output<typeof schema>> = {
             .map(branchKey),
         );
       admitted.set(row, senders);
-      const key = addressKey(sender);
-      for (let end = key.length; end > 0; end = key.lastIndexOf('.', end - 1)) {
-        if (senders.has(key.slice(0, end))) return true;
-      }
-      return senders.has('*');
+      return senders.has('*') || branchesOf(addressKey(sender)).some((branch) => senders.has(branch));
     };
     return (message) => {
       const table = context.table(name);

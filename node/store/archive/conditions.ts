@@ -1,5 +1,4 @@
-import { addressKey } from '../../message/index.ts';
-import { branchesOf } from './pin.ts';
+import { addressKey, branchesOf } from '../../message/index.ts';
 import { type Archived, Field, type Run } from './run.ts';
 
 /** Every condition that is given must hold. */

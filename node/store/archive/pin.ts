@@ -107,10 +107,3 @@ export function hashId(bytes: Buffer, start: number = 0, end: number = bytes.len
   }
   return hash >>> 0 || 1;
 }
-
-/** An address's key, and the keys of all the branches above it. */
-export function branchesOf(key: string): string[] {
-  const branches: string[] = [];
-  for (let end = key.length; end > 0; end = key.lastIndexOf('.', end - 1)) branches.push(key.slice(0, end));
-  return branches;
-}

@@ -1,6 +1,6 @@
-import { addressKey, type Label } from '../../message/index.ts';
+import { addressKey, branchesOf, type Label } from '../../message/index.ts';
 import { storable } from '../channel.ts';
-import { branchesOf, type Recipients } from './pin.ts';
+import type { Recipients } from './pin.ts';
 
 /** Short enough for the index. What a term finds is compared in full afterwards. */
 const TERM_LENGTH_MAX = 600;
