@@ -27,7 +27,9 @@ export {
   UNSEEN,
 } from './consumer.ts';
 export { Counters } from './counters.ts';
+export { readLabel } from './foreign-label.ts';
 export { Intake } from './intake.ts';
+export { firstLabel, Labels } from './labels.ts';
 export type { Login, OpenLogin, SubscriptionRequest } from './login.ts';
 export { ALERT_TYPE, type Fault, type FaultKind, isAlert } from './meters/faults.ts';
 export type { Histogram } from './meters/histogram.ts';
@@ -39,7 +41,8 @@ export { type Catcher, HOPS_MAX, type Plan, type PlannedCopy, type PlanStep } fr
 export type { Producer, Send } from './producer.ts';
 export type { Queue, QueueKind } from './queue.ts';
 export { type ChangeOptions, type ChangeProblem, ChangeRefusal } from './registry.ts';
-export { Relay, readLabel } from './relay.ts';
+export { Relay } from './relay.ts';
+export { ownReplyAddress } from './reply-address.ts';
 export {
   type Acceptance,
   barOf,

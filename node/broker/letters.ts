@@ -6,12 +6,12 @@ import {
   composeReply,
   DEFAULT_PRIORITY,
   isTemporaryAddress,
-  Label,
   type NoticeKind,
   readHead,
 } from '../message/index.ts';
 import type { Entry } from '../store/index.ts';
 import type { Broker } from './broker.ts';
+import { firstLabel } from './labels.ts';
 import { ALERT_TYPE, type FaultKind, isAlert } from './meters/faults.ts';
 import type { Queue } from './queue.ts';
 import { NOTICE } from './router.ts';
@@ -101,9 +101,8 @@ export class Letters {
 
   /** Sends an alert in the node's name. As a notice does, it ignores queue limits and states. */
   alert(to: string, text: string): void {
-    const { router, origin, directory } = this.broker;
-    const { text: node } = directory.node;
-    const label = new Label({ origin, from: node, path: [node], type: ALERT_TYPE });
+    const { router } = this.broker;
+    const label = firstLabel(this.broker, { type: ALERT_TYPE });
     router.accept(label, this.broker.nextCounter(), to, composeReply(text, undefined), { outlook: NOTICE });
   }
 
@@ -131,11 +130,10 @@ export class Letters {
   /** Notices ignore queue limits, and never cause notices. Nor does a replay, of which the sender knows nothing. */
   notify(about: Copy, { kind: notice, reason, fullReason, messageId, to }: Notice, queue?: Queue): void {
     if (about.label.fields.notice || about.label.fields.replay || isAlert(about.label)) return;
-    const { router, origin, directory } = this.broker;
+    const { router } = this.broker;
     const ref = about.label.sentId(about.counter);
-    const { text: node } = directory.node;
     const { mq } = about.label.fields;
-    const label = new Label({ origin, from: node, path: [node], notice, ref, reason, fullReason, mq });
+    const label = firstLabel(this.broker, { notice, ref, reason, fullReason, mq });
     const content = composeReply(`Message ${ref}: ${fullReason ?? reason}`, messageId);
     const sender = to ?? about.label.fields.from;
     if (queue) router.enqueue(queue, label, this.broker.nextCounter(), sender, content);

@@ -3,13 +3,14 @@ import {
   addressKey,
   type Content,
   type Copy,
-  Label,
+  type Label,
   PRIORITIES,
   parseRecipients,
   unlessRefused,
 } from '../message/index.ts';
 import { duplicateKey, type Entry, type Lookup, SCHEDULED_LANE } from '../store/index.ts';
 import type { Broker } from './broker.ts';
+import { firstLabel } from './labels.ts';
 import { type Circumstances, HOPS_MAX, type Plan, type PlannedCopy, Planner } from './planner.ts';
 import type { Queue } from './queue.ts';
 import { readSections } from './sections.ts';
@@ -101,8 +102,7 @@ export class Router {
 
   /** Of a message in the node's own name. */
   ownPassage(): Passage {
-    const { origin, directory } = this.broker;
-    return { label: new Label({ origin, from: directory.node.text, path: [directory.node.text] }), outlook: LOCAL };
+    return { label: firstLabel(this.broker), outlook: LOCAL };
   }
 
   /** What a name means to a subscriber of this node, whatever state it is in. */

@@ -2,7 +2,6 @@ import {
   type Content,
   type Copy,
   composeReply,
-  Label,
   type MoveTag,
   PRIORITIES,
   readBody,
@@ -10,6 +9,7 @@ import {
 } from '../../message/index.ts';
 import { keyPrefix } from '../../store/index.ts';
 import type { Broker } from '../broker.ts';
+import { firstLabel } from '../labels.ts';
 import { RELOCATED } from '../operations.ts';
 import type { Queue } from '../queue.ts';
 import type { Marker, MoveOrder, Step } from './record.ts';
@@ -33,8 +33,7 @@ export class Transfer {
 
   tell(step: Step, text = '', priority = PRIORITIES - 1): void {
     const { broker, order } = this;
-    const node = broker.directory.node.text;
-    const label = new Label({ origin: broker.origin, from: node, path: [node], move: { id: order.id, step } });
+    const label = firstLabel(broker, { move: { id: order.id, step } });
     broker.router.enqueue(
       this.link,
       label,
