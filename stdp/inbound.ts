@@ -109,7 +109,7 @@ export class Inbound {
 
   /** A dead letter is acknowledged like any other message: it is stored, and sending it again would not help. */
   private store(frame: Data, { to, refusal }: Route, arrival: Arrival): void {
-    const send: Send | Refusal = refusal ?? attempt(() => this.producer.prepare(arrival, to, true));
+    const send: Send | Refusal = refusal ?? attempt(() => this.producer.prepare(arrival, to));
     if (send instanceof Refusal) {
       this.broker.countRefusal('stdp');
       const notify = frame.to !== this.terminal.channel.nodeId || ++this.nodeNotices <= NODE_NOTICES_MAX;

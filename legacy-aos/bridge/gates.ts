@@ -88,7 +88,7 @@ export class SubscriberGate implements Gate {
   private prepare({ arrival, inbound }: Readable): Send {
     // With an earlier id, a foreign sender would be replaced instead of refused.
     arrival.draft.earlierId = undefined;
-    const send = this.login.producer().prepare(arrival, inbound.to, true);
+    const send = this.login.producer().prepare(arrival, inbound.to);
     return { ...send, label: send.label.with(inbound.label) };
   }
 

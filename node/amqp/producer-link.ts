@@ -22,7 +22,7 @@ export class ProducerLink extends IncomingLink {
   }
 
   protected receive(arrival: Arrival, transfer: Transfer): void {
-    const send = this.producer.prepare(arrival, this.target, transfer.settled || transfer.transaction !== undefined);
+    const send = this.producer.prepare(arrival, this.target);
     if (transfer.transaction) {
       this.transactions.get(transfer.transaction).send(send);
       this.answer(transfer, transactional(transfer.transaction, accepted));

@@ -95,7 +95,7 @@ export class Sender {
       unit = this.session.unitForSend();
       arrival = arrive();
       arrival.draft.dedupId ??= duplicateIdOf(head);
-      const send = this.prepare(arrival, head.to, unit !== undefined || !this.session.replies.isAwaited(request));
+      const send = this.prepare(arrival, head.to, !unit && this.session.replies.isAwaited(request));
       if (unit) {
         unit.send(send);
         this.session.replies.finish(request);
@@ -113,8 +113,8 @@ export class Sender {
   }
 
   /** A client without flow control cannot be held back, so a full queue refuses it. */
-  private prepare(arrival: Arrival, to: string | undefined, paced: boolean): Send {
-    const send = this.context.login.producer().prepare(arrival, to, paced);
+  private prepare(arrival: Arrival, to: string | undefined, awaitsEach: boolean): Send {
+    const send = this.context.login.producer().prepare(arrival, to, awaitsEach);
     return this.session.credits.used ? send : { ...send, onCredit: false };
   }
 

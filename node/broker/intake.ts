@@ -54,6 +54,7 @@ export class Intake {
 
   /** Takes nothing in for this long, which slows a sender down without refusing it. */
   pause(durationMs: number): void {
+    if (durationMs <= 0) return;
     this.restsUntil = performance.now() + durationMs;
     this.rest ??= this.sleepOut();
   }

@@ -2,12 +2,11 @@ import { hasRight, type Rights } from '../directory/index.ts';
 import {
   ADDRESS_LENGTH_MAX,
   type Address,
-  addressKey,
   asRefusal,
   broadcastBranch,
   type Draft,
   isTemporaryAddress,
-  Label,
+  type Label,
   parseAddress,
   Refusal,
 } from '../message/index.ts';
@@ -15,11 +14,12 @@ import { duplicateKey, keyPrefix, type Lookup } from '../store/index.ts';
 import { type Arrival, checkSize } from './assembly.ts';
 import type { Broker } from './broker.ts';
 import type { KeyedArrival } from './intake.ts';
+import { Labels } from './labels.ts';
 import type { Login } from './login.ts';
 import type { Plan } from './planner.ts';
+import { ownReplyAddress } from './reply-address.ts';
 import { barOf, LOCAL, LOCAL_TEST, type Outlook, type Passage } from './router.ts';
 
-const LABELS_MAX = 256;
 const STREAMING_MIN = 64;
 
 /** A message whose sender has been verified. */
@@ -48,8 +48,7 @@ export class Producer {
   private readonly broker: Broker;
   private readonly address: Address;
   private readonly login: Login;
-  private readonly plainLabel: Label;
-  private readonly labels = new Map<string, Label>();
+  private readonly labels: Labels;
   private readonly keyPrefix: string;
   private standing: Standing | undefined;
 
@@ -58,7 +57,7 @@ export class Producer {
     this.address = address;
     this.login = login;
     this.keyPrefix = keyPrefix(address.key);
-    this.plainLabel = new Label({ origin: broker.origin, from: address.text, path: [broker.directory.node.text] });
+    this.labels = new Labels(broker, address.text);
   }
 
   /** Refuses recipients that are bad or forbidden, or that this node knows to be unknown or to take no message. */
@@ -68,7 +67,7 @@ export class Producer {
     if (suspended) throw new Refusal('unauthorized', `${this.address.text} is suspended`);
     if (rights?.send || plan.hasBroadcast) this.checkRights(rights, plan);
     for (const copy of plan.guarded) {
-      const bar = barOf(copy, this.plainLabel);
+      const bar = barOf(copy, this.labels.of());
       if (bar) throw new Refusal('unauthorized', bar);
     }
     for (const { isNamed, code, reason, fault } of plan.failures) {
@@ -82,20 +81,18 @@ export class Producer {
   /** How a plain message would be accepted now. */
   passage(): Passage {
     const { outlook } = this.currentStanding();
-    return { label: this.plainLabel.with({ test: outlook.test }), outlook };
+    return { label: this.labels.of().with({ test: outlook.test }), outlook };
   }
 
   /**
-   * `target` is the address that the sender opened, if any. Past its rate, a sender that is `paced` is slowed down
-   * instead of refused: one that could not be told, or that would lose a whole transaction.
+   * `target` is the address that the sender opened, if any. Past its rate a sender is slowed down, as a message that
+   * follows a refused one would overtake its retry. Only one that `awaitsEach` answer has none following, and is refused.
    */
-  prepare({ draft, upload }: Arrival, target: string | undefined, paced = false): Send {
+  prepare({ draft, upload }: Arrival, target: string | undefined, awaitsEach = false): Send {
     const { quota, intake } = this.login;
     checkSize(quota.sizeLimits, 0, draft.content.bytes - draft.content.bodyAt);
-    if (paced) {
-      const earlyMs = quota.borrow();
-      if (earlyMs > 0) intake.pause(earlyMs);
-    } else quota.spend();
+    if (awaitsEach) quota.spend();
+    else intake.pause(quota.borrow());
     // A received message that is sent on still carries the `stmq_to` that led to this subscriber.
     const named = draft.earlierId === undefined ? (draft.recipients ?? draft.to) : (draft.to ?? draft.recipients);
     const recipients = target ?? named;
@@ -103,7 +100,8 @@ export class Producer {
       throw new Refusal('bad-address', 'The message has no recipient: set the property stmq_to, or its "to"');
     }
     const plan = this.plan(recipients);
-    const label = this.mayAskForReply(draft) ? this.label(draft) : this.label(draft).variant({ replyBarred: true });
+    const own = this.labels.of(draft.type, this.sender(draft));
+    const label = this.mayAskForReply(draft) ? own : own.variant({ replyBarred: true });
     if (draft.replyTo !== undefined) this.widenReplyTo(draft, plan);
     const { dedupId, earlierId } = draft;
     const id = dedupId !== undefined && earlierId !== undefined ? `${earlierId} ${recipients} ${dedupId}` : dedupId;
@@ -218,11 +216,8 @@ export class Producer {
   private mayAskForReply({ replyTo }: Draft): boolean {
     if (replyTo === undefined) return true;
     const { rights } = this.currentStanding();
-    if (!rights?.send || hasRight(rights, 'send', replyTo) || isTemporaryAddress(replyTo)) return true;
-    const { directory } = this.broker;
-    const local = directory.localName(replyTo);
-    if (local) return directory.mayRead(this.address.key, local.name);
-    return directory.routes.leadsTo({ key: addressKey(replyTo) }, { kind: 'subscriber', name: this.address.key });
+    if (!rights?.send || hasRight(rights, 'send', replyTo)) return true;
+    return ownReplyAddress(this.broker.directory, this.address.text, replyTo) !== undefined;
   }
 
   /** A local name means nothing at another node, so a message that goes there names the queue by its address. */
@@ -231,19 +226,6 @@ export class Producer {
     if (local && local.address !== local.name && copies.some(({ queue }) => queue.kind === 'link')) {
       draft.replaceReplyTo(local.address);
     }
-  }
-
-  private label(draft: Draft): Label {
-    if (draft.from === undefined && draft.type === undefined) return this.plainLabel;
-    const from = this.sender(draft);
-    const name = `${from} ${draft.type ?? ''}`;
-    let label = this.labels.get(name);
-    if (!label) {
-      if (this.labels.size >= LABELS_MAX) this.labels.clear();
-      label = this.plainLabel.with({ from, type: draft.type || undefined });
-      this.labels.set(name, label);
-    }
-    return label;
   }
 
   /** A message that is sent on names its earlier sender, which is replaced. Any other foreign name is refused. */

@@ -75,7 +75,7 @@ export function submit(
     try {
       subscriber.checkOpen?.();
       // HTTP has no credit to hold a sender back with, so a full queue refuses it.
-      const send = { ...producer.prepare(arrival, target), onCredit: false };
+      const send = { ...producer.prepare(arrival, target, true), onCredit: false };
       producer.submit([send], (refusal) => {
         if (refusal) reject(refusal);
         else resolve(send.counter === 0 ? undefined : send.label.id(send.counter));
