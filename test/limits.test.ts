@@ -42,8 +42,6 @@ async function coreLogin(node, user) {
   return core.answer();
 }
 
-const failures = async (sends) => (await Promise.allSettled(sends)).flatMap(({ reason }) => reason?.message ?? []);
-
 describe("a subscriber's limit on", () => {
   test('connections counts every protocol, refuses each, and frees a place that is left', async () => {
     const { node, post, used } = await limited({ connections: 3 });
@@ -122,20 +120,28 @@ describe("a subscriber's limit on", () => {
     expect(node.depth('N.B')).toBe(1);
   });
 
-  test('rate refuses those who can be told, and stores exactly what it confirms', async () => {
+  test('rate refuses those who await each answer, and stores exactly what it confirms', async () => {
     const { node, post } = await limited({ rate: 1 });
     const refusal = 'N.A may send 1 messages a second';
-    const sender = await (await node.login('A')).sender('N.B');
     const core = await RawCore.open(node.port, 'N.A');
-    const refused = await failures(range(20).map((body) => sender.post(body)));
     const overCore = [];
     for (const _ of range(5)) overCore.push(await core.send(head('N.B', BYTES), Buffer.alloc(1)));
     const overRest = await Promise.all(range(5).map(() => post('x')));
-    for (const answers of [refused, overCore, overRest])
-      expect(answers).toContainEqual(expect.stringContaining(refusal));
+    for (const answers of [overCore, overRest]) expect(answers).toContainEqual(expect.stringContaining(refusal));
     const confirmed = [...overCore, ...overRest].filter((answer) => !answer.includes(refusal)).length;
-    expect(node.depth('N.B')).toBe(20 - refused.length + confirmed);
+    expect(node.depth('N.B')).toBe(confirmed);
     await expect.poll(() => post('x')).toMatch(/^201/);
+  });
+
+  test.each(['N.B', undefined])('rate keeps the order of a pipelining sender that retries, target %s', async (to) => {
+    const { node } = await limited({ rate: 100 });
+    const sender = await (await node.login('A')).sender(to);
+    const began = performance.now();
+    const send = (body) => sender.post({ to: 'N.B', body }).catch(() => send(body));
+    await Promise.all(range(150).map(send));
+    expect(performance.now() - began).toBeGreaterThan(450);
+    expect(bodies(await (await node.login('B')).receive('N.B', 150))).toEqual(range(150));
+    expect(node.broker.counters.refused).toBe(0);
   });
 
   test('rate slows down an AMQP sender that wants no answers, and loses or reorders nothing', async () => {
@@ -179,7 +185,9 @@ test("a sub-subscriber shares its maker's limits, and nobody can raise its own a
   await expect(node.login('N.A.SUB')).rejects.toMatchObject({ description: expect.stringContaining('N.A may have 2') });
   await expect(sub.send('N.B', 'x'.repeat(2000))).rejects.toThrow('1000 bytes');
   const [ownSender, subSender] = [await own.sender('N.B'), await sub.sender('N.B')];
-  expect(await failures([ownSender.post(1), subSender.post(2)])).toEqual([expect.stringContaining('may send 1 ')]);
+  const began = performance.now();
+  await Promise.all([ownSender.post(1), subSender.post(2)]);
+  expect(performance.now() - began).toBeGreaterThan(950);
 });
 
 describe('the node', () => {
@@ -295,6 +303,59 @@ describe("a neighbour's label", () => {
     const fromTest = { origin: 'N.T-e', from: 'N.T', path: ['N.T'] };
     expect(await reaches('N.C', fromTest)).toBe(false);
     expect(await reaches('N.B', fromTest)).toBe(true);
+  });
+
+  describe('from a child', () => {
+    const FOREIGN = { origin: 'N.Y-e', from: 'N.Y', path: ['N.Y'] };
+    async function forwarding(settings = {}) {
+      const children = childrenNamed('N.X', 'N.Y');
+      const node = await TestNode.start('N', {
+        children,
+        groups: [{ address: 'N.ALL', members: ['N.A'] }],
+        ...settings,
+      });
+      let counter = 0;
+      const forward = (to, fields, neighbour = 'N.X') => {
+        const [label, content] = [JSON.stringify({ ...NOTICE, ...fields }), composeReply('text', undefined)];
+        new Relay(node.broker, neighbour, neighbour === 'N.X').accept(label, ++counter, to, content);
+        return node.broker.settled();
+      };
+      return { node, forward, next: async () => (await (await node.login('A')).receive('N.A'))[0].properties };
+    }
+
+    test('never shows a notice as from outside its branch, and always has the child in its path', async () => {
+      const { forward, next } = await forwarding({ routes: [{ prefix: 'N.Y.MOVED', via: 'N.X' }] });
+      for (const [to, fields] of [
+        ['N.A', { ...FOREIGN, via: 'N.X' }],
+        ['N.ALL', { ...FOREIGN, via: 'N.X' }],
+        ['N.X.ALIAS=N.A', FOREIGN],
+        ['N.A', { origin: 'N-e', from: 'N', path: ['N'], via: 'N.X' }],
+        ['N.A', { origin: 'N.Y.MOVED-e', from: 'N.Y.MOVED', path: ['N.Y.MOVED'] }],
+      ]) {
+        await forward(to, fields);
+        expect(await next()).toMatchObject({ stmq_from: 'N.X', stmq_path: `${fields.path},N.X,N` });
+      }
+      await forward('N.A', { origin: 'N.X.Z-e', from: 'N.X.Z', path: ['N.X.Z', 'N.X'] });
+      expect(await next()).toMatchObject({ stmq_from: 'N.X.Z', stmq_path: 'N.X.Z,N.X,N' });
+      await forward('N.ALL', { ...FOREIGN, from: 'N.Y.A', via: 'N.X', notice: undefined });
+      expect(await next()).toMatchObject({ stmq_from: 'N.Y.A', stmq_via: 'N.ALL', stmq_path: 'N.Y,N.X,N' });
+    });
+
+    test('passes no state with a notice that it has re-addressed, here or at a later node', async () => {
+      const { node, forward } = await forwarding({ states: [{ address: 'N.A', state: 'suspended' }] });
+      await forward('N.A', { ...FOREIGN, via: 'N.X' });
+      await forward('N.A', { origin: 'Q-e', from: 'Q', path: ['Q', 'P'], via: 'P.X' }, 'P');
+      expect([node.depth('N.A'), node.depth('DLQ')]).toEqual([0, 2]);
+      await forward('N.A', { origin: 'Q-e', from: 'Q', path: ['Q', 'P'] }, 'P');
+      expect(node.depth('N.A')).toBe(1);
+    });
+
+    test("is not taken in this node's own name, though a route for that name leads to the child", async () => {
+      const { node, forward } = await forwarding({ routes: [{ prefix: 'N', via: 'N.X' }] });
+      await forward('N.A', { origin: 'N-e', from: 'N', path: ['N'] });
+      await forward('N.A', { ...FOREIGN, via: 'N' });
+      expect([node.depth('N.A'), node.depth('DLQ')]).toEqual([0, 2]);
+    });
   });
 
   test.each(['type', 'reason', 'fullReason'])('has a long %s cut, as a refusal would stop the link', (name) => {

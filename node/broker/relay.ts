@@ -1,13 +1,11 @@
-import type { Destination } from '../directory/index.ts';
-import { addressKey, type Content, DEFAULT_PRIORITY, Label } from '../message/index.ts';
+import { type Destination, isUnder } from '../directory/index.ts';
+import { addressKey, type Content, DEFAULT_PRIORITY, Label, type LabelFields } from '../message/index.ts';
 import type { Lookup } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import { readLabel } from './foreign-label.ts';
 import type { ProtocolMeter } from './meters/meters.ts';
 import type { Queue } from './queue.ts';
 import { type Outlook, outlookOf, type Passage, priorityOf } from './router.ts';
-
-export { readLabel };
 
 /** Of all remembered labels together, each counting with what is kept beside it. */
 const LABELS_LENGTH_MAX = 2 ** 22;
@@ -17,6 +15,8 @@ const NOTICE_BYTES_MAX = 2 ** 14;
 /** A neighbour's label as this node passes it on, with what the directory says about its sender. */
 interface Vetted {
   readonly label: Label;
+  /** In whose name the neighbour has sent it. */
+  readonly sender: string;
   /** Whether the sender lives beyond the link that the message came by. */
   readonly fromThere: boolean;
   readonly outlook: Outlook;
@@ -97,20 +97,22 @@ export class Relay {
   }
 
   /** The first sender or group in whose name the child may not speak. */
-  private strangerIn({ label, fromThere, outlook }: Vetted, to: string, priority: number): string | undefined {
+  private strangerIn({ sender: last, fromThere, outlook }: Vetted, to: string, priority: number): string | undefined {
     if (fromThere && !to.includes('=')) return undefined;
     const { router, moves } = this.broker;
-    const { via: last, from } = label.fields;
-    const senders = router.plan(to, outlook).sections.map(({ via }) => via ?? last ?? from);
+    const senders = router.plan(to, outlook).sections.map(({ via }) => via ?? last);
     return senders.find((sender) => !this.isBeyond(sender) && !moves.sentFrom(this.neighbour.name, sender, priority));
   }
 
+  /** A route for the node's own name catches unknown addresses. Only a legacy twin shares the name itself. */
   private isBeyond(address: string): boolean {
-    return this.broker.directory.routes.leadsTo({ key: addressKey(address) }, this.neighbour);
+    const { routes, node } = this.broker.directory;
+    const key = addressKey(address);
+    return (key !== node.key || !this.keepsPath) && routes.leadsTo({ key }, this.neighbour);
   }
 
   private vet(json: string): Vetted {
-    const { directory, revision } = this.broker;
+    const { revision } = this.broker;
     if (this.vettedUnder !== revision || this.vettedLength >= LABELS_LENGTH_MAX) {
       this.vetted.clear();
       this.vettedLength = 0;
@@ -118,29 +120,45 @@ export class Relay {
     this.vettedUnder = revision;
     let vetted = this.vetted.get(json);
     if (!vetted) {
-      const { fields } = readLabel(json);
-      const sender = fields.via ?? fields.from;
-      const fromThere = this.isBeyond(sender);
-      // Only a node above can say that a branch is in test.
-      const stated = this.isChild && fields.test ? '' : fields.test;
-      const isInTest = [fields.from, sender].some((address) => directory.statesOf(addressKey(address)).test);
-      const test = stated ?? (isInTest && !fields.move ? '' : undefined);
-      const label = new Label({ ...fields, path: [...fields.path, directory.node.text], test, passed: undefined });
-      // The parent would refuse to take back a message whose sender is not in this branch.
-      const barsReturn = !this.keepsPath || (!this.isChild && fromThere);
-      const circumstances = { arrivedBy: this.neighbour.name, barsReturn, test };
-      const asNotice =
-        this.keepsPath && isOwnNotice(label) ? outlookOf({ ...circumstances, isNotice: true }) : undefined;
-      vetted = { label, fromThere, outlook: outlookOf(circumstances), asNotice };
+      vetted = this.examine(readLabel(json).fields);
       this.vettedLength += json.length + LABEL_OVERHEAD_LENGTH;
       this.vetted.set(json, vetted);
     }
     return vetted;
   }
+
+  private examine(claimed: LabelFields): Vetted {
+    const { directory } = this.broker;
+    const fields = this.isChild && this.keepsPath ? ofChild(claimed, this.neighbour.name) : claimed;
+    const sender = claimed.via ?? claimed.from;
+    const fromThere = this.isBeyond(sender);
+    const isInTest = [claimed.from, sender].some((address) => directory.statesOf(addressKey(address)).test);
+    // Only a node above can say that a branch is in test.
+    const stated = this.isChild && fields.test ? '' : fields.test;
+    const test = stated ?? (isInTest && !fields.move ? '' : undefined);
+    const label = new Label({ ...fields, path: [...fields.path, directory.node.text], test, passed: undefined });
+    // The parent would refuse to take back a message whose sender is not in this branch.
+    const barsReturn = !this.keepsPath || (!this.isChild && fromThere);
+    const circumstances = { arrivedBy: this.neighbour.name, barsReturn, test };
+    const asNotice = this.keepsPath && isOwnNotice(label) ? outlookOf({ ...circumstances, isNotice: true }) : undefined;
+    return { label, sender, fromThere, outlook: outlookOf(circumstances), asNotice };
+  }
+}
+
+/**
+ * Makes a label say no more than its child can vouch for. `via` is not enough, as the next group replaces it. So the
+ * path names the child, and a notice from outside its branch, as one that an alias there sends back, becomes its own.
+ * The backlog of a subscriber that moves is handed over as it is.
+ */
+function ofChild(fields: LabelFields, childKey: string): LabelFields {
+  const { notice, from, move } = fields;
+  const path = addressKey(fields.path.at(-1) as string) === childKey ? fields.path : [...fields.path, childKey];
+  const isHearsay = notice !== undefined && !move && !isUnder(from, childKey);
+  return { ...fields, path, from: isHearsay ? (path.at(-1) as string) : from };
 }
 
 /** A node in test gets no exception, as its notices are about messages from others in test. */
-function isOwnNotice({ fields: { notice, ref, origin, from, path, test, split } }: Label): boolean {
-  const isOwn = from === path[0] && origin.startsWith(`${from}-`);
+function isOwnNotice({ fields: { notice, ref, origin, from, via, path, test, split } }: Label): boolean {
+  const isOwn = from === path[0] && origin.startsWith(`${from}-`) && via === undefined;
   return notice !== undefined && ref !== undefined && isOwn && test === undefined && !split;
 }
