@@ -1,13 +1,24 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Allowance } from '../node/artemis/allowance.ts';
-import { BodyType, readCoreBody, writeCoreBody } from '../node/artemis/bodies.ts';
+import { BodyType, encodeSent, writeCoreBody } from '../node/artemis/bodies.ts';
 import { splitFilter } from '../node/artemis/filters.ts';
 import { readCoreHead, writeCoreHead } from '../node/artemis/heads.ts';
 import { StandInIds } from '../node/artemis/message-ids.ts';
 import { narrowed } from '../node/artemis/values.ts';
 import { CoreReader, writeString } from '../node/artemis/wire.ts';
-import { ByteWriter, Draft, encodeMessage, joinSections, Label, readBody, readHead } from '../node/message/index.ts';
+import {
+  ByteWriter,
+  Draft,
+  decodeName,
+  encodeMessage,
+  joinSections,
+  Label,
+  readBody,
+  readHead,
+  skimBody,
+} from '../node/message/index.ts';
+import { formatJsonBody, formatJsonValues } from '../node/rest/mapping/json-body.ts';
 import { join, string, textBody } from './core/raw-core.ts';
 import { seed } from './kit/property-seed.ts';
 
@@ -40,10 +51,16 @@ const stored = (head, body) => Draft.parse(encodeMessage(head, body)).content;
 
 /** A Core body, as it leaves the node after being stored. */
 function passThrough(type, coreBytes) {
-  const sentHead = blankHead();
-  const content = stored(sentHead, readCoreBody(type, coreBytes, sentHead));
+  const content = storedFromCore(type, coreBytes);
   const [out, head] = [new ByteWriter(), readHead(content)];
-  return [writeCoreBody(out, readBody(content, head), head), out.view()];
+  return [writeCoreBody(out, skimBody(content) ?? readBody(content, head), head), out.view()];
+}
+
+const storedFromCore = (type, coreBytes) => Draft.parse(encodeSent(blankHead(), type, coreBytes).out.view()).content;
+
+function readCoreBody(type, coreBytes) {
+  const content = storedFromCore(type, coreBytes);
+  return readBody(content, readHead(content));
 }
 
 function throughCore(head, names = naming()) {
@@ -74,7 +91,44 @@ test('a body keeps its kind, values and types', () => {
   check(body, (sent) => {
     const out = new ByteWriter();
     const [type, delivered] = passThrough(writeCoreBody(out, sent, blankHead()), out.view());
-    expect(readCoreBody(type, delivered, blankHead())).toEqual(sent);
+    expect(readCoreBody(type, delivered)).toEqual(sent);
+  });
+});
+
+test('a map or a stream that is converted undecoded comes out as a decoded one does', () => {
+  const item = fc.oneof(value, typed('list', fc.array(value)), fc.constant('long '.repeat(4000)));
+  const body = fc.oneof(
+    fc.record({ kind: fc.constant('map'), entries: fc.array(fc.tuple(text, item)).map((pairs) => new Map(pairs)) }),
+    fc.record({ kind: fc.constant('stream'), items: fc.array(item) }),
+  );
+  const inCore = (form) => {
+    const out = new ByteWriter();
+    return [writeCoreBody(out, form, blankHead()), out.view().toString('latin1')];
+  };
+  check(body, (sent) => {
+    const content = stored({}, sent);
+    const decoded = readBody(content, readHead(content));
+    expect(inCore(skimBody(content))).toEqual(inCore(decoded));
+    expect(formatJsonValues(sent.kind, skimBody(content).values).toString()).toBe(formatJsonBody(decoded));
+  });
+});
+
+test.each([
+  ['a string that is not UTF-8', join(0, 0x53, 0x77, 0xa1, 1, 0xff)],
+  ['a map with a number as a name', join(0, 0x53, 0x77, 0xc1, 3, 2, 0x43, 0x40)],
+  ['two sequences', join(0, 0x53, 0x76, 0xc0, 2, 1, 0x41, 0, 0x53, 0x76, 0xc0, 2, 1, 0x42)],
+])('%s is not converted undecoded', (_, sections) => {
+  expect(skimBody(Draft.parse(sections).content)).toBeUndefined();
+});
+
+test('a name is decoded as itself, whatever was decoded before', () => {
+  const name = fc.oneof(fc.string({ maxLength: 4 }), text);
+  check(fc.array(fc.tuple(name, fc.constantFrom(1, 2)), { minLength: 100 }), (names) => {
+    const decoded = names.map(([sent, unitBytes]) => {
+      const encoded = join(7, Buffer.from(sent, unitBytes === 1 ? 'utf8' : 'utf16le'), 7);
+      return decodeName(encoded, 1, encoded.length - 1, unitBytes);
+    });
+    expect(decoded).toEqual(names.map(([sent]) => sent));
   });
 });
 
@@ -82,12 +136,13 @@ test('any bytes under any type reach a Core recipient with the same meaning', ()
   check(fc.integer({ min: 0, max: 8 }), bytes, (type, sent) => {
     const [deliveredType, delivered] = passThrough(type, sent);
     expect(deliveredType).toBe(type);
-    expect(readCoreBody(type, delivered, blankHead())).toEqual(readCoreBody(type, sent, blankHead()));
+    expect(readCoreBody(type, delivered)).toEqual(readCoreBody(type, sent));
   });
 });
 
 test.each([
   ['a text with half of a surrogate pair', BodyType.text, textBody('cut \ud83d')],
+  ['a text of an odd number of bytes', BodyType.text, join(1, 0, 0, 0, 3, 65, 0, 66)],
   ['a text written with writeString', BodyType.text, string('a long enough string')],
   ['a message of no type with a body', BodyType.none, join(1, 2, 3)],
 ])('%s arrives byte for byte', (_, type, sent) => {

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { type ByteWriter, type Content, readBody } from '../message/index.ts';
+import { type ByteWriter, type Content, readBody, skimBody } from '../message/index.ts';
 import { writeCoreBody } from './bodies.ts';
 import type { Context } from './context.ts';
 import { type Placing, writeCoreHead, writeMarkerHead } from './heads.ts';
@@ -26,7 +26,7 @@ export class DeliveryWriter {
 
   /** Throws a refusal, before it writes anything, for a body that cannot be read. */
   whole(outgoing: Outgoing, content: Content): number {
-    const body = readBody(content, outgoing.head);
+    const body = skimBody(content) ?? readBody(content, outgoing.head);
     if (body.kind !== 'text' && !('bytes' in body)) this.context.turns.spend(content.bytes - content.bodyAt);
     const out = this.context.output.begin(Packet.deliver, this.channel);
     const bodyAt = out.u32(0).at;

@@ -65,6 +65,8 @@ export class LargeDelivery {
   }
 
   private readonly reserve = async (bytes: number): Promise<void> => {
+    this.context.usage.outgoing.giveBack(this.heldBytes);
+    this.heldBytes = 0;
     this.setWaiting(true);
     await this.context.usage.outgoing.take(bytes);
     this.heldBytes = bytes;
@@ -78,7 +80,9 @@ export class LargeDelivery {
   }
 
   private read(work: () => Promise<void>): void {
-    this.reading = work()
+    // Not at once, as the consumer has yet to learn of this delivery when the first read is asked for.
+    this.reading = Promise.resolve()
+      .then(work)
       .then(() => {
         this.reading = undefined;
         this.onReady?.();

@@ -1,7 +1,7 @@
 import { createInflate, type Inflate } from 'node:zlib';
 import { type Arrival, type Broker, checkSize, type SizeLimits } from '../broker/index.ts';
-import { asRefusal, ByteWriter, Draft, encodeHead, Refusal, writeBody } from '../message/index.ts';
-import { readCoreBody } from './bodies.ts';
+import { asRefusal, ByteWriter, Draft, Refusal } from '../message/index.ts';
+import { encodeSent } from './bodies.ts';
 import { BodyUpload, canStream } from './body-upload.ts';
 import type { Context } from './context.ts';
 import { overLimit } from './errors.ts';
@@ -16,13 +16,14 @@ const UNFINISHED_BYTES_MAX = 2 ** 28;
 const BUFFERS_BYTES = 2 * WHOLE_BYTES_MAX;
 /** Short properties take this many times their size once they are decoded. */
 const PROPERTY_GROWTH = 16;
+const GIVEN_UP = new Refusal('malformed', 'The message was given up before its end');
+
+/** The buffer of an earlier message. Growing a new one for each would copy a body several times. */
+let spare: ByteWriter | undefined;
 
 export function arriveInOnePiece(broker: Broker, { head, type, refusal }: SentHead, bytes: Buffer): Arrival {
   if (refusal) throw refusal;
-  const body = readCoreBody(type, bytes, head);
-  const out = encodeHead(head, body.kind, bytes.length);
-  const bodyAt = out.at;
-  writeBody(out, body);
+  const { out, bodyAt } = encodeSent(head, type, bytes);
   if (out.at > WHOLE_BYTES_MAX) return broker.arriveWhole(out.view());
   // What the node has encoded itself needs no check of its form.
   checkSize(broker.sizeLimits, bodyAt, out.at);
@@ -36,7 +37,7 @@ export class LargeSend {
   private readonly limits: SizeLimits;
   private readonly budget: { bytes: number };
   private charged = 0;
-  private gathered = new ByteWriter(0);
+  private gathered: ByteWriter;
   private body: BodyUpload | undefined;
   private readonly inflater: Inflate | undefined;
   private readonly inflated: Promise<void> | undefined;
@@ -49,6 +50,8 @@ export class LargeSend {
     this.budget = usage.unfinished;
     this.refusal = sent.refusal;
     this.charge(Math.max(BUFFERS_BYTES, sent.refusal ? 0 : PROPERTY_GROWTH * sent.propertyBytes));
+    this.gathered = spare ?? new ByteWriter(0);
+    spare = undefined;
     if (!sent.compressed || sent.refusal) return;
     this.inflater = createInflate({ chunkSize: 2 ** 18 });
     this.inflated = this.inflate(this.inflater);
@@ -80,7 +83,7 @@ export class LargeSend {
   }
 
   close(): void {
-    this.refuse(new Refusal('malformed', 'The message was given up before its end'));
+    this.refuse(GIVEN_UP);
     this.budget.bytes -= this.charged;
     this.charged = 0;
   }
@@ -90,6 +93,12 @@ export class LargeSend {
     this.inflater?.destroy();
     this.body?.upload.release();
     this.body = undefined;
+    this.dropGathered();
+  }
+
+  private dropGathered(): void {
+    const { length } = this.gathered.bytes;
+    if (length > (spare?.bytes.length ?? 0) && length <= BUFFERS_BYTES) spare = this.gathered.rewind();
     this.gathered = new ByteWriter(0);
   }
 
@@ -114,9 +123,9 @@ export class LargeSend {
     if (!canStream(sent.type)) this.charge(piece.length);
     if (this.gathered.raw(piece).at <= WHOLE_BYTES_MAX || !canStream(sent.type)) return;
     const start = new CoreReader(this.gathered.view());
-    this.gathered = new ByteWriter(0);
     this.body = new BodyUpload(broker, this.limits, sent.head, sent.type, start);
     this.body.write(start.raw(start.left));
+    this.dropGathered();
   }
 
   private charge(bytes: number): void {

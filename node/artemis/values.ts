@@ -27,29 +27,30 @@ const Tag = {
   char: 11,
 } as const;
 
-/** Calls `found` with each entry of a block of properties, which is also the body of a map message. */
-export function readEntries(input: CoreReader, found: (name: string, value: Value) => void): void {
+/** Calls `found` with each entry of a block of properties, which is also a map's body, and counts them. */
+export function readEntries(input: CoreReader, found: (name: string, value: Value) => void): number {
   const count = input.bool() ? input.u32() : 0;
   for (let index = 1; index <= count; index++) {
     checkCount(2 * index);
-    const name = input.simple();
+    const name = input.familiar();
     const value = readTagged(input, input.u8());
     if (name.length > MAP_NAME_CHARS_MAX) {
       throw new Refusal('too-large', `The name of a value may have ${MAP_NAME_CHARS_MAX} characters`);
     }
     found(name, value);
   }
+  return count;
 }
 
-/** The body of a stream message, whose strings have another form than those of properties. */
-export function readStream(input: CoreReader): Value[] {
-  const items: Value[] = [];
+/** The same for the body of a stream message, whose strings have another form than those of properties. */
+export function readStream(input: CoreReader, found: (item: Value) => void): number {
+  let count = 0;
   while (input.left > 0) {
-    checkCount(items.length + 1);
+    checkCount(++count);
     const tag = input.u8();
-    items.push(tag === Tag.string ? (input.optionalString() ?? null) : readTagged(input, tag));
+    found(tag === Tag.string ? (input.optionalString() ?? null) : readTagged(input, tag));
   }
-  return items;
+  return count;
 }
 
 /** The map or stream is one more. */
@@ -108,12 +109,10 @@ export class EntryWriter {
   }
 }
 
-export function writeStream(out: ByteWriter, items: readonly Value[]): void {
-  for (const item of items) {
-    const value = narrowed(item);
-    if (value === null || typeof value === 'string') writeOptionalString(out.u8(Tag.string), value ?? undefined);
-    else writeTagged(out, value);
-  }
+export function writeStreamItem(out: ByteWriter, item: Value): void {
+  const value = narrowed(item);
+  if (value === null || typeof value === 'string') writeOptionalString(out.u8(Tag.string), value ?? undefined);
+  else writeTagged(out, value);
 }
 
 function writeTagged(out: ByteWriter, wide: Value): void {

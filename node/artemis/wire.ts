@@ -1,4 +1,4 @@
-import { ByteReader, type ByteWriter, Refusal } from '../message/index.ts';
+import { ByteReader, type ByteWriter, decodeName, Refusal } from '../message/index.ts';
 
 /** A string has one of three forms, by its length. */
 const PACKED_CHARS_MIN = 9;
@@ -40,14 +40,17 @@ export class CoreReader extends ByteReader {
   }
 
   simple(): string {
-    const size = this.u32();
-    if (size % 2 === 1) throw new Refusal('malformed', 'A UTF-16 string has an odd number of bytes');
-    return this.bytes.toString('utf16le', this.advance(size), this.at);
+    return this.bytes.toString('utf16le', this.skipSimple(), this.at);
+  }
+
+  /** A simple string that is likely to have been seen before. */
+  familiar(): string {
+    return decodeName(this.bytes, this.skipSimple(), this.at, 2);
   }
 
   /** Of an address or a queue. */
   name(): string {
-    const name = this.simple();
+    const name = this.familiar();
     if (name.length <= NAME_CHARS_MAX) return name;
     throw new Refusal('too-large', `A name may have ${NAME_CHARS_MAX} characters`);
   }
@@ -59,15 +62,25 @@ export class CoreReader extends ByteReader {
   string(): string {
     const length = this.u32();
     if (length >= SIMPLE_CHARS_MIN) return this.simple();
-    if (length < PACKED_CHARS_MIN) return String.fromCharCode(...Array.from({ length }, () => this.u16()));
-    const packed = new ByteReader(this.raw(this.u16()));
     let text = '';
+    if (length < PACKED_CHARS_MIN) {
+      while (text.length < length) text += String.fromCharCode(this.u16());
+      return text;
+    }
+    const packed = new ByteReader(this.raw(this.u16()));
     while (packed.at < packed.end) text += String.fromCharCode(readUnit(packed));
     return text;
   }
 
   optionalString(): string | undefined {
     return this.bool() ? this.string() : undefined;
+  }
+
+  /** Moves over a simple string, and returns where its characters start. */
+  private skipSimple(): number {
+    const size = this.u32();
+    if (size % 2 === 1) throw new Refusal('malformed', 'A UTF-16 string has an odd number of bytes');
+    return this.advance(size);
   }
 }
 

@@ -17,7 +17,7 @@ import { readAttach, writeAttach } from '../../node/amqp/attach.ts';
 import { readState } from '../../node/amqp/states.ts';
 import { readTerminus, terminus } from '../../node/amqp/terminus.ts';
 import { LIMITS } from '../../node/amqp/transport.ts';
-import { readCoreBody } from '../../node/artemis/bodies.ts';
+import { encodeSent } from '../../node/artemis/bodies.ts';
 import { splitFilter } from '../../node/artemis/filters.ts';
 import { duplicateIdOf, readCoreHead } from '../../node/artemis/heads.ts';
 import { CoreReader } from '../../node/artemis/wire.ts';
@@ -171,11 +171,8 @@ export const TARGETS = {
       const { head, type, refusal } = readCoreHead(input, samples.NAMING, SIZES);
       if (refusal) throw refusal;
       duplicateIdOf(head);
-      const body = readCoreBody(type, input.raw(input.left), head);
       // As the node does, which trusts the form of what it has encoded itself.
-      const out = codec.encodeHead(head, body.kind);
-      const bodyAt = out.at;
-      codec.writeBody(out, body);
+      const { out, bodyAt } = encodeSent(head, type, input.raw(input.left));
       deliver(new Draft(out.bytes, 0, bodyAt, out.at).content);
     },
   ],

@@ -10,6 +10,7 @@ import {
   Label,
   readBody,
   readHead,
+  skimBody,
   writeItems,
   writeValue,
 } from '../../node/message/index.ts';
@@ -130,7 +131,7 @@ export function untilValid(make) {
 
 export function toCore(content, to = 'N.B') {
   const [head, body, encodedHead] = [readHead(content), new ByteWriter(), new ByteWriter()];
-  const type = writeCoreBody(body, readBody(content, head), head);
+  const type = writeCoreBody(body, skimBody(content) ?? readBody(content, head), head);
   writeCoreHead(encodedHead, head, { id: 1, copy: { label: LABEL, counter: 1, to }, kind: 'queue', type }, NAMING);
   return { type, head: encodedHead.view(), body: body.view() };
 }
