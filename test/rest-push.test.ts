@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { removing } from '../node/directory/index.ts';
 import { Targets } from '../node/rest/push/targets.ts';
 import { PASSWORD } from './kit/client.ts';
@@ -279,5 +281,34 @@ describe('the list of targets', () => {
     await b.post('/queues/N.A', 'two');
     await expect.poll(other.texts).toEqual(['two']);
     expect(other.requests[0].headers.authorization).toBeUndefined();
+  });
+});
+
+describe('a push without maxRetries waits out an outage, and keeps the order,', () => {
+  test('of a target that answers 503 or 429', async () => {
+    const answer = (_, count) => (count <= 24 ? [count % 2 ? 503 : 429] : undefined);
+    const { node, a, b, link, target } = await startPush(answer, { queueDefaults: { attemptsMax: 1 } });
+    for (const text of ['1', '2']) await b.post('/queues/N.A', text);
+    await register(a, link + QUICK);
+    await expect.poll(() => node.depth('N.A')).toBe(0);
+    expect(target.texts()).toEqual([...Array(25).fill('1'), '2']);
+  });
+
+  test('of a target that does not listen, and shows why it waits', async () => {
+    const texts = [];
+    const server = createServer(async (request, response) => response.end(void texts.push(`${await buffer(request)}`)));
+    onTestFinished(() => server.close().closeAllConnections());
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const { port } = server.address();
+    const url = `http://127.0.0.1:${port}/`;
+    const { a, b } = await startRest({ pushTargets: [url], queueDefaults: { attemptsMax: 1 } });
+    const { headers } = await register(a, `<link href="${url}"/>${QUICK}`);
+    server.close();
+    for (const text of ['1', '2']) await b.post('/queues/N.A', text);
+    await expect
+      .poll(async () => (await a.ask('GET', headers.location)).headers['msg-problem'])
+      .toMatch(/ECONNREFUSED/);
+    server.listen(port, '127.0.0.1');
+    await expect.poll(() => texts).toEqual(['1', '2']);
   });
 });

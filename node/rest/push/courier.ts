@@ -9,6 +9,9 @@ import { retryAfterMs } from '../retry-after.ts';
 import { filledIn, firstUrl, RETRY_WAIT_MS_MAX, type Registration, TEMPLATE } from './registration.ts';
 import { notAllowed, type Targets } from './targets.ts';
 
+const ATTEMPTS = 10;
+/** An outage may last for days, so a shorter pause than this grows to it. */
+const OUTAGE_PAUSE_MS = 1000;
 const SILENCE_MS_MAX = 60_000;
 const ANSWER_BODY_MS_MAX = 5000;
 const NOTHING: Representation = { headers: [], body: Buffer.alloc(0) };
@@ -19,6 +22,8 @@ const FINAL_STATUSES = new Set([400, 401, 402, 403, 405, 406, 407, 411, 412, 413
 interface Miss {
   readonly cause: string;
   readonly final?: boolean;
+  /** The target cannot be reached or takes nothing now, which is no fault of the message. */
+  readonly outage?: boolean;
   readonly waitMs?: number | undefined;
   readonly redirect?: URL;
 }
@@ -27,12 +32,24 @@ function isDelivered(status: number): boolean {
   return (status >= 200 && status < 299) || status === 303 || status === 304;
 }
 
+function missOf({ message, code, syscall, errors }: NodeJS.ErrnoException & Partial<AggregateError>): Miss {
+  // A host with several addresses gives an error for each.
+  const outage = /^(connect|getaddrinfo)$/.test(syscall ?? errors?.[0]?.syscall);
+  return { cause: message || String(code), outage };
+}
+
+function refusedWith(cause: string, { statusCode: status = 0, headers }: IncomingMessage): Miss {
+  const outage = status === 503 || status === 429;
+  return { cause, outage, waitMs: outage ? retryAfterMs(headers['retry-after'], RETRY_WAIT_MS_MAX) : undefined };
+}
+
 /** Carries the messages of one registration to its target. */
 export class Courier {
   private readonly presenter: Presenter;
   private readonly targets: Targets;
   private readonly registration: Registration;
   private readonly signal: AbortSignal;
+  private readonly origin: string;
   /** The `msg-create-with-id` of a target that is itself a queue or a topic. */
   private template: string | undefined;
 
@@ -41,19 +58,29 @@ export class Courier {
     this.targets = targets;
     this.registration = registration;
     this.signal = signal;
+    this.origin = firstUrl(registration).origin;
   }
 
-  /** Resolves with the cause of the last failure, or with undefined once the message is delivered or on an abort. */
-  async carry(held: Held): Promise<string | undefined> {
-    const { maxRetries, retryWaitMillis } = this.registration;
+  /**
+   * Resolves with the cause of the last failure, or with undefined once the message is delivered or on an abort.
+   * `waiting` is told of an outage that it waits out.
+   */
+  async carry(held: Held, waiting: (cause: string) => void): Promise<string | undefined> {
+    const { maxRetries, retryWaitMillis, disableOnFailure } = this.registration;
     let redirect: URL | undefined;
-    for (let attempt = 1; !this.signal.aborted; attempt++) {
-      const miss = await this.attempt(held, redirect).catch(({ message, code }): Miss => ({ cause: message || code }));
+    for (let attempts = 0, outages = 0; !this.signal.aborted; ) {
+      const miss = await this.attempt(held, redirect).catch(missOf);
       if (!miss) break;
       if (!miss.redirect) this.template = undefined;
-      if (miss.final || attempt >= maxRetries) return miss.cause;
       redirect = miss.redirect ?? redirect;
-      await sleep(miss.waitMs ?? retryWaitMillis, undefined, { signal: this.signal }).catch(() => {});
+      let waitMs = miss.waitMs ?? retryWaitMillis;
+      if (miss.outage && maxRetries === undefined && !disableOnFailure) {
+        waiting(miss.cause);
+        // The target may by now redirect elsewhere.
+        redirect = undefined;
+        waitMs = Math.max(waitMs, Math.min(outages++, OUTAGE_PAUSE_MS));
+      } else if (miss.final || ++attempts >= (maxRetries ?? ATTEMPTS)) return miss.cause;
+      await sleep(waitMs, undefined, { signal: this.signal }).catch(() => {});
     }
     return undefined;
   }
@@ -61,35 +88,39 @@ export class Courier {
   private async attempt(held: Held, redirect: URL | undefined): Promise<Miss | undefined> {
     const { link } = this.registration;
     const url = redirect ?? (await this.urlFor(held));
+    if (!(url instanceof URL)) return url;
     if (!this.targets.allows(url)) return { cause: notAllowed(url), final: true };
-    const { statusCode: status = 0, headers } = await this.presenter.present(held, (representation) =>
-      this.ask(link.method, url, representation),
-    );
+    const answer = await this.presenter.present(held, (representation) => this.ask(link.method, url, representation));
+    const { statusCode: status = 0, headers } = answer;
     if (isDelivered(status)) return undefined;
     const cause = `${url.origin} answered ${status}`;
     if (status === 307 && headers.location) return { cause, waitMs: 0, redirect: new URL(headers.location, url) };
-    const waitMs = status === 503 ? retryAfterMs(headers['retry-after'], RETRY_WAIT_MS_MAX) : undefined;
-    return { cause, final: FINAL_STATUSES.has(status), waitMs };
+    return { ...refusedWith(cause, answer), final: FINAL_STATUSES.has(status) };
   }
 
   /** The id stays the same over retries and restarts. Two copies of one message differ in their place in the queue. */
-  private async urlFor({ delivery: { entry } }: Held): Promise<URL> {
+  private async urlFor({ delivery: { entry } }: Held): Promise<URL | Miss> {
     const { registration } = this;
     const id = `${registration.id}-${entry.label.id(entry.counter)}-${entry.seq}`;
     const url = firstUrl(registration, id);
     if (registration.link.rel !== 'destination') return url;
     const template = this.template ?? (await this.discover(url));
+    if (typeof template !== 'string') return template;
     this.template = template;
     return new URL(filledIn(template, id), url);
   }
 
-  private async discover(url: URL): Promise<string> {
-    if (!this.targets.allows(url)) throw new Error(notAllowed(url));
-    const { statusCode, headers } = await this.ask('HEAD', url);
+  private async discover(url: URL): Promise<string | Miss> {
+    if (!this.targets.allows(url)) return { cause: notAllowed(url) };
+    const answer = await this.ask('HEAD', url);
+    const { statusCode, headers } = answer;
     const template = headers['msg-create-with-id'];
     // Without a place for the id, the target would drop all messages but the first as repeats.
     if (statusCode === 200 && typeof template === 'string' && TEMPLATE.test(template)) return template;
-    throw new Error(`${url.origin} answered HEAD with ${statusCode}, and no msg-create-with-id that has {id}`);
+    return refusedWith(
+      `${url.origin} answered HEAD with ${statusCode}, and no msg-create-with-id that has {id}`,
+      answer,
+    );
   }
 
   /** A target may answer before it has read the body, so success counts only once all of that has left. */
@@ -114,13 +145,14 @@ export class Courier {
   private ownHeaders(url: URL): string[] {
     const { headers, basicAuth } = this.registration;
     const own = ['Host', url.host];
-    if (url.origin !== firstUrl(this.registration).origin) return own;
+    if (url.origin !== this.origin) return own;
     for (const [name, value] of headers) own.push(name, rawBytes(value) as string);
     const login = basicAuth && Buffer.from(`${basicAuth.username}:${basicAuth.password}`).toString('base64');
     return login ? [...own, 'Authorization', `Basic ${login}`] : own;
   }
 
-  private withoutOverridden(headers: readonly string[]): string[] {
+  private withoutOverridden(headers: string[]): string[] {
+    if (this.registration.headers.length === 0) return headers;
     const registered = new Set(this.registration.headers.map(([name]) => name.toLowerCase()));
     return headers.filter((_, index) => !registered.has((headers[index & ~1] as string).toLowerCase()));
   }
@@ -129,9 +161,16 @@ export class Courier {
 /** The answer's body is read only so that the connection can serve again. */
 function answerTo(request: ClientRequest, { origin }: URL): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
-    request.on('response', (answer) => resolve(answer.on('error', () => {}).resume()));
-    request.on('timeout', () => request.destroy(new Error(`${origin} was silent for ${SILENCE_MS_MAX} ms`)));
-    request.on('error', reject).on('close', () => reject(new Error(`${origin} closed the connection`)));
+    const onClose = (): void => reject(new Error(`${origin} closed the connection`));
+    request.on('response', (answer) => {
+      request.off('close', onClose);
+      resolve(answer.on('error', () => {}).resume());
+    });
+    request.on('timeout', () => {
+      const syscall = request.socket?.connecting ? 'connect' : 'read';
+      request.destroy(Object.assign(new Error(`${origin} was silent for ${SILENCE_MS_MAX} ms`), { syscall }));
+    });
+    request.on('error', reject).on('close', onClose);
   });
 }
 

@@ -125,7 +125,7 @@ export class Pusher implements Sink {
   deliver(delivery: Delivery, content: Content): void {
     const shift = this.shift as Shift;
     shift.busy++;
-    void shift.courier.carry({ delivery, content }).then((failure) => {
+    void shift.courier.carry({ delivery, content }, this.note).then((failure) => {
       if (shift !== this.shift) return;
       shift.busy--;
       if (failure === undefined) shift.consumer.settle(delivery, ACCEPTED);
@@ -145,7 +145,7 @@ export class Pusher implements Sink {
   }
 
   /** Only the first failure of a run is logged. */
-  private note(failure: string | undefined): void {
+  private readonly note = (failure: string | undefined): void => {
     const wasFailing = this.failure !== undefined;
     this.failure = failure;
     if (failure === undefined) return;
@@ -153,7 +153,7 @@ export class Pusher implements Sink {
       this.setEnabled(false);
       this.warn('a push failed, and its registration is disabled');
     } else if (!wasFailing) this.warn('a push failed');
-  }
+  };
 
   private warn(text: string): void {
     const { id, owner, destination } = this.registration;

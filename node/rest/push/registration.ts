@@ -31,8 +31,8 @@ export interface Registration {
   readonly selector: string | undefined;
   readonly durable: boolean;
   enabled: boolean;
-  /** All attempts, the first included. */
-  readonly maxRetries: number;
+  /** All attempts, the first included. If it is not stated, an outage of the target uses up none. */
+  readonly maxRetries: number | undefined;
   readonly retryWaitMillis: number;
   readonly disableOnFailure: boolean;
   readonly sessionCount: number;
@@ -66,7 +66,7 @@ export function parseRegistration(
       selector: parseSelector(selector ?? '')?.text,
       durable: settings.flag('durable') ?? false,
       enabled: settings.flag('enabled') ?? true,
-      maxRetries: settings.integer('maxRetries', 1, 2 ** 31 - 1) ?? 10,
+      maxRetries: settings.integer('maxRetries', 1, 2 ** 31 - 1),
       retryWaitMillis: settings.integer('retryWaitMillis', 0, RETRY_WAIT_MS_MAX) ?? 1000,
       disableOnFailure: settings.flag('disableOnFailure') ?? false,
       sessionCount: settings.integer('sessionCount', 1, SESSIONS_MAX) ?? 1,
@@ -126,7 +126,7 @@ export function formatRegistration(registration: Registration): string {
     element('link', '', link),
     text('destination', destination.kind === 'topic' ? subscriptionNameOf(registration) : destination.name),
     destination.kind === 'topic' ? text('topic', destination.name) : '',
-    ...SETTINGS.map((name) => text(name, registration[name])),
+    ...SETTINGS.map((name) => (registration[name] === undefined ? '' : text(name, registration[name]))),
     selector === undefined ? '' : text('selector', selector),
     ...headers.map(([name, value]) => element('header', SECRET.test(name) ? HIDDEN : escaped(value), { name })),
     login ? element('authentication', login) : '',
