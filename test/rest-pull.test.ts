@@ -335,3 +335,22 @@ describe('a subscription', () => {
     for (const made of ended) expect((await a.post(nextOf(made))).status).toBe(405);
   });
 });
+
+test("a subscriber's consumers keep 128 MiB of messages at most, and a pull that waits goes on when there is room", async () => {
+  const { a, b } = await startRest();
+  const body = Buffer.alloc(2 ** 20 - 2 ** 10);
+  const made = await Promise.all(range(130).map(() => a.post(CONSUMERS)));
+  const [refused, ...others] = made;
+  const waiting = a.post('/queues/N.A/receive', { wait: 30, selector: "kind = 'last'" });
+  for (const consumer of others) {
+    await b.post('/queues/N.A', body);
+    expect((await a.post(nextOf(consumer))).status).toBe(200);
+  }
+  await b.post('/queues/N.A', 'last', { 'message.property.kind': 'last' });
+  expect(await a.post(nextOf(refused))).toMatchObject({
+    status: 503,
+    text: expect.stringContaining('134217728 bytes'),
+  });
+  await a.ask('DELETE', others[0].headers.location);
+  expect((await waiting).text).toBe('last');
+});

@@ -58,5 +58,6 @@ export function percentDecoded(text: string): string {
 
 /** Goes through a buffer, since `encodeURIComponent` throws on half of a surrogate pair. */
 export function percentEncoded(text: string, unsafe: RegExp = /[^\w.~-]+/g): string {
+  if (text.search(unsafe) < 0) return text;
   return text.replace(unsafe, (run) => Buffer.from(run).toString('hex').toUpperCase().replace(/../g, '%$&'));
 }

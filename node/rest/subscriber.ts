@@ -7,6 +7,7 @@ import { Receipts } from './pull/receipts.ts';
 
 const READERS_MAX = 1000;
 const BUFFERED_BYTES_MAX = 2 ** 28;
+const KEPT_BYTES_MAX = 2 ** 27;
 
 /** What all the requests of one subscriber share, as the links of one AMQP connection would. */
 export class Subscriber {
@@ -21,6 +22,8 @@ export class Subscriber {
   readonly closers = new Set<() => void>();
   private closed = false;
   private bufferedBytes = 0;
+  /** Of the messages that its readers are showing, or keep to show again. */
+  private keptBytes = 0;
 
   constructor(broker: Broker, login: Login) {
     this.broker = broker;
@@ -39,6 +42,23 @@ export class Subscriber {
     if (this.readers.size < READERS_MAX) return;
     const remedy = 'delete the consumers and acknowledge the messages that it has finished with';
     throw new HttpError(429, `${this.login.name} may have ${READERS_MAX} consumers and held messages; ${remedy}`);
+  }
+
+  get mayKeepMore(): boolean {
+    return this.keptBytes < KEPT_BYTES_MAX;
+  }
+
+  /** To be called before a reader asks for a message. */
+  admitPull(): void {
+    if (this.mayKeepMore) return;
+    const remedy = 'acknowledge their messages, follow their next links or delete them';
+    throw unavailable(`The consumers of ${this.login.name} may keep ${KEPT_BYTES_MAX} bytes at once; ${remedy}`);
+  }
+
+  countKept(changeBytes: number): void {
+    const wasFull = !this.mayKeepMore;
+    this.keptBytes += changeBytes;
+    if (wasFull && this.mayKeepMore) for (const reader of this.readers) reader.pump();
   }
 
   /** Runs `work`, which tells `hold` whenever the bytes that it keeps in memory have grown to a new total. */

@@ -1,10 +1,11 @@
-import type { Body, Value } from '../../message/index.ts';
+import { type Body, type Decoder, readValue, type Value } from '../../message/index.ts';
 import { badRequest } from '../errors.ts';
 import { parseValue, toJson } from './value-text.ts';
 
 export type JsonKind = 'map' | 'stream' | 'value';
 
 const DEPTH_MAX = 32;
+const PIECE_CHARS = 2 ** 14;
 
 export function isJsonKind(kind: string | undefined): kind is JsonKind {
   return kind === 'map' || kind === 'stream' || kind === 'value';
@@ -13,6 +14,21 @@ export function isJsonKind(kind: string | undefined): kind is JsonKind {
 export function formatJsonBody(body: Body & { kind: JsonKind }): string {
   if (body.kind === 'map') return toJson({ type: 'map', value: [...body.entries] });
   return toJson(body.kind === 'stream' ? { type: 'list', value: body.items } : body.value);
+}
+
+/** Goes a piece at a time, as keeping a million values or texts until the end would take far longer. */
+export function formatJsonValues(kind: 'map' | 'stream', values: Decoder): Buffer {
+  const pieces: Buffer[] = [];
+  let text = kind === 'map' ? '{' : '[';
+  while (values.left > 0) {
+    if (kind === 'map') text += `${JSON.stringify(values.name())}:`;
+    text += toJson(readValue(values));
+    if (values.left > 0) text += ',';
+    if (text.length < PIECE_CHARS) continue;
+    pieces.push(Buffer.from(text));
+    text = '';
+  }
+  return Buffer.concat([...pieces, Buffer.from(text + (kind === 'map' ? '}' : ']'))]);
 }
 
 export function parseJsonBody(kind: JsonKind, bytes: Buffer): Body {

@@ -1,13 +1,23 @@
 import { isUtf8 } from 'node:buffer';
 import {
   type Arrival,
-  arrive,
   arriveUploaded,
   type Broker,
+  checkSize,
   INLINE_BYTES_MAX,
   type Upload,
 } from '../../broker/index.ts';
-import { Code, Content, Descriptor, Encoder, encodeHead, encodeMessage, readBody } from '../../message/index.ts';
+import {
+  type Body,
+  Code,
+  Content,
+  Descriptor,
+  Draft,
+  Encoder,
+  encodeHead,
+  encodeMessage,
+  readBody,
+} from '../../message/index.ts';
 import { badRequest } from '../errors.ts';
 import { type Exchange, FORM_TYPE } from '../exchange.ts';
 import { isJsonKind, parseJsonBody } from './json-body.ts';
@@ -94,24 +104,29 @@ class RawBody {
 
   async finish(): Promise<Arrival> {
     const { upload, bytes } = this;
-    const out = this.begin(upload ? 0 : bytes);
-    for (const chunk of this.chunks) out.raw(chunk);
-    if (!upload) return arrive(this.broker.sizeLimits, out.bytes, 0, out.at);
+    const isString = this.utf8?.valid;
+    const out = encodeHead(this.posted.head, isString ? 'text' : this.kindOfData(), upload ? 0 : bytes);
+    const bodyAt = out.at;
+    out
+      .descriptor(isString ? Descriptor.amqpValue : Descriptor.data)
+      .sized(isString ? Code.string8 : Code.binary8, bytes);
+    if (!upload) {
+      for (const chunk of this.chunks) out.raw(chunk);
+      // What the node has encoded itself needs no check of its form.
+      checkSize(this.broker.sizeLimits, bodyAt, out.at);
+      return { draft: new Draft(out.bytes, 0, bodyAt, out.at) };
+    }
     const arrival = arriveUploaded(this.broker.sizeLimits, out, upload);
     await upload.stored;
     return arrival;
   }
 
-  /** Everything before the bytes of the body. */
-  private begin(room: number): Encoder {
+  /** What is stated of a body that is stored as data. */
+  private kindOfData(): Body['kind'] | undefined {
     const { head, kind } = this.posted;
-    if (this.utf8?.valid) {
-      return encodeHead(head, 'text', room).descriptor(Descriptor.amqpValue).sized(Code.string8, this.bytes);
-    }
     if (kind === 'text' && this.utf8) throw badRequest('The text is not UTF-8: name its charset in Content-Type');
     // Qpid JMS takes a stated text for UTF-8. Left unstated, it goes by the charset of the content type.
-    const stated = kind === 'text' ? undefined : (kind ?? (this.utf8 || head.contentEncoding ? 'bytes' : undefined));
-    return encodeHead(head, stated, room).descriptor(Descriptor.data).sized(Code.binary8, this.bytes);
+    return kind === 'text' ? undefined : (kind ?? (this.utf8 || head.contentEncoding ? 'bytes' : undefined));
   }
 }
 

@@ -2,20 +2,23 @@ import type { OutgoingMessage } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { type Broker, type Delivery, LargeBody } from '../../broker/index.ts';
 import {
+  attempt,
   type Body,
   type Content,
   type Copy,
-  checkValues,
   type Head,
   JAVA_OBJECT,
+  Refusal,
   readBody,
   readHead,
+  type Skimmed,
+  skimBody,
   VALUES_MAX,
 } from '../../message/index.ts';
 import { HttpError } from '../errors.ts';
 import { DELIVERY_COUNT, FIELDS, KIND, POSTED, PROPERTY_PREFIX, TYPE_PREFIX } from './fields.ts';
 import { headerName, headerOfProperty, headerText, rawBytes } from './header-text.ts';
-import { formatJsonBody } from './json-body.ts';
+import { formatJsonBody, formatJsonValues } from './json-body.ts';
 import { formatValue } from './value-text.ts';
 
 /** A client that reads nothing of its answer for this long is cut off. */
@@ -62,25 +65,19 @@ export class Presenter {
     if (!content.blob) return use(represent(held, content, defaultType));
     const large = await LargeBody.open(broker, content);
     if (large) return use(represent(held, large, defaultType));
-    const result = this.turn.then(async () => use(represent(held, await convertible(broker, content), defaultType)));
+    const result = this.turn.then(async () => use(represent(held, await broker.wholeContent(content), defaultType)));
     this.turn = result.catch(() => {});
     return result;
   }
 }
 
-async function convertible(broker: Broker, content: Content): Promise<Content> {
-  const whole = await broker.wholeContent(content);
-  try {
-    checkValues(whole);
-    return whole;
-  } catch {
-    throw new HttpError(500, `A body of more than ${VALUES_MAX} values has no JSON form; use AMQP`);
-  }
-}
-
 function represent({ delivery, content }: Shown, source: Content | LargeBody, defaultType?: string): Representation {
   const head = readHead(content, delivery.entry);
-  const { kind, body, headers: entity } = representBody(head, source, defaultType);
+  const shown = attempt(() => representBody(head, source, defaultType));
+  if (shown instanceof Refusal) {
+    throw new HttpError(500, `A body of more than ${VALUES_MAX} values has no JSON form; use AMQP`);
+  }
+  const { kind, body, headers: entity } = shown;
   const headers = [KIND, kind, DELIVERY_COUNT, String(delivery.count + 1)];
   for (const [name, field] of FIELDS) {
     const value = field.format(head);
@@ -90,13 +87,17 @@ function represent({ delivery, content }: Shown, source: Content | LargeBody, de
   return { headers: headers.concat(entity), body };
 }
 
-/** With only the headers that describe the body. The properties that stand for those leave the head. */
+/**
+ * With only the headers that describe the body. The properties that stand for those leave the head. Throws a refusal
+ * for a body of too many values.
+ */
 export function representBody(
   head: Head,
   source: Content | LargeBody,
   defaultType?: string,
 ): Representation & Pick<Body, 'kind'> {
-  const decoded = readBody(source instanceof LargeBody ? source.likeness : source, head);
+  const decoded =
+    source instanceof LargeBody ? readBody(source.likeness, head) : (skimBody(source) ?? readBody(source, head));
   const body = source instanceof LargeBody ? source : bytesOf(decoded);
   const entity = takeEntityHeaders(head);
   describeBody(entity, decoded, defaultType);
@@ -109,10 +110,23 @@ export function representBody(
 
 /** Resolves when all of it has been handed to the operating system. */
 export function transmit({ body }: Representation, to: OutgoingMessage): Promise<void> {
-  return pipeline(body instanceof LargeBody ? body.chunks() : [body], to);
+  if (body instanceof LargeBody) return pipeline(body.chunks(), to);
+  // A pipeline would take as long as all the rest of a small message's way.
+  return new Promise((resolve, reject) => {
+    const cut = (): void => reject(new Error('The connection ended before all was written'));
+    to.on('error', reject).once('close', cut);
+    to.write(body, (error) => {
+      to.off('close', cut);
+      if (error || to.socket?.destroyed) cut();
+      else resolve();
+    });
+    to.end();
+  });
 }
 
-function bytesOf(body: Body): Buffer {
+function bytesOf(body: Body | Skimmed): Buffer {
+  if ('utf8' in body) return body.utf8;
+  if ('values' in body) return formatJsonValues(body.kind, body.values);
   if (body.kind === 'none') return EMPTY;
   if (body.kind === 'text') return body.bytes ?? Buffer.from(body.text ?? '');
   return 'bytes' in body ? body.bytes : Buffer.from(formatJsonBody(body));
@@ -146,7 +160,7 @@ function addProperties(headers: string[], { properties }: Head): void {
 }
 
 /** What the sender said of the body holds only as far as the node sends the sender's bytes. */
-function describeBody(entity: Map<string, string>, body: Body, defaultType: string | undefined): void {
+function describeBody(entity: Map<string, string>, body: Body | Skimmed, defaultType: string | undefined): void {
   const stated = entity.get('content-type') ?? defaultType;
   if (!('bytes' in body)) entity.delete('content-encoding');
   if (body.kind === 'none') entity.delete('content-type');
@@ -154,7 +168,7 @@ function describeBody(entity: Map<string, string>, body: Body, defaultType: stri
   else if (body.kind === 'bytes') entity.set('content-type', stated ?? 'application/octet-stream');
   else if (body.kind !== 'text') entity.set('content-type', 'application/json');
   else {
-    const type = body.bytes ? stated : stated?.replace(OTHER_CHARSET, '; charset=utf-8');
+    const type = 'bytes' in body ? stated : stated?.replace(OTHER_CHARSET, '; charset=utf-8');
     entity.set('content-type', type ?? 'text/plain; charset=utf-8');
   }
 }

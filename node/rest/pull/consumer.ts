@@ -9,6 +9,8 @@ import { Reader, type Showing } from './reader.ts';
 import { TOO_LATE } from './receipts.ts';
 
 const FIRST_INDEX = '-1';
+/** A larger message is forgotten once the next link is followed, so that consumers which wait leave room for others. */
+const LINGERING_BYTES_MAX = 2 ** 16;
 
 export interface PullTerms {
   /** Under which its subscriber keeps it. */
@@ -125,13 +127,16 @@ export class PullConsumer extends Reader {
     if (this.latest) this.passOn(this.latest);
     const held = await this.next(exchange, waitMs);
     if (!held) return undefined;
-    const latest: Latest = { ...held, index, token: String(randomInt(1, 2 ** 48)), shown: 'cut' };
+    // A copy, as a content may lie in a far larger buffer.
+    const content = held.content.with({ sections: Buffer.from(held.content.sections) });
+    const token = String(randomInt(1, 2 ** 48));
+    const latest: Latest = { delivery: held.delivery, content, index, token, shown: 'cut' };
     this.latest = latest;
     if (this.terms.autoAck) this.index = latest.token;
     else {
       this.subscriber.receipts.expect(latest.token, (outcome) => {
         this.settle(latest, outcome);
-        this.latest = undefined;
+        this.forget();
       });
     }
     return latest;
@@ -154,7 +159,7 @@ export class PullConsumer extends Reader {
 
   /** The client has followed the link that came with this message. */
   private passOn(latest: Latest): void {
-    if (latest.content.blob) this.latest = undefined;
+    if (latest.content.bytes > LINGERING_BYTES_MAX) this.forget();
     if (latest.shown === 'doubtful') latest.shown = 'sent';
     if (latest.shown === 'sent') this.settle(latest, ACCEPTED);
     else this.giveBack(latest, 'the response that carried it was cut off');
@@ -178,7 +183,12 @@ export class PullConsumer extends Reader {
     if (!latest) return;
     if (latest.shown === 'sent' && this.terms.autoAck) this.settle(latest, ACCEPTED);
     this.subscriber.receipts.withdraw(latest.token);
+    this.forget();
+  }
+
+  private forget(): void {
     this.latest = undefined;
+    this.keep(0);
   }
 
   private idle(): void {

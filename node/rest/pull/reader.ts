@@ -1,5 +1,12 @@
 import type { ServerResponse } from 'node:http';
-import type { Consumer, Delivery, Outcome, Queue, Sink } from '../../broker/index.ts';
+import {
+  type Consumer,
+  type Delivery,
+  INLINE_BYTES_MAX,
+  type Outcome,
+  type Queue,
+  type Sink,
+} from '../../broker/index.ts';
 import type { Content, Selector } from '../../message/index.ts';
 import type { Headers } from '../errors.ts';
 import { type Exchange, INERT } from '../exchange.ts';
@@ -32,6 +39,7 @@ export class Reader implements Sink {
   closed = false;
   protected readonly subscriber: Subscriber;
   private readonly consumer: Consumer;
+  private keptBytes = 0;
   private showing: ServerResponse | undefined;
   private waiting: { patient: boolean; readonly end: (held?: Held) => void } | undefined;
 
@@ -42,11 +50,16 @@ export class Reader implements Sink {
   }
 
   appetite(): number {
-    return this.waiting ? 1 : 0;
+    return this.waiting && this.subscriber.mayKeepMore ? 1 : 0;
   }
 
   deliver(delivery: Delivery, content: Content): void {
+    this.keep(Math.min(content.bytes, INLINE_BYTES_MAX));
     this.waiting?.end({ delivery, content });
+  }
+
+  pump(): void {
+    if (this.waiting) this.consumer.pump();
   }
 
   exhausted(): void {
@@ -61,6 +74,7 @@ export class Reader implements Sink {
   /** A new wait ends the one before, whose client has most likely given up. */
   next({ response }: Exchange, waitMs: number): Promise<Held | undefined> {
     this.interrupt();
+    this.subscriber.admitPull();
     return new Promise((resolve) => {
       const interrupt = (): void => this.interrupt();
       const losePatience = (): void => {
@@ -103,7 +117,7 @@ export class Reader implements Sink {
   }
 
   /** Does nothing if the message is settled already, or has gone back with `close`. */
-  settle({ delivery }: Held, outcome: Outcome): void {
+  settle({ delivery }: Pick<Held, 'delivery'>, outcome: Outcome): void {
     this.consumer.settle(delivery, outcome);
   }
 
@@ -114,5 +128,12 @@ export class Reader implements Sink {
     this.interrupt();
     this.subscriber.readers.delete(this);
     this.consumer.close(blame);
+    this.keep(0);
+  }
+
+  /** Says how much memory its message takes from now on. */
+  protected keep(bytes: number): void {
+    this.subscriber.countKept(bytes - this.keptBytes);
+    this.keptBytes = bytes;
   }
 }

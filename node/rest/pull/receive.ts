@@ -24,12 +24,14 @@ class Receiver extends Reader {
 
   /** Returns whether the client may have the message, and so has `holdMs` to acknowledge it. */
   async lend(exchange: Exchange, held: Held, holdMs: number): Promise<boolean> {
+    const { delivery } = held;
     this.subscriber.receipts.expect(this.token, (outcome) => {
-      this.settle(held, outcome);
+      this.settle({ delivery }, outcome);
       this.close(false);
     });
     const link = ['msg-acknowledgement', exchange.link('received', this.token)];
     const shown = (await this.show(exchange, held, link)) !== 'cut';
+    this.keep(0);
     if (shown && !this.closed) this.timer = setTimeout(() => this.close(true), holdMs);
     return shown;
   }
