@@ -346,7 +346,7 @@ describe('a new message', () => {
       const message = send(RFH2, { ...head, properties: new Map(Object.entries(own)) }, text(body), { type: 'T' });
       expect(message.md).toMatchObject({ msgType: 1, replyToQ: 'AOS2.IN', replyToQMgr: 'MSK1' });
       const back = fromMq(RFH2, message);
-      expect(back).toMatchObject({ head, body: text(body) });
+      expect(back).toMatchObject({ head: { ...head, durable: true }, body: text(body) });
       expect(Object.fromEntries(back.head.properties)).toEqual({
         ...own,
         stmq_from: 'RZD.MSK:APP',

@@ -219,22 +219,24 @@ describe('a legacy subscriber', () => {
     ]);
   });
 
-  test('is held back while its recipient is full, and its messages wait in MQ', async () => {
+  test('reaches other recipients while one is full', async () => {
     const { mq, node } = await withSubscriber(undefined, { queueDefaults: { messagesMax: 2 } });
+    node.reload({ subscribers: [...node.settings.subscribers, ...own('B')] });
     await mq.put(OUTBOX, ...range(2).map((n) => zosMessage('R.M:OLD', 'R.M:A', `${n}`)));
     await expect.poll(() => node.depth('R.M.A')).toBe(2);
-    await mq.put(OUTBOX, ...range(4, 2).map((n) => zosMessage('R.M:OLD', 'R.M:A', `${n}`)));
-    expect([await mq.depth(OUTBOX), node.depth('R.M.A')]).toEqual([4, 2]);
-    const reader = await (await node.login('A')).receiver('R.M.A', { autoaccept: true });
-    expect(bodies(await reader.take(6))).toEqual(range(6).map(String));
+    await mq.put(OUTBOX, zosMessage('R.M:OLD', 'R.M:A', '2'), zosMessage('R.M:OLD', 'R.M:B', 'OTHER'));
+    expect(bodies(await (await node.login('B')).receive('R.M.B'))).toEqual(['OTHER']);
+    expect(bodies(await (await node.login('A')).receive('R.M.A', 3))).toEqual(range(3).map(String));
   });
 
-  test('that is held back shows why, and goes on when that recipient is taken out of the config', async () => {
-    const { mq, node } = await withSubscriber(undefined, { queueDefaults: { messagesMax: 1 } });
+  test('is held back 64 MiB past the limit, shows why, and goes on when that recipient leaves the config', async () => {
+    const { mq, node } = await withSubscriber(undefined, { queueDefaults: { bytesMax: 1 } });
+    await (await node.login('A')).send('R.M.A', { body: rhea.message.data_section(Buffer.alloc(2 ** 26)) });
     await mq.put(OUTBOX, zosMessage('R.M:OLD', 'R.M:A', 'FILLS'));
-    await expect.poll(() => node.depth('R.M.A')).toBe(1);
+    await expect.poll(() => node.depth('R.M.A')).toBe(2);
     await mq.put(OUTBOX, zosMessage('R.M:OLD', 'R.M:B', 'NEXT'));
     expect(bridgeOf(node, 'R.M.OLD').cause).toContain('the queue for R.M.A is full');
+    expect(await mq.depth(OUTBOX)).toBe(1);
     node.reload({ subscribers: [...own('B'), node.settings.subscribers[1]] });
     expect(bodies(await (await node.login('B')).receive('R.M.B'))).toEqual(['NEXT']);
     await node.linked();
@@ -303,7 +305,7 @@ test('an idle bridge notices that its queue manager is ending, and lets go of it
   await expect.poll(() => mq.double.sockets.size).toBe(0);
 });
 
-test('a bridge with a batch in doubt is not removed by a reload, and after a restart one event names the messages', async () => {
+test('a bridge with a batch in doubt is not removed by a reload, and a restart makes it dead letters', async () => {
   const mq = await TestManager.double();
   const onMq = { children: ['R.M.T', 'R.M.U'].map((name) => ({ node: name, mq: mq.bridge({ put: TO }) })) };
   const node = await TestNode.start('R.M', { legacy: mq.legacy(), ...onMq });
@@ -318,8 +320,9 @@ test('a bridge with a batch in doubt is not removed by a reload, and after a res
   };
   await a.send('R.M.T.A', 'IN DOUBT');
   await expect.poll(() => bridgeOf(node, 'R.M.T').state).toBe('down');
+  await a.send('R.M.T.A', 'LATER');
   expect(() => node.reload({ children: childrenNamed('R.M.T', 'R.M.U') })).toThrow(
-    'The bridge to R.M.T is down, and 1 of its messages may have reached MQ',
+    'The bridge to R.M.T is down, and 1 of its messages may be in MQ too',
   );
   expect(bridgeOf(node, 'R.M.T').peer).toContain('MQ');
   await node.stop();
@@ -330,11 +333,42 @@ test('a bridge with a batch in doubt is not removed by a reload, and after a res
   await node.start();
 
   const child = await TestNode.start('R.M.T', { parent: parentOf(node) });
-  const [{ body, properties }] = await (await child.login('A')).receive('R.M.T.A');
+  expect(bodies(await (await child.login('A')).receive('R.M.T.A'))).toEqual(['LATER']);
+  const [{ body, properties }] = await node.deadLetters(1);
   expect([body, ...textsOf(await mq.take(TO))]).toEqual(['IN DOUBT', 'IN DOUBT']);
+  expect(properties.stmq_reason).toContain('may have reached its recipient through MQ');
   expect(node.status().events).toMatchObject([
-    { kind: 'mq-in-doubt', text: expect.stringMatching(`to R.M.T .* second time: ${properties.stmq_id}$`) },
+    { kind: 'mq-in-doubt', text: expect.stringMatching(`to R.M.T .* dead letters: ${properties.stmq_id}$`) },
   ]);
+});
+
+test('a subscriber does not move back by a reload while its drain is in doubt, and a restart repeats nothing', async () => {
+  const mq = await TestManager.double();
+  const withOld = (entry) => ({ subscribers: [...own('A'), { address: 'R.M.OLD', ...entry }] });
+  const draining = withOld({ password: PASSWORD, mq: mq.bridge({ drain: INBOX }) });
+  const node = await TestNode.start('R.M', { legacy: mq.legacy(), ...draining });
+  await mq.put(INBOX, zosMessage('R.M:A', 'R.M:OLD', 'DRAINED'));
+  await expect.poll(() => node.depth('R.M.OLD')).toBe(1);
+  await expect.poll(() => mq.depth(INBOX)).toBe(0);
+  await node.linked();
+  mq.double.intercept = (verb) => {
+    if (verb !== 'commit' || node.depth('R.M.OLD') < 2) return undefined;
+    mq.line.open = false;
+    return 2009;
+  };
+  await mq.put(INBOX, zosMessage('R.M:A', 'R.M:OLD', 'IN DOUBT'));
+  await expect.poll(() => bridgeOf(node, 'R.M.OLD').state).toBe('down');
+  const back = withOld({ mq: mq.bridge({ put: INBOX }) });
+  expect(() => node.reload(back)).toThrow('1 of its messages may be in MQ too');
+  await node.stop();
+  mq.double.intercept = () => undefined;
+  mq.line.open = true;
+  Object.assign(node.settings, back);
+  await node.start();
+  expect(bodies(await node.deadLetters(1))).toEqual(['IN DOUBT']);
+  await expect.poll(() => node.depth('R.M.OLD')).toBe(0);
+  expect(textsOf(await mq.take(INBOX, 2))).toEqual(['IN DOUBT', 'DRAINED']);
+  expect(await mq.depth(INBOX)).toBe(0);
 });
 
 test('a notice that leaves as a report and as an error reply is not repeated when only the first fits', async () => {

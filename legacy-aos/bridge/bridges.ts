@@ -7,9 +7,8 @@ import { addressKey, parseAddress, Refusal } from '../../node/message/index.ts';
 import type { Naming } from '../profile/index.ts';
 import { Bridge } from './bridge.ts';
 import { MqClient } from './client.ts';
-import { idsInDoubt, reportDoubts } from './doubts.ts';
+import { buryDoubt, doubtsLeftBy } from './doubts.ts';
 import { MOVE_MARK, Move } from './move.ts';
-import { markNameOf } from './position.ts';
 import { legacyNodesOf, type ManagerSettings, type NodeSettings, type Peer, peersOf, queueOf } from './settings.ts';
 
 /** Lets a reload add bridges without a new process. */
@@ -26,7 +25,7 @@ export class Bridges {
   private readonly moves = new Map<string, Move>();
   private bridges: Bridge[] = [];
   private naming: Naming = { nodes: [] };
-  /** Resolves when every bridge that has left the settings has let go of its queues. */
+  /** Resolves when every bridge that has left the settings has let go of its queues, and its doubts are buried. */
   private gone: Promise<unknown> = Promise.resolve();
 
   constructor(broker: Broker, log: Logger) {
@@ -41,10 +40,12 @@ export class Bridges {
     const clients = new Map(settings.legacy?.managers.map((manager) => [manager.name, this.clientFor(manager, peers)]));
     const kept = peers.map((peer) => this.bridges.find((bridge) => bridge.serves(peer, clients.get(peer.manager))));
     const inUse = new Set(peers.map((peer) => clients.get(peer.manager) as MqClient));
+    const retired = this.bridges.filter((bridge) => !kept.includes(bridge));
     this.retire(
-      this.bridges.filter((bridge) => !kept.includes(bridge)),
+      retired,
       [...this.clients].filter((client) => !inUse.has(client)),
     );
+    if (retired.length + doubtsLeftBy(this.broker, peers).length > 0) this.gone = this.buryDoubts(peers, retired);
     for (const client of inUse) this.clients.add(client);
     const draining = new Set(peers.flatMap((peer) => (peer.drain ? addressKey(peer.address) : [])));
     for (const key of new Set([...draining, ...this.moves.keys()]))
@@ -52,22 +53,15 @@ export class Bridges {
     const isSubscriber = (address: string): boolean => settings.legacy?.nodesComplete || this.isLocal(address);
     this.naming = { nodes: legacyNodesOf(settings), isSubscriber };
     this.bridges = peers.map((peer, place) => kept[place] ?? this.start(peer, clients.get(peer.manager) as MqClient));
-    void this.gone.then(() => this.reportDoubts());
   }
 
   /** Throws if these settings would send a batch that is in doubt another way. A bridge that is up ends its batch. */
   checkReload(settings: NodeSettings): void {
-    const served = putPositionsOf(peersOf(settings));
-    for (const bridge of this.bridges) {
-      const { peer } = bridge.context;
-      const name = markNameOf(peer, 'put');
-      const { length } = served.has(name) ? [] : idsInDoubt(this.broker.store.mark(name));
-      if (length === 0 || !(peer.put ?? peer.drain) || !bridge.isFailing) continue;
-      const remedy = 'Reload when the bridge is up, or restart the node to accept that they may arrive twice';
-      throw new Refusal(
-        'in-use',
-        `The bridge to ${peer.address} is down, and ${length} of its messages may have reached MQ. ${remedy}`,
-      );
+    for (const { queue, keys } of doubtsLeftBy(this.broker, peersOf(settings))) {
+      const bridge = this.bridges.find(({ context }) => context.queue === queue);
+      if (!bridge?.isFailing) continue;
+      const cause = `The bridge to ${bridge.context.peer.address} is down, and ${keys.size} of its messages may be in MQ too`;
+      throw new Refusal('in-use', `${cause}. Reload when it is up, or restart the node to make them dead letters`);
     }
   }
 
@@ -120,9 +114,20 @@ export class Bridges {
     return new Bridge({ broker, client, peer, queue, log, naming: () => this.naming }, move, this.gone);
   }
 
-  private reportDoubts(): void {
-    const served = putPositionsOf(this.bridges.map(({ context }) => context.peer));
-    for (const text of reportDoubts(this.broker, served)) this.log.warn({ kind: 'mq-in-doubt' }, text);
+  /** The queues deliver nothing meanwhile, as the last batch of a retired bridge may yet end in doubt. */
+  private async buryDoubts(peers: readonly Peer[], retired: readonly Bridge[]): Promise<void> {
+    const { broker } = this;
+    const senders = retired.flatMap(({ context }) => (context.peer.put ? context.queue : []));
+    const queues = [...senders, ...doubtsLeftBy(broker, peers).map(({ queue }) => queue)];
+    for (const queue of queues) queue.held = true;
+    await Promise.all([this.gone, ...[...this.moves.values()].map(({ setAside }) => setAside)]);
+    await broker.store.committer.flushed();
+    for (const doubt of doubtsLeftBy(broker, peers)) {
+      const older = this.moves.get(doubt.queue.name)?.older;
+      const text = await buryDoubt(broker, doubt, older ? [older, doubt.queue] : [doubt.queue]);
+      if (text) this.log.warn({ kind: 'mq-in-doubt' }, text);
+    }
+    for (const queue of queues) broker.govern(queue);
   }
 
   private isLocal(address: string): boolean {
@@ -135,11 +140,6 @@ export class Bridges {
     this.moves.set(subscriberKey, move);
     return move;
   }
-}
-
-/** A drain reads the position of the bridge that filled its inbox. */
-function putPositionsOf(peers: readonly Peer[]): Set<string> {
-  return new Set(peers.filter(({ put, drain }) => put ?? drain).map((peer) => markNameOf(peer, 'put')));
 }
 
 function finished(bridges: readonly Bridge[]): Promise<unknown> {

@@ -1,32 +1,67 @@
-import type { Broker } from '../../node/broker/index.ts';
-import { type Mark, POSITION_MARK } from './position.ts';
+import { Batches, type Broker, type Queue } from '../../node/broker/index.ts';
+import type { Copy } from '../../node/message/index.ts';
+import { DEAD, keyOf } from './jobs.ts';
+import { type Mark, markNameOf, POSITION_MARK } from './position.ts';
+import { type Peer, queueOf } from './settings.ts';
 
 const IDS_NAMED_MAX = 200;
 
-interface ReportedMark extends Mark {
-  readonly reported?: true;
+type DoubtMark = Partial<Mark> & { readonly reported?: true };
+
+/** Messages that the node holds and MQ may have too. Only the bridge that moved them could learn which. */
+export interface Doubt {
+  readonly markName: string;
+  readonly manager: string;
+  readonly queue: Queue;
+  /** Of the copies, as `keyOf` gives them. */
+  readonly keys: ReadonlySet<string>;
 }
 
-/** The ids of the messages that may be in MQ although the node still holds them. */
-export function idsInDoubt(mark: Mark | undefined): string[] {
-  return [...new Set((mark?.offered ?? mark?.keys ?? []).map((key) => key.split(' ')[0] as string))];
+/** The doubts that no bridge to these peers would clear up before the messages go on. */
+export function doubtsLeftBy(broker: Broker, peers: readonly Peer[]): Doubt[] {
+  // A drain reads the position of the bridge that filled its inbox.
+  const served = new Set(peers.filter(({ put, drain }) => put ?? drain).map((peer) => markNameOf(peer, 'put')));
+  const filled = new Set(peers.filter(({ put }) => put).map((peer) => queueOf(peer).join(' ')));
+  return [...broker.store.marksUnder<DoubtMark>(POSITION_MARK)].flatMap(([markName, mark]) => {
+    const [, manager = '', kind, name = '', subject] = markName.split(' ');
+    const isLeft = subject === 'put' ? !served.has(markName) : subject === 'drained' && filled.has(`${kind} ${name}`);
+    const keys = new Set((mark.offered ?? mark.keys)?.map((key) => key.split(' ', 2).join(' ')));
+    if (!isLeft || mark.reported || keys.size === 0) return [];
+    return { markName, manager, queue: broker.queue(kind as Queue['kind'], name), keys };
+  });
 }
 
 /**
- * Only a bridge can learn from MQ how its last batch ended. Each doubt that is left at a position which is not
- * `served` any more becomes one event. Returns their texts.
+ * Sending them on could repeat them, and dropping them could lose them, so they become dead letters for an operator to
+ * decide on. `queues` are where they may lie. Returns the text of the event, if there were any.
  */
-export function reportDoubts({ store }: Broker, served: ReadonlySet<string>): string[] {
-  const texts: string[] = [];
-  for (const [name, mark] of store.marksUnder<ReportedMark>(POSITION_MARK)) {
-    const [, manager, , peer, direction] = name.split(' ');
-    const ids = idsInDoubt(mark);
-    if (direction !== 'put' || ids.length === 0 || mark.reported || served.has(name)) continue;
-    const named = ids.slice(0, IDS_NAMED_MAX).join(', ') + (ids.length > IDS_NAMED_MAX ? ' and more' : '');
-    const text = `The bridge to ${peer} through ${manager} was removed with a batch in doubt. These may have reached MQ, and may now arrive a second time: ${named}`;
-    store.committer.mark(name, { ...mark, reported: true });
-    store.committer.note('mq-in-doubt', text);
-    texts.push(text);
+export async function buryDoubt(broker: Broker, doubt: Doubt, queues: readonly Queue[]): Promise<string | undefined> {
+  const { store } = broker;
+  const cause = `The bridge to ${doubt.queue.name} through ${doubt.manager} was removed with a batch in doubt`;
+  const reason = `${cause}, so this message may have reached its recipient through MQ; ask before sending it again`;
+  const unseen = new Set(doubt.keys);
+  const keysOf = (copy: Copy): string[] => copy.to.split(',').map((recipient) => keyOf(copy, recipient));
+  const filter = (copy: Copy): boolean => keysOf(copy).some((key) => unseen.has(key));
+  const ids: string[] = [];
+  for (const queue of queues) {
+    const batches = new Batches(queue, { ignoresPause: true, filter });
+    while (unseen.size > 0) {
+      const batch = await batches.next(false);
+      if (batch.length === 0) break;
+      for (const { delivery, content } of batch) {
+        const { entry } = delivery;
+        for (const key of keysOf(entry)) unseen.delete(key);
+        ids.push(entry.label.id(entry.counter));
+        broker.letters.bury(entry, content, reason);
+        batches.consumer.settle(delivery, DEAD);
+      }
+    }
+    batches.consumer.close(false);
   }
-  return texts;
+  store.committer.mark(doubt.markName, { ...store.mark<DoubtMark>(doubt.markName), reported: true });
+  if (ids.length === 0) return undefined;
+  const named = ids.slice(0, IDS_NAMED_MAX).join(', ') + (ids.length > IDS_NAMED_MAX ? ' and more' : '');
+  const text = `${cause}. These may be in MQ too, and are now dead letters: ${named}`;
+  store.committer.note('mq-in-doubt', text);
+  return text;
 }

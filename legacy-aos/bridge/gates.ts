@@ -2,6 +2,8 @@ import { type Login, type Queue, Relay, type Send } from '../../node/broker/inde
 import { asRefusal, Label, type LabelFields, parseRecipients, type Refusal } from '../../node/message/index.ts';
 import type { Context } from './context.ts';
 import { MqFault } from './faults.ts';
+import { keyOf } from './jobs.ts';
+import { type Mark, markNameOf } from './position.ts';
 import type { Readable, Terms } from './unpacking.ts';
 
 /** Decides how far the messages from one MQ queue are trusted, and has the broker accept them. */
@@ -11,9 +13,13 @@ export interface Gate {
   readonly limiting: readonly Queue[];
   /** Takes all or none. What `alongside` records shares their commit, which the promise follows. */
   admit(messages: readonly Readable[], alongside: () => void): Promise<void>;
+  /** MQ holds none of the admitted messages any more. */
+  confirmed?(): Promise<void>;
 }
 
 const ANY_SIZE = Number.POSITIVE_INFINITY;
+/** All of a subscriber's messages lie in one MQ queue, so waiting for a full recipient would delay those for others. */
+const OVERDRAFT_BYTES = 2 ** 26;
 
 function labelOf({ broker }: Context, { inbound, arrival }: Readable, path: string[]): LabelFields {
   return { origin: broker.origin, from: inbound.from, path, type: arrival.draft.type, ...inbound.label };
@@ -60,7 +66,8 @@ export class SubscriberGate implements Gate {
 
   /** A queue that has left the config keeps its messages, and would never make room. */
   get limiting(): Queue[] {
-    return this.recipients.filter((queue) => this.context.broker.isConfigured(queue));
+    const isOverdrawn = ({ stored, policy }: Queue): boolean => stored.bytes >= policy.bytesMax + OVERDRAFT_BYTES;
+    return this.recipients.filter((queue) => isOverdrawn(queue) && this.context.broker.isConfigured(queue));
   }
 
   admit(messages: readonly Readable[], alongside: () => void): Promise<void> {
@@ -106,15 +113,18 @@ export class InboxGate implements Gate {
   readonly terms: Terms;
   readonly limiting = [];
   private readonly context: Context;
+  private readonly markName: string;
 
   constructor(context: Context) {
     this.context = context;
+    this.markName = markNameOf(context.peer, 'drained');
     this.terms = { to: context.peer.address, bodyBytesMax: ANY_SIZE };
   }
 
   admit(messages: readonly Readable[], alongside: () => void): Promise<void> {
     const { broker, peer, queue } = this.context;
     const { routes, node } = broker.directory;
+    const offered = [...(broker.store.mark<Mark>(this.markName)?.offered ?? [])];
     alongside();
     for (const message of messages) {
       const label = new Label(labelOf(this.context, message, [node.text]));
@@ -123,14 +133,18 @@ export class InboxGate implements Gate {
       );
       broker.counters.accepted++;
       broker.meters.protocols.mq.receive(message.arrival.draft.content.bytes);
-      broker.router.acceptInto(
-        queue,
-        label,
-        broker.nextCounter(),
-        own?.text ?? peer.address,
-        message.arrival.draft.content,
-      );
+      const copy = { label, counter: broker.nextCounter(), to: own?.text ?? peer.address };
+      broker.router.acceptInto(queue, label, copy.counter, copy.to, message.arrival.draft.content);
+      offered.push(keyOf(copy, copy.to));
     }
+    broker.store.committer.mark(this.markName, { offered });
     return broker.store.committer.flushed();
+  }
+
+  async confirmed(): Promise<void> {
+    const { store } = this.context.broker;
+    if (!store.mark(this.markName)) return;
+    store.committer.mark(this.markName, null);
+    await store.committer.flushed();
   }
 }

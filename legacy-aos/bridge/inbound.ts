@@ -31,6 +31,7 @@ export class Inbound implements Flow<RawMessage> {
   async begin(session: Session): Promise<void> {
     this.handle = await session.open(this.source, 'read');
     await this.position.recover(session);
+    await this.confirm();
   }
 
   async next(session: Session, waits: boolean): Promise<RawMessage[]> {
@@ -40,6 +41,7 @@ export class Inbound implements Flow<RawMessage> {
     const batch = await session.get(this.handle, { countMax, waitMs: waits ? WAIT_MS : 0 });
     if (batch.length > 0) return batch;
     if (waits) await this.position.forgetKeys(session);
+    await this.confirm();
     await this.ranDry(session);
     return [];
   }
@@ -68,10 +70,15 @@ export class Inbound implements Flow<RawMessage> {
       unpacked.release();
     }
     await session.commit();
+    await this.confirm();
   }
 
   /** Called whenever the MQ queue is found empty. */
   protected async ranDry(_session: Session): Promise<void> {}
+
+  private async confirm(): Promise<void> {
+    if (this.position.keys.length === 0) await this.gate.confirmed?.();
+  }
 
   /** How many messages the node would take. Waits for room if there is none, and then answers 0. */
   private async room(waits: boolean): Promise<number> {

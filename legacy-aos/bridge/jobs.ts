@@ -1,5 +1,4 @@
-import type { Taken } from '../../node/broker/index.ts';
-import { ACCEPTED, EXPIRED, type Outcome } from '../../node/broker/index.ts';
+import { ACCEPTED, EXPIRED, type Outcome, type Taken } from '../../node/broker/index.ts';
 import type { Copy } from '../../node/message/index.ts';
 import { BATCH_BYTES, BATCH_MESSAGES_MAX } from './calls.ts';
 import type { Context } from './context.ts';
@@ -11,6 +10,9 @@ const UNIT_BYTES = 4 * BATCH_BYTES;
 
 /** The legacy side will send the receipt. */
 export const DELIVERED_QUIETLY: Outcome = { kind: 'discarded', fate: 'delivered' };
+
+/** Its dead letter has been made already. */
+export const DEAD: Outcome = { kind: 'discarded', fate: 'dead' };
 
 export interface Task extends Packed {
   readonly keys: readonly string[];

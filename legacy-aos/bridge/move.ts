@@ -16,9 +16,10 @@ type Stage =
 export class Move {
   /** Resolves when the subscriber's queue is clear for the backlog. */
   setAside: Promise<void> = Promise.resolve();
+  /** Holds what is set aside. */
+  readonly older: Queue;
   private readonly broker: Broker;
   private readonly queue: Queue;
-  private readonly older: Queue;
   private stage: Stage;
   private wanted = false;
 

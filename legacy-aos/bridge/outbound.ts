@@ -1,10 +1,10 @@
-import { Batches, type Outcome, type Taken, UNSEEN } from '../../node/broker/index.ts';
+import { Batches, type Taken, UNSEEN } from '../../node/broker/index.ts';
 import { NO_ID } from '../mq/index.ts';
 import { BATCH_BYTES, BATCH_MESSAGES_MAX, type RawMessage } from './calls.ts';
 import type { Session } from './client.ts';
 import type { Context } from './context.ts';
 import { type FaultData, MqFault } from './faults.ts';
-import { DELIVERED_QUIETLY, type Job, planJobs, type Task } from './jobs.ts';
+import { DEAD, DELIVERED_QUIETLY, type Job, planJobs, type Task } from './jobs.ts';
 import { Multiset } from './multiset.ts';
 import { Position, type Step } from './position.ts';
 import type { Flow } from './supervisor.ts';
@@ -13,8 +13,6 @@ import type { Flow } from './supervisor.ts';
 const BACKED_OUT = 2003;
 
 const PROBES_A_TIMEOUT = 4;
-
-const DEAD: Outcome = { kind: 'discarded', fate: 'dead' };
 
 /** Puts the node's queue for a peer on the peer's MQ queue. MQ commits first, and then the node. */
 export class Outbound implements Flow<Taken> {

@@ -22,8 +22,9 @@ export interface Mark extends Tally {
 
 export const POSITION_MARK = 'mq ';
 
-export function markNameOf(peer: Peer, direction: Direction): string {
-  return `${POSITION_MARK}${peer.manager} ${queueOf(peer).join(' ')} ${direction}`;
+/** `drained` names the copies that a drain has brought in, until MQ is known to have let go of their originals. */
+export function markNameOf(peer: Peer, subject: Direction | 'drained'): string {
+  return `${POSITION_MARK}${peer.manager} ${queueOf(peer).join(' ')} ${subject}`;
 }
 
 /** How far one direction has come: a tally in the state queue, and one in a mark of the store. */

@@ -1,4 +1,4 @@
-import { type Arrival, Assembly, type Upload } from '../../node/broker/index.ts';
+import { type Arrival, arriveWhole, type Upload } from '../../node/broker/index.ts';
 import { encodeMessage, parseAddress, parseRecipients, Refusal } from '../../node/message/index.ts';
 import { Feedback, Format, type MqMessage, nameIn, reportOn, unwrapXqh } from '../mq/index.ts';
 import { type Arriving, fromMq, type Inbound } from '../profile/index.ts';
@@ -96,9 +96,7 @@ export class Unpacked {
 
   private arrive(bytes: Buffer, bodyBytesMax = Number.POSITIVE_INFINITY): Arrival {
     const { sizeLimits, store } = this.context.broker;
-    const assembly = new Assembly({ ...sizeLimits, bodyBytesMax }, store.blobs);
-    assembly.append(bytes, 0, bytes.length, true);
-    const arrival = assembly.finish();
+    const arrival = arriveWhole({ ...sizeLimits, bodyBytesMax }, store.blobs, bytes);
     if (arrival.upload) this.uploads.push(arrival.upload);
     return arrival;
   }

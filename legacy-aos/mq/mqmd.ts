@@ -1,6 +1,6 @@
 import { Refusal } from '../../node/message/index.ts';
 import { CCSID_UTF8, Encoding, EXPIRY_UNLIMITED, Format, ID_BYTES, MsgType, Persistence } from './constants.ts';
-import { type Form, type Members, Struct } from './struct.ts';
+import { type Form, isBigEndian, type Members, readLong, Struct } from './struct.ts';
 
 /** What a descriptor or a header says about the data that follows it. */
 export interface Follows extends Form {
@@ -84,6 +84,7 @@ const VERSION_1_MEMBERS: Members<Omit<Mqmd, keyof Grouping>> = {
 /** The members of version 2, in their order. */
 export const MQMD_MEMBERS: Members<Mqmd> = { ...VERSION_1_MEMBERS, ...GROUPING_MEMBERS };
 
+const VERSION_AT = 4;
 const VERSION_1 = new Struct('MQMD', 'MD  ', VERSION_1_MEMBERS);
 const VERSION_2 = new Struct('MQMD', 'MD  ', MQMD_MEMBERS);
 
@@ -134,6 +135,8 @@ export function mqmdSize(version: number): number {
 
 /** `form` is that of the descriptor itself, which its own Encoding and CodedCharSetId do not tell. */
 export function readMqmd(bytes: Buffer, form: Form): Mqmd {
+  const isWhole = bytes.length >= VERSION_2.size && readLong(bytes, VERSION_AT, isBigEndian(form.encoding)) === 2;
+  if (isWhole) return VERSION_2.read(bytes, form);
   const first = VERSION_1.read(bytes, form);
   return structOf(first.version) === VERSION_1 ? { ...first, ...UNGROUPED } : VERSION_2.read(bytes, form);
 }

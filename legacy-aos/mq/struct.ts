@@ -32,8 +32,12 @@ export function pageOf(ccsid: number): CodePage {
   throw new Refusal('not-supported', `CCSID ${ccsid} (UTF-16) is supported only for the folders of an MQRFH2`);
 }
 
+function blankOf(page: CodePage): number {
+  return page.encode(' ')[0] as number;
+}
+
 export function isEbcdic(page: CodePage): boolean {
-  return page.encode(' ')[0] === EBCDIC_BLANK;
+  return blankOf(page) === EBCDIC_BLANK;
 }
 
 export function isBigEndian(encoding: number): boolean {
@@ -72,18 +76,33 @@ export function within<Result>(place: string, work: () => Result): Result {
   }
 }
 
+interface Placed {
+  readonly name: string;
+  readonly kind: 'long' | 'bytes' | 'chars';
+  readonly at: number;
+  readonly end: number;
+}
+
 /** A C structure of the MQI: an eye-catcher, then members without gaps. Text is read without its trailing blanks. */
 export class Struct<Fields> {
   readonly size: number;
   private readonly name: string;
   private readonly eyeCatcher: string;
-  private readonly members: readonly (readonly [string, Member])[];
+  private readonly members: readonly Placed[];
+  /** Copied for each structure that is read, as an object that grows by computed names is slow to use. */
+  private readonly blank: Record<string, unknown>;
 
   constructor(name: string, eyeCatcher: string, members: Members<Fields>) {
     this.name = name;
     this.eyeCatcher = eyeCatcher;
-    this.members = Object.entries(members);
-    this.size = this.members.reduce((size, [, member]) => size + widthOf(member), EYE_CATCHER_BYTES);
+    let end = EYE_CATCHER_BYTES;
+    this.members = Object.entries<Member>(members).map(([name, member]) => {
+      const at = end;
+      end += widthOf(member);
+      return { name, kind: member === 'long' ? member : 'bytes' in member ? 'bytes' : 'chars', at, end };
+    });
+    this.size = end;
+    this.blank = Object.fromEntries(this.members.map(({ name }) => [name, undefined]));
   }
 
   /** Byte arrays share memory with `bytes`. */
@@ -100,14 +119,12 @@ export class Struct<Fields> {
         `The ${this.name} starts with 0x${found}, not "${this.eyeCatcher}" in ${page.name}`,
       );
     }
-    const fields: Record<string, unknown> = {};
-    let at = EYE_CATCHER_BYTES;
-    for (const [name, member] of this.members) {
-      const end = at + widthOf(member);
-      if (member === 'long') fields[name] = readLong(bytes, at, bigEndian);
-      else if ('bytes' in member) fields[name] = bytes.subarray(at, end);
-      else fields[name] = readChars(bytes.subarray(at, end), page);
-      at = end;
+    const fields = { ...this.blank };
+    const space = blankOf(page);
+    for (const { name, kind, at, end } of this.members) {
+      if (kind === 'long') fields[name] = readLong(bytes, at, bigEndian);
+      else if (kind === 'bytes') fields[name] = bytes.subarray(at, end);
+      else fields[name] = isFilled(bytes, at, end, space) ? '' : readChars(bytes.subarray(at, end), page);
     }
     return fields as Fields;
   }
@@ -115,20 +132,25 @@ export class Struct<Fields> {
   write(fields: Fields, form: Form): Buffer {
     const page = pageOf(form.codedCharSetId);
     const bigEndian = isBigEndian(form.encoding);
-    const bytes = Buffer.alloc(this.size);
-    let at = page.encode(this.eyeCatcher).copy(bytes);
-    for (const [name, member] of this.members) {
-      const value = fields[name as keyof Fields];
-      if (member === 'long') writeLong(bytes, at, value as number, bigEndian);
-      else {
-        within(`${this.name} ${name}`, () =>
-          'bytes' in member ? padded(value as Buffer, member.bytes, 0) : chars(value as string, member.chars, page),
-        ).copy(bytes, at);
+    const bytes = Buffer.allocUnsafe(this.size).fill(blankOf(page));
+    bytes.set(page.encode(this.eyeCatcher));
+    for (const { name, kind, at, end } of this.members) {
+      const value = fields[name as keyof Fields] as number | string | Buffer;
+      if (kind === 'long') writeLong(bytes, at, value as number, bigEndian);
+      else if (value !== '') {
+        within(`${this.name} ${name}`, () => {
+          const given = typeof value === 'string' ? (rawBytesOf(value) ?? page.encode(value)) : (value as Buffer);
+          bytes.set(kind === 'bytes' ? padded(given, end - at, 0) : fitting(given, end - at), at);
+        });
       }
-      at += widthOf(member);
     }
     return bytes;
   }
+}
+
+function isFilled(bytes: Buffer, start: number, end: number, filler: number): boolean {
+  for (let at = start; at < end; at++) if (bytes[at] !== filler) return false;
+  return true;
 }
 
 export function widthOf(member: Member): number {
@@ -153,8 +175,9 @@ export function rawBytesOf(chars: string): Buffer | undefined {
   return RAW_BYTES.test(chars) ? Buffer.from(chars, 'latin1') : undefined;
 }
 
-function chars(text: string, width: number, page: CodePage): Buffer {
-  return padded(rawBytesOf(text) ?? page.encode(text), width, page.encode(' '));
+function fitting(bytes: Buffer, width: number): Buffer {
+  if (bytes.length <= width) return bytes;
+  throw new Refusal('too-large', `the value takes ${bytes.length} bytes, and ${width} fit`);
 }
 
 /** Fills `bytes` up to `width`, and refuses to cut them. */
@@ -164,8 +187,7 @@ export function padded(
   filler: Buffer | number,
   side: 'left' | 'right' = 'right',
 ): Buffer {
-  if (bytes.length === width) return bytes;
-  if (bytes.length > width) throw new Refusal('too-large', `the value takes ${bytes.length} bytes, and ${width} fit`);
+  if (fitting(bytes, width).length === width) return bytes;
   const filled = Buffer.allocUnsafe(width).fill(filler);
   bytes.copy(filled, side === 'left' ? width - bytes.length : 0);
   return filled;

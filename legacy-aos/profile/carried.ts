@@ -1,5 +1,5 @@
 import { type Head, type LabelFields, Refusal, type Value } from '../../node/message/index.ts';
-import { MQMD_MEMBERS, type Mqmd } from '../mq/index.ts';
+import { MQMD_MEMBERS, type Mqmd, newMqmd } from '../mq/index.ts';
 
 /** With the payload, all that is needed to write a legacy message again. It travels in the message annotations. */
 export interface Carried {
@@ -61,7 +61,7 @@ function toList(md: Mqmd): (string | number)[] {
 }
 
 function fromList(list: unknown): Mqmd {
-  const md: Record<string, unknown> = {};
+  const md: Record<string, unknown> = { ...newMqmd() };
   for (const [index, { name, kind, bytes }] of MEMBERS.entries()) {
     const value = Array.isArray(list) ? list[index] : undefined;
     if (typeof value !== kind || (kind === 'number' && (value | 0) !== value)) throw damaged();

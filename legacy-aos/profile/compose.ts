@@ -98,7 +98,8 @@ function describe(outgoing: Outgoing): Mqmd {
     codedCharSetId: profile.ccsid,
     format: profile.format ?? (isText ? Format.string : Format.none),
     priority: Math.min(head.priority, PRIORITIES - 1),
-    persistence: head.durable ? Persistence.persistent : Persistence.notPersistent,
+    // The node has confirmed a message that is not durable too, and AMQP clients send such ones by default.
+    persistence: Persistence.persistent,
     msgId: idToMq(head.messageId ?? copy.label.id(copy.counter)),
     correlId: idToMq(head.correlationId),
     ...(isRequest && replyFields(replyQueue)),
