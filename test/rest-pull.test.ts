@@ -45,9 +45,16 @@ describe('pipelined requests', () => {
     const { node, base } = await startRest();
     const sends = range(130).map((number) => ['/queues/N.A', String(number)]);
     const answers = await text(pipelined(base, ...sends, ['/queues/N.A', 'last', 'Connection: close\r\n']));
-    expect(answers.match(/(?<=^HTTP\/1.1 )\d+/gm).map(Number)).toEqual([...Array(129).fill(201), 429, 429]);
+    expect(answers.match(/(?<=^HTTP\/1.1 )\d+/gm).map(Number)).toEqual([...Array(129).fill(201), 429]);
     const received = await (await node.login('A')).receive('N.A', 129);
     expect(received.map(({ body }) => Number(body.content))).toEqual(range(129));
+  });
+
+  test('do not overtake a send that is to be made again', async () => {
+    const { node, base } = await startRest({ queueDefaults: { messagesMax: 1 } });
+    const answers = await text(pipelined(base, ...['N.A', 'N.A', 'N.B'].map((to) => [`/queues/${to}`, 'text'])));
+    expect(answers.match(/(?<=^HTTP\/1.1 )\d+/gm).map(Number)).toEqual([201, 503]);
+    expect(waitingAt(node)).toBe(1);
   });
 
   test('hold no message once their connection has ended', async () => {

@@ -11,6 +11,8 @@ export interface Gate {
   readonly terms: Terms;
   /** The queues whose limits hold back the next batch. */
   readonly limiting: readonly Queue[];
+  /** The node's queue for the neighbour that the messages come from. */
+  readonly back?: Queue;
   /** Takes all or none. What `alongside` records shares their commit, which the promise follows. */
   admit(messages: readonly Readable[], alongside: () => void): Promise<void>;
   /** MQ holds none of the admitted messages any more. */
@@ -29,11 +31,13 @@ function labelOf({ broker }: Context, { inbound, arrival }: Readable, path: stri
 export class NodeGate implements Gate {
   readonly terms: Terms = { bodyBytesMax: ANY_SIZE };
   readonly limiting = [];
+  readonly back: Queue;
   private readonly context: Context;
   private readonly relay: Relay;
 
   constructor(context: Context) {
     this.context = context;
+    this.back = context.queue;
     this.relay = new Relay(context.broker, context.queue.name, context.peer.role !== 'parent', false);
   }
 

@@ -1,4 +1,4 @@
-import { Label } from '../../node/message/index.ts';
+import { firstLabel } from '../../node/broker/index.ts';
 import { BATCH_MESSAGES_MAX, type RawMessage } from './calls.ts';
 import type { Session } from './client.ts';
 import type { Context } from './context.ts';
@@ -83,25 +83,17 @@ export class Inbound implements Flow<RawMessage> {
   /** How many messages the node would take. Waits for room if there is none, and then answers 0. */
   private async room(waits: boolean): Promise<number> {
     const { broker, signal } = this.context;
-    let wake = (): void => {};
-    const woken = new Promise<void>((resolve) => {
-      wake = resolve;
-    });
-    const room = broker.capacity.room(this.gate.limiting, 1, wake);
-    if (room === 0 && waits && !signal.aborted) {
-      signal.addEventListener('abort', wake);
-      await woken;
-      signal.removeEventListener('abort', wake);
-    }
-    broker.capacity.forget(wake);
+    const { limiting, back } = this.gate;
+    const room = broker.capacity.room(limiting, 1, undefined, back);
+    if (room === 0 && waits) await broker.capacity.untilRoom(limiting, { signal, back });
     return room;
   }
 
   private keepTheRest({ poison, reports }: Unpacked): void {
     const { broker, peer, queue, log } = this.context;
-    const { letters, router, origin, directory } = broker;
+    const { letters, router, directory } = broker;
     for (const { arrival, reason } of poison) {
-      const label = new Label({ origin, from: peer.address, path: [directory.node.text] });
+      const label = firstLabel(broker, { from: peer.address });
       const copy = { label, counter: broker.nextCounter(), to: directory.node.text };
       const text = `a message in the MQ queue ${this.source} cannot be taken: ${reason}`;
       log.warn({ id: label.id(copy.counter) }, text);

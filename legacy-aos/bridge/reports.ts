@@ -1,5 +1,5 @@
-import type { Broker } from '../../node/broker/index.ts';
-import { type Content, encodeMessage, Label, readBody, readHead } from '../../node/message/index.ts';
+import { type Broker, firstLabel } from '../../node/broker/index.ts';
+import { type Content, encodeMessage, type Label, readBody, readHead } from '../../node/message/index.ts';
 import { mqmdSize } from '../mq/index.ts';
 import type { RawMessage } from './calls.ts';
 
@@ -20,8 +20,8 @@ export function uncapture(content: Content): RawMessage {
  * For an MQ report that the bridge owes in the place of a queue manager. It waits in the peer's queue as a capture,
  * so that it leaves once, like any message. As a notice it causes no other.
  */
-export function reportLabel({ origin, directory }: Broker, notice: 'delivered' | 'undeliverable'): Label {
-  return new Label({ origin, from: directory.node.text, path: [directory.node.text], type: REPORT_TYPE, notice });
+export function reportLabel(broker: Broker, notice: 'delivered' | 'undeliverable'): Label {
+  return firstLabel(broker, { type: REPORT_TYPE, notice });
 }
 
 /** Neither a subscriber nor a child can send under the node's own name, and whatever came from MQ has a seal. */

@@ -116,9 +116,19 @@ export function originOf({ headers, socket }: IncomingMessage): string | undefin
 }
 
 export function reply(response: ServerResponse, status: number, headers: Headers, text: string, type?: string): void {
-  if (response.headersSent) return;
+  if (!response.headersSent) beginReply(response, status, headers, text, type).end(text);
+}
+
+/** Writes the head of a reply with that text. */
+export function beginReply(
+  response: ServerResponse,
+  status: number,
+  headers: Headers,
+  text: string,
+  type?: string,
+): ServerResponse {
   const all = [...headers];
   if (text) all.push('Content-Type', `${type ?? 'text/plain'}; charset=utf-8`, ...INERT);
   if (status !== 204) all.push('Content-Length', String(Buffer.byteLength(text)));
-  response.writeHead(status, all).end(text);
+  return response.writeHead(status, all);
 }

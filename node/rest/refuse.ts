@@ -1,14 +1,26 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { type Headers, type HttpError, unavailable } from './errors.ts';
-import { originOf, reply } from './exchange.ts';
+import { beginReply, originOf, reply } from './exchange.ts';
 
 const NEXT_LINK = /^\/[!->@-~]+\/(consume-next|acknowledge-next)[-\d]*(?=\?|$)/;
 
 /** A body that has begun can only be cut off, so that the client does not take a part for the whole. */
 export function refuse(response: ServerResponse, { status, headers, message }: HttpError): void {
-  const links = status === 503 ? sameLink(response.req) : [];
-  if (!response.headersSent) reply(response, status, [...headers, ...links], `${message}\n`);
-  else if (!response.writableEnded) response.destroy();
+  if (response.headersSent) {
+    if (!response.writableEnded) response.destroy();
+  } else if (status === 503 || status === 429) {
+    replyAndClose(response, status, [...headers, ...(status === 503 ? sameLink(response.req) : [])], `${message}\n`);
+  } else reply(response, status, headers, `${message}\n`);
+}
+
+/**
+ * For a request that will be made again, so that those which are pipelined behind it do not overtake it. The rest of
+ * its body is read first, as closing on unread bytes would reset the connection, and the client might miss the answer.
+ */
+function replyAndClose(response: ServerResponse, status: number, headers: Headers, text: string): void {
+  beginReply(response, status, [...headers, 'Connection', 'close'], text).write(text);
+  if (response.req.complete) response.end();
+  else response.req.once('end', () => response.end()).resume();
 }
 
 /** For a node that is starting, stopping, a standby, or without its database. */
