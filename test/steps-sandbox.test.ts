@@ -42,6 +42,20 @@ describe('limits', () => {
     expect(shown(await flow.batch(['a', 'grow', 'b']))).toEqual(['a!', expect.stringMatching(/memory limit/), 'b!']);
   });
 
+  test.each([
+    ['objects', 1_500_000, 50_000, '{ list: [count, count], text: "x" + count }'],
+    ['large arrays', 100, 2, 'new Array(2 ** 19).fill(count)'],
+    ['buffers', 200, 2, 'new Uint8Array(2 ** 22).fill(1)'],
+  ])('garbage of %s does not count as memory', async (_, rounds, kept, made) => {
+    const source = `const make = (count) => (${made});
+    export default () => {
+      for (let count = 0, ring = []; count < ${rounds}; count++) ring[count % ${kept}] = make(count);
+      return { text: 'done' };
+    }`;
+    const flow = await moduleOf(source, { memoryMib: 32, timeMs: 20_000 });
+    expect(await flow.text('')).toBe('done');
+  });
+
   test('memory that libxslt takes counts too, and the fault names the step', async () => {
     const doubling = stylesheet(`<xsl:template match="/" name="t"><xsl:param name="s" select="'x'"/>
       <xsl:call-template name="t"><xsl:with-param name="s" select="concat($s, $s)"/></xsl:call-template></xsl:template>`);
@@ -174,9 +188,9 @@ describe('a module', () => {
 
   test('has no process, network, timers or compiler', async () => {
     const flow = await moduleOf(
-      'export default () => ({ json: [typeof process, typeof require, typeof fetch, typeof setTimeout] })',
+      'export default () => ({ json: [typeof process, typeof require, typeof fetch, typeof setTimeout, typeof gc] })',
     );
-    expect(JSON.parse(await flow.text(''))).toEqual(Array(4).fill('undefined'));
+    expect(JSON.parse(await flow.text(''))).toEqual(Array(5).fill('undefined'));
     await expect((await moduleOf('export default () => eval("1")')).one('')).rejects.toThrow(/Code generation/);
     await expect((await moduleOf('export default () => import("node:os")')).one('')).rejects.toThrow(/not available/);
   });

@@ -18,10 +18,12 @@ interface Settings {
   files?: Record<string, string | Buffer>;
   namespaces?: Record<string, string>;
   timeMs?: number;
+  memoryMib?: number;
 }
 
 /** Steps, written as in the config, in a real sandbox for the length of a test. */
-export async function sandbox(written: object[], { files = {}, namespaces = {}, timeMs = 5000 }: Settings = {}) {
+export async function sandbox(written: object[], settings: Settings = {}) {
+  const { files = {}, namespaces = {}, timeMs = 5000, memoryMib = 128 } = settings;
   const steps = written.map((step, index) => {
     const [[kind, config]] = Object.entries(step);
     const { schema } = STEP_KINDS.find(({ name }) => name === kind);
@@ -32,7 +34,7 @@ export async function sandbox(written: object[], { files = {}, namespaces = {}, 
     steps,
     files: new Map(Object.entries(files).map(([name, content]) => [name, Buffer.from(content)])),
     namespaces,
-    limits: { timeMs, memoryBytes: 128 * 2 ** 20 },
+    limits: { timeMs, memoryBytes: memoryMib * 2 ** 20 },
   });
   onTestFinished(() => session.close());
   const batch = (inputs: (string | Message)[]) =>

@@ -4,6 +4,7 @@ import { causeOf, compileSteps, runSteps } from '../chain.ts';
 import { releaseForms } from '../message.ts';
 import type { Outcome, Program, Step } from '../step.ts';
 import { type Packed, packOutcomes, unpackMessages } from '../wire.ts';
+import { MemoryLimit } from './memory.ts';
 import { type Batch, Cell, COMPILE_MS, COMPILING, MIB, type Reply, type Request } from './protocol.ts';
 
 /** After this long the rest of a batch goes back, so that a slow flow takes turns with the others. */
@@ -15,6 +16,7 @@ interface Compiled {
 }
 
 const cells = new Int32Array(new SharedArrayBuffer(4 * Object.keys(Cell).length));
+const memory = new MemoryLimit(cells);
 const sessions = new Map<number, Compiled>();
 let tasks = 0;
 
@@ -30,7 +32,7 @@ function entering(step: number): void {
 
 function watch(index: number, timeMs: number, memoryBytes: number): void {
   cells[Cell.timeMs] = timeMs;
-  cells[Cell.residentMibMax] = Math.ceil((process.memoryUsage.rss() + memoryBytes) / MIB);
+  memory.allow(memoryBytes);
   begin(index);
   Atomics.notify(cells, Cell.task);
 }

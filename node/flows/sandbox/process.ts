@@ -13,6 +13,9 @@ const FLAGS = [
   '--no-warnings',
   // The collector's helper threads would count against a message's time, and take cores from the node.
   '--single-threaded-gc',
+  '--expose-gc',
+  // As in Node.js 20. Later versions take up to 200 MiB for new objects alone.
+  '--max-semi-space-size=16',
   '--enable-experimental-regexp-engine-on-excessive-backtracks',
 ];
 /** The node's environment holds passwords, so only these are passed on. */

@@ -33,5 +33,10 @@ export const COMPILING = -1;
 export const COMPILE_MS = 5000;
 
 /** The cells of the array that a process shares with its watchdog. `task` is 0 at rest, and new for each message. */
-export const Cell = { task: 0, index: 1, step: 2, timeMs: 3, residentMibMax: 4 } as const;
+export const Cell = { task: 0, index: 1, step: 2, timeMs: 3, residentMibMax: 4, collection: 5 } as const;
+/** How far the main thread has come with the garbage, which the watchdog has it collect by calling `COLLECT`. */
+export const Collection = { none: 0, asked: 1, running: 2, inVain: 3 } as const;
+export const COLLECT = 'collectGarbage';
 export const MIB = 2 ** 20;
+/** By how much a process may pass a memory limit, with what is free or cannot be collected yet. */
+export const SLACK_BYTES_MAX = 128 * MIB;

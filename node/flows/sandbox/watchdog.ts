@@ -1,7 +1,8 @@
 // A thread of each sandbox process. It measures the whole process, so native code and WebAssembly count too.
 import { writeSync } from 'node:fs';
+import { Session } from 'node:inspector';
 import { parentPort, workerData } from 'node:worker_threads';
-import { Cell, MIB, type Overrun } from './protocol.ts';
+import { Cell, COLLECT, Collection, MIB, type Overrun, SLACK_BYTES_MAX } from './protocol.ts';
 
 const TICK_MS = 10;
 const REST_MS = 1000;
@@ -17,6 +18,30 @@ function processorMs(): number {
   return (user + system) / 1000;
 }
 
+/** Only the inspector can have a busy thread run something. It opens no port for that. */
+function askToCollect(): void {
+  Atomics.store(cells, Cell.collection, Collection.asked);
+  const session = new Session();
+  session.connectToMainThread();
+  session.post('Runtime.evaluate', { expression: `${COLLECT}()` });
+  session.disconnect();
+}
+
+let askedAtBytes = 0;
+
+/** Garbage fails no message. V8 may not heed the request until a function is called, so there is some slack. */
+function isTooLarge(): boolean {
+  const collection = read(Cell.collection);
+  const bytes = process.memoryUsage.rss();
+  if (collection === Collection.none && bytes > read(Cell.residentMibMax) * MIB) {
+    askedAtBytes = bytes;
+    askToCollect();
+  }
+  return (
+    collection === Collection.inVain || (collection === Collection.asked && bytes > askedAtBytes + SLACK_BYTES_MAX)
+  );
+}
+
 /** Returns when a limit is passed, or the node has gone, which a busy main thread would not notice. */
 function watch(): Overrun['limit'] | undefined {
   for (let task = 0, startMs = 0, ticks = 0; process.ppid === nodePid; ticks++) {
@@ -27,7 +52,7 @@ function watch(): Overrun['limit'] | undefined {
     if (current !== task) [task, startMs, ticks] = [current, processorMs(), 0];
     const timeMs = read(Cell.timeMs);
     const isLate = processorMs() - startMs > timeMs || ticks * TICK_MS > WAIT_FACTOR * timeMs;
-    const isLarge = process.memoryUsage.rss() > read(Cell.residentMibMax) * MIB;
+    const isLarge = isTooLarge();
     if ((isLate || isLarge) && read(Cell.task) === task) return isLarge ? 'memory' : 'time';
   }
   return undefined;

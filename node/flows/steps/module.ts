@@ -15,6 +15,7 @@ const PRELUDE = `
   delete globalThis.FinalizationRegistry;
   delete globalThis.SharedArrayBuffer;
   delete globalThis.Atomics;
+  globalThis.gc = undefined;
   delete globalThis.WebAssembly;`;
 
 /** Only strings pass in and out. Any object or function of ours would lead to the process. */
