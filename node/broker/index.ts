@@ -37,25 +37,14 @@ export { Meters, PROTOCOLS, type Protocol, type ProtocolMeter, type QueueMeter }
 export { type BranchPair, OTHER_BRANCHES } from './meters/traffic.ts';
 export { isActive, type MoveOrder, type MoveRecord } from './moves/record.ts';
 export type { Place, Selection } from './operations.ts';
-export { type Catcher, HOPS_MAX, type Plan, type PlannedCopy, type PlanStep } from './planner.ts';
+export { type Catcher, LOCAL, LOCAL_TEST, NOTICE, type Outlook, outlookOf } from './outlook.ts';
+export { barOf, HOPS_MAX, labelOfCopy, loopOf, type Plan, type PlannedCopy, type PlanStep } from './plan.ts';
 export type { Producer, Send } from './producer.ts';
 export type { Queue, QueueKind } from './queue.ts';
 export { type ChangeOptions, type ChangeProblem, ChangeRefusal } from './registry.ts';
 export { Relay } from './relay.ts';
 export { ownReplyAddress } from './reply-address.ts';
-export {
-  type Acceptance,
-  barOf,
-  type Interceptor,
-  LOCAL,
-  LOCAL_TEST,
-  labelOfCopy,
-  loopOf,
-  NOTICE,
-  type Outlook,
-  outlookOf,
-  type Passage,
-} from './router.ts';
+export type { Acceptance, Interceptor, Passage } from './router.ts';
 export { hasPassword, revived } from './stored-entries.ts';
 export { arriveUploaded, LargeBody } from './streamed-body.ts';
 export type { Temporary } from './temporaries.ts';

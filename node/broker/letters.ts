@@ -13,8 +13,8 @@ import type { Entry } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import { firstLabel } from './labels.ts';
 import { ALERT_TYPE, type FaultKind, isAlert } from './meters/faults.ts';
+import { NOTICE } from './outlook.ts';
 import type { Queue } from './queue.ts';
-import { NOTICE } from './router.ts';
 
 const REASON_LENGTH_MAX = 2000;
 

@@ -15,9 +15,9 @@ import type { Entry } from '../store/index.ts';
 import { Batches, type Taken } from './batches.ts';
 import type { Broker } from './broker.ts';
 import type { Outcome } from './consumer.ts';
+import { outlookOf } from './outlook.ts';
 import type { Queue } from './queue.ts';
 import { Remains } from './remains.ts';
-import { outlookOf } from './router.ts';
 
 const MARK = 'control ';
 const ADDRESSED_KINDS = ['subscriber', 'flow', 'connector', 'service', 'queue'] as const;

@@ -1,8 +1,7 @@
-import { connectorOf, type Destination, isUnder, REMOTES_MAX, type States } from '../directory/index.ts';
+import { type Destination, isUnder, type States } from '../directory/index.ts';
 import {
   ADDRESS_LENGTH_MAX,
   type Address,
-  addressKey,
   broadcastBranch,
   isTemporaryAddress,
   parseRecipient,
@@ -10,102 +9,12 @@ import {
   unlessRefused,
 } from '../message/index.ts';
 import type { Broker } from './broker.ts';
-import type { FaultKind } from './meters/faults.ts';
+import { destinationOf, obstacleOf, stateKeyOf, statesAt } from './destinations.ts';
+import { LinkShares } from './link-shares.ts';
+import type { Circumstances } from './outlook.ts';
+import { type Failure, HOPS_MAX, type Plan, type PlannedCopy, type PlanStep, type Recipient } from './plan.ts';
 import type { Queue } from './queue.ts';
-import { type Section, writeSections } from './sections.ts';
-
-/** A message that has crossed this many links, or been re-addressed this often at one node, is in a loop. */
-export const HOPS_MAX = 32;
-
-/** What a plan depends on besides its recipients. */
-export interface Circumstances {
-  /** The neighbour that forwarded the message. */
-  readonly arrivedBy?: string | undefined;
-  /** Whether that neighbour would not take it back. */
-  readonly barsReturn?: boolean | undefined;
-  /** As in a label. */
-  readonly test?: string | undefined;
-  /** A notice reaches its recipient in any state. */
-  readonly isNotice?: boolean | undefined;
-  /** The flows whose rules the message meets, in their order. */
-  readonly catchers?: readonly Catcher[] | undefined;
-}
-
-/** A flow that takes the copies for an address, branch or local name, or without one for all recipients. */
-export interface Catcher {
-  readonly flow: string;
-  readonly to: string | undefined;
-}
-
-interface Addressed {
-  readonly to: string;
-  /** What re-addressed it last, if that is not what the label says. */
-  readonly via: string | undefined;
-}
-
-export interface PlannedCopy extends Addressed {
-  readonly queue: Queue;
-  /** The label's `test` from here on. */
-  readonly test?: string | undefined;
-  /** Whether it is only a subscriber's share of a broadcast that a neighbour forwarded. */
-  readonly isFlooded?: boolean;
-  /** Whether it would go back to a neighbour that does not take it. */
-  readonly isBarred?: boolean;
-  /** Who may send there, if not all. */
-  readonly senders?: readonly string[] | undefined;
-  /** Set if a flow has caught it. Its duplicate key stays that of its recipient, and one behind a link has none. */
-  readonly caught?: { readonly keyOwner: string | undefined };
-}
-
-export interface Failure extends Addressed {
-  readonly code: RefusalCode;
-  readonly reason: string;
-  /** The alert that it raises even if its sender is refused. */
-  readonly fault: FaultKind | undefined;
-  /** Whether the sender named it, and so can be refused on the spot. */
-  readonly isNamed: boolean;
-}
-
-/** Where the recipients of a message are. */
-export interface Plan {
-  readonly sections: readonly Section[];
-  /** A local recipient has a copy of its own; all recipients behind one link share one. */
-  readonly copies: readonly PlannedCopy[];
-  readonly topics: readonly (Addressed & { readonly topic: string })[];
-  readonly failures: readonly Failure[];
-  /** The queues whose limits hold the sender back. One full member must not stop a group or a broadcast. */
-  readonly limiting: readonly Queue[];
-  /** The keys of the groups whose members it covers. */
-  readonly groups: readonly string[];
-  readonly hasBroadcast: boolean;
-  /** The named copies whose recipients take messages from some `senders` only. */
-  readonly guarded: readonly PlannedCopy[];
-  /** Whether another node may lead a copy to a recipient that a second copy reaches too. */
-  readonly splits: boolean;
-}
-
-/** A rule that the planner has applied to an address, for a probe to report. */
-export interface PlanStep {
-  readonly address: string;
-  readonly rule: 'link' | 'queue' | 'topic' | 'alias' | 'redirect' | 'group' | 'broadcast' | 'state' | 'flow';
-  /** What it leads to, or the states. */
-  readonly target: string;
-}
-
-interface Recipient {
-  readonly address: Address;
-  readonly via: string | undefined;
-  /** How it came into the plan: named in the message, through aliases alone, or as one of many. */
-  readonly by: 'name' | 'alias' | 'group' | 'broadcast';
-  readonly hops: number;
-}
-
-interface LinkShare {
-  readonly queue: Queue;
-  readonly test: string | undefined;
-  readonly isBarred: boolean;
-  readonly byVia: Map<string | undefined, Address[]>;
-}
+import type { Section } from './sections.ts';
 
 /** Makes one plan: follows aliases, opens groups and broadcasts, and gives each recipient one copy. */
 export class Planner {
@@ -121,15 +30,15 @@ export class Planner {
   private readonly failures: Failure[] = [];
   private readonly limiting = new Set<Queue>();
   private readonly groups = new Set<string>();
-  private readonly links = new Map<string, LinkShare>();
+  private readonly links: LinkShares;
   private hasBroadcast = false;
-  private mayMeetGroup = false;
 
   /** `served` are the keys of groups that have had this message already. */
   constructor(broker: Broker, given: Circumstances, served: ReadonlySet<string> = new Set()) {
     this.broker = broker;
     this.given = given;
     this.served = served;
+    this.links = new LinkShares(broker.directory, given);
   }
 
   plan(sections: readonly Section[]): Plan {
@@ -139,14 +48,14 @@ export class Planner {
     }
     // Breadth first, so whoever is named and also a member gets the message as named.
     for (const recipient of pending) this.place(recipient);
-    for (const share of this.links.values()) this.closeShare(share);
+    for (const copy of this.links.copies()) copies.push(copy);
     const { hasBroadcast } = this;
     const reached = copies.length + topics.length;
     if (reached + failures.length + this.served.size === 0 && !(hasBroadcast && this.given.arrivedBy)) {
       const first = pending[0] as Recipient;
       this.fail(first, 'unknown-address', `${first.address.text} leads to no recipient`);
     }
-    const splits = this.mayMeetGroup && reached + failures.length > 1;
+    const splits = this.links.mayMeetGroup && reached + failures.length > 1;
     return {
       sections,
       copies,
@@ -161,47 +70,24 @@ export class Planner {
   }
 
   private place(recipient: Recipient): void {
-    const { directory } = this.broker;
     const { address } = recipient;
     const branch = broadcastBranch(address);
     if (branch !== undefined) {
       if (this.isNew(address)) this.broadcast(recipient, branch);
       return;
     }
-    const destination = address.key ? directory.routes.resolve(address) : this.localDestination(address.text);
-    const fault = destination?.kind === 'connector' && this.remoteFault(destination.name);
-    if (!destination || this.isLostTemporary(address, destination)) {
-      if (this.isNew(address)) this.fail(recipient, 'unknown-address', this.unknown(address));
-    } else if (!fault) this.reach(recipient, destination);
-    else if (this.isNew(address)) this.fail(recipient, ...fault);
-  }
-
-  private localDestination(name: string): Destination | undefined {
-    const { directory } = this.broker;
-    return directory.localNames.get(name) ?? (directory.remote(name) && { kind: 'connector', name });
-  }
-
-  private remoteFault(localName: string): [RefusalCode, string] | undefined {
-    const { directory, remotes } = this.broker;
-    const connector = connectorOf(localName);
-    const { name, target } = directory.remote(localName) ?? {};
-    if (!name) return ['unknown-address', `The connector ${connector} takes messages only for its targets`];
-    if (!target) return ['unknown-address', `The connector ${connector} has no target ${name}; list it in "targets"`];
-    const known = remotes.get(connector);
-    if (target.name === name || !known || known.has(localName) || known.size < REMOTES_MAX) return undefined;
-    return ['limit-exceeded', `The connector ${connector} may have ${REMOTES_MAX} targets in use`];
+    const destination = destinationOf(this.broker, address);
+    if ('kind' in destination) this.reach(recipient, destination);
+    else if (this.isNew(address)) this.fail(recipient, destination.code, destination.reason);
   }
 
   private reach(recipient: Recipient, { kind, name }: Destination): void {
     const { broker } = this;
     const { address, via, by } = recipient;
     const queue = kind === 'group' || kind === 'alias' || kind === 'topic' ? undefined : broker.queue(kind, name);
-    const states =
-      kind === 'connector'
-        ? broker.directory.remoteStates(name)
-        : broker.directory.statesOf(this.stateKey(address, { kind, name }));
+    const states = statesAt(broker, address, { kind, name });
     const isLast = queue ? queue.isLastHop && kind !== 'flow' : kind === 'topic';
-    const obstacle = this.obstacle(address, states, isLast);
+    const obstacle = obstacleOf(broker, this.given, address, states, isLast);
     if (this.watch) this.report(address.text, { kind, name }, states, queue);
     if (obstacle) {
       if (by !== 'broadcast' && this.isNew(address)) this.fail(recipient, 'unauthorized', obstacle);
@@ -216,7 +102,7 @@ export class Planner {
     else if (!queue) this.topics.push({ topic: name, to: address.text, via });
     else {
       if (by === 'name' || by === 'alias') this.limiting.add(queue);
-      if (kind === 'link') this.share(queue, recipient);
+      if (kind === 'link') this.links.add(queue, recipient);
       else if (queue.leadsOut) this.handOut(queue, recipient);
       else this.copies.push({ queue, to: address.text, via, isFlooded: by === 'broadcast' && recipient.hops === 0 });
     }
@@ -234,7 +120,7 @@ export class Planner {
   /** A reply to a temporary queue is never caught. */
   private isCaught({ address, via, by, hops }: Recipient, destination: Destination, own: Queue | undefined): boolean {
     const { kind, name } = destination;
-    const key = this.stateKey(address, destination);
+    const key = stateKeyOf(this.broker, address, destination);
     const isLocal = kind === 'queue' || kind === 'topic' || kind === 'connector';
     const catcher = this.given.catchers?.find(
       ({ flow, to }) =>
@@ -300,50 +186,11 @@ export class Planner {
     if (recipient.by === 'name') links.delete(given.arrivedBy ?? '');
     for (const name of links) {
       const queue = broker.queue('link', name);
-      if (this.obstacle({ text: name, key: name }, broker.directory.statesOf(name), queue.isLastHop)) continue;
-      if (!queue.isLastHop) this.share(queue, recipient);
+      if (obstacleOf(broker, given, { text: name, key: name }, broker.directory.statesOf(name), queue.isLastHop))
+        continue;
+      if (!queue.isLastHop) this.links.add(queue, recipient);
       else this.fail({ ...recipient, by: 'broadcast' }, 'not-supported', `The legacy node ${name} takes no broadcast`);
     }
-  }
-
-  /** Why the message may not go there. Only the last node knows that a recipient is not in test. */
-  private obstacle({ text, key }: Address, states: States, isLast: boolean): string | undefined {
-    const { test, isNotice } = this.given;
-    if (isNotice) return undefined;
-    if (states.suspended) return `${text} is suspended`;
-    const inTest = states.test || (!!test && isUnder(key || this.broker.directory.node.key, test));
-    if (inTest && test === undefined) return `${text} is in test, and takes messages only from others in test`;
-    return !inTest && test !== undefined && isLast ? `The sender is in test, and ${text} is not` : undefined;
-  }
-
-  private share(queue: Queue, { address, via, by }: Recipient): void {
-    const { given, broker } = this;
-    const isBarred = by === 'name' && given.barsReturn === true && queue.name === given.arrivedBy;
-    const test = given.test === '' && broker.directory.statesOf(queue.name).test ? queue.name : given.test;
-    // A legacy node reads no sections.
-    const name = `${queue.name} ${isBarred} ${queue.isLastHop ? via : ''}`;
-    const share = this.links.get(name) ?? { queue, test, isBarred, byVia: new Map() };
-    this.links.set(name, share);
-    if (!share.byVia.get(via)?.push(address)) share.byVia.set(via, [address]);
-    this.mayMeetGroup ||= broadcastBranch(address) === undefined;
-  }
-
-  private closeShare({ byVia, ...share }: LinkShare): void {
-    const [via] = share.queue.isLastHop ? byVia.keys() : [];
-    const sections = [...byVia].map(([own, recipients]) => ({ via: own === via ? undefined : own, recipients }));
-    for (const to of writeSections(sections)) this.copies.push({ ...share, to, via });
-  }
-
-  /** Anyone may reply to a temporary queue, so such an address must not fall to a subscriber above it. */
-  private isLostTemporary({ key }: Address, { kind, name }: Destination): boolean {
-    return kind !== 'link' && name !== key && isTemporaryAddress(key);
-  }
-
-  /** A temporary queue or topic is in the state of its owner. */
-  private stateKey({ key }: Address, { kind, name }: Destination): string {
-    const { temporaries, directory } = this.broker;
-    if (kind === 'connector') return directory.remoteKey(name);
-    return temporaries.at(name)?.owner ?? (key || addressKey(directory.localNames.get(name)?.address ?? ''));
   }
 
   private addressOf(text: string): Address {
@@ -353,10 +200,6 @@ export class Planner {
   /** A local name has no key. */
   private isNew({ key, text }: Address): boolean {
     return this.seen.size < this.seen.add(key || ` ${text}`).size;
-  }
-
-  private unknown({ text }: Address): string {
-    return `${this.broker.directory.node.text} knows no address ${text}`;
   }
 
   private fail({ address, via, by }: Recipient, code: RefusalCode, reason: string, isLoop = false): void {

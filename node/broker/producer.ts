@@ -16,9 +16,10 @@ import type { Broker } from './broker.ts';
 import type { KeyedArrival } from './intake.ts';
 import { Labels } from './labels.ts';
 import type { Login } from './login.ts';
-import type { Plan } from './planner.ts';
+import { LOCAL, LOCAL_TEST, type Outlook } from './outlook.ts';
+import { barOf, type Plan } from './plan.ts';
 import { ownReplyAddress } from './reply-address.ts';
-import { barOf, LOCAL, LOCAL_TEST, type Outlook, type Passage } from './router.ts';
+import type { Passage } from './router.ts';
 
 const STREAMING_MIN = 64;
 

@@ -4,8 +4,9 @@ import type { Lookup } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import { readLabel } from './foreign-label.ts';
 import type { ProtocolMeter } from './meters/meters.ts';
+import { type Outlook, outlookOf } from './outlook.ts';
 import type { Queue } from './queue.ts';
-import { type Outlook, outlookOf, type Passage, priorityOf } from './router.ts';
+import { type Passage, priorityOf } from './router.ts';
 
 /** Of all remembered labels together, each counting with what is kept beside it. */
 const LABELS_LENGTH_MAX = 2 ** 22;

@@ -1,4 +1,3 @@
-import { isAmongSenders } from '../directory/index.ts';
 import {
   addressKey,
   type Content,
@@ -11,29 +10,15 @@ import {
 import { duplicateKey, type Entry, type Lookup, SCHEDULED_LANE } from '../store/index.ts';
 import type { Broker } from './broker.ts';
 import { firstLabel } from './labels.ts';
-import { type Circumstances, HOPS_MAX, type Plan, type PlannedCopy, Planner } from './planner.ts';
+import { LOCAL, type Outlook, UNHINDERED } from './outlook.ts';
+import { barOf, labelFor, labelOfCopy, loopOf, type Plan, type PlannedCopy } from './plan.ts';
+import { Planner } from './planner.ts';
 import type { Queue } from './queue.ts';
 import { readSections } from './sections.ts';
 
 /** Of all remembered plans together, counting a character or a part of a copy as one. */
 const PLANS_WEIGHT_MAX = 2 ** 23;
 const COPY_WEIGHT = 64;
-
-/** Circumstances, under a name that stands for them. */
-export interface Outlook extends Circumstances {
-  readonly name: string;
-  /** For a subscriber of this node local names come first. They never catch other nodes' messages. */
-  readonly isLocal: boolean;
-}
-
-export function outlookOf(circumstances: Circumstances, isLocal = false): Outlook {
-  return { ...circumstances, isLocal, name: JSON.stringify([circumstances, isLocal]) };
-}
-
-export const LOCAL = outlookOf({}, true);
-export const LOCAL_TEST = outlookOf({ test: '' }, true);
-export const NOTICE = outlookOf({ isNotice: true });
-const UNHINDERED = outlookOf({ isNotice: true }, true);
 
 /** How a message came to be accepted. */
 export interface Entrance {
@@ -137,7 +122,14 @@ export class Router {
     this.acceptance?.accepted(label, counter, to, content, plan, false);
     if (id) plan = this.withoutServedGroups(id, plan, entrance);
     this.broker.meters.traffic.count(this.broker.directory, label, plan, content.bytes);
-    for (const copy of plan.copies) this.place(copy, label, counter, content, entrance);
+    let last: PlannedCopy | undefined;
+    let own = label;
+    for (const copy of plan.copies) {
+      // A group's members follow each other, and share a label.
+      if (copy.via !== last?.via || copy.test !== last?.test) own = labelOfCopy(copy, label);
+      last = copy;
+      this.place(copy, own, counter, content, entrance);
+    }
     for (const { topic, to, via } of plan.topics) {
       if (id && !this.isFirst(copyKey(topic, id, to), entrance.lookup)) continue;
       topics.publish(topic, { label: labelFor(label, via), counter, to }, content, entrance.source);
@@ -179,14 +171,13 @@ export class Router {
 
   private place(
     copy: PlannedCopy,
-    shared: Label,
+    label: Label,
     counter: number,
     content: Content,
     { outlook, lookup }: Entrance,
   ): void {
     const { letters, moves } = this.broker;
     const { queue, to } = copy;
-    const label = labelOfCopy(copy, shared);
     const { split } = label.fields;
     const loop = loopOf(copy, label);
     if (loop !== undefined) {
@@ -228,24 +219,4 @@ export function priorityOf({ priority }: Content): number {
 /** A subscriber's keys move with it, so they are made from its own. */
 export function copyKey(owner: string, id: string, to: string): string {
   return duplicateKey(owner, `\0${id} ${addressKey(to)}`);
-}
-
-export function labelOfCopy({ via, test }: PlannedCopy, shared: Label): Label {
-  return labelFor(test === undefined || test === shared.fields.test ? shared : shared.variant({ test }), via);
-}
-
-/** Why the copy is a dead letter, if it goes round in a loop. */
-export function loopOf({ queue, to, isBarred }: PlannedCopy, { fields: { path } }: Label): string | undefined {
-  const isLoop = isBarred || (queue.kind === 'link' && path.length > HOPS_MAX);
-  return isLoop ? `the route to ${to} is a loop: ${path.join(',')}` : undefined;
-}
-
-/** Why the copy's recipient does not take it from this sender. */
-export function barOf({ senders, to, via }: PlannedCopy, { fields }: Label): string | undefined {
-  const isAllowed = isAmongSenders(senders, { from: fields.from, via: via ?? fields.via });
-  return isAllowed ? undefined : `${fields.from} is not among the senders of ${to}`;
-}
-
-function labelFor(label: Label, via: string | undefined): Label {
-  return via === undefined ? label : label.variant({ via });
 }

@@ -1,6 +1,6 @@
 import { type Directory, isUnder } from '../../directory/index.ts';
 import { addressKey, type Label } from '../../message/index.ts';
-import type { Plan } from '../planner.ts';
+import type { Plan } from '../plan.ts';
 import { readSections } from '../sections.ts';
 
 /** Stands for the branches that a bound has left out. No address is spelled so. */
