@@ -2,6 +2,7 @@ import type { Content, Selector } from '../message/index.ts';
 import type { Entry, Fate } from '../store/index.ts';
 import type { Protocol, ProtocolMeter } from './meters/meters.ts';
 import type { Queue } from './queue.ts';
+import type { Linked } from './rotation.ts';
 import type { Scan } from './scan.ts';
 
 /** Deliveries that one consumer may leave unsettled. */
@@ -27,10 +28,10 @@ export interface Reading {
 
 /** The protocol's side of a consumer. */
 export interface Sink {
-  /** How many messages it would take; 0 if it cannot take one now. */
+  /** How many messages it would take; 0 if it cannot take one now, after which it must `pump` its consumer. */
   appetite(): number;
   deliver(delivery: Delivery, content: Content): void;
-  /** Nothing more is available at present. */
+  /** Nothing more is available at present. It is said at least once after a `pump`, if appetite is left. */
   exhausted(): void;
 }
 
@@ -63,7 +64,7 @@ export interface Delivery {
 }
 
 /** One reader of a queue, with the deliveries that it has yet to settle. */
-export class Consumer {
+export class Consumer implements Linked<Consumer> {
   readonly queue: Queue;
   readonly sink: Sink;
   readonly selector: Selector | undefined;
@@ -72,6 +73,10 @@ export class Consumer {
   readonly ignoresPause: boolean;
   readonly filter: Reading['filter'];
   readonly meter: ProtocolMeter | undefined;
+  /** Its place among those that the dispatcher serves, and whether it is among those that it owes an answer. */
+  before: Consumer | undefined;
+  after: Consumer | undefined;
+  isAsking = false;
   /** Set once it has passed over a message. */
   scan: Scan | undefined;
   /** The numbers of the latest entries that it will not take again. */
@@ -79,6 +84,7 @@ export class Consumer {
   /** How often it has handed entries back untried. */
   private releases: WeakMap<Entry, number> | undefined;
   private readonly unsettled = new Set<Delivery>();
+  private isClosed = false;
 
   constructor(
     queue: Queue,
@@ -102,7 +108,8 @@ export class Consumer {
 
   /** To be called when the sink's appetite may have grown. */
   pump(): void {
-    if (this.unsettled.size < UNSETTLED_MAX) this.queue.dispatcher.wake();
+    if (this.isClosed) return;
+    if (this.unsettled.size < UNSETTLED_MAX) this.queue.dispatcher.ask(this);
     else this.sink.exhausted();
   }
 
@@ -121,7 +128,7 @@ export class Consumer {
 
   /** Passes the duty to `apply` an outcome to the caller. Returns false if the delivery is settled already. */
   handOver(delivery: Delivery): boolean {
-    if (this.unsettled.size >= UNSETTLED_MAX) this.queue.dispatcher.wake();
+    if (this.unsettled.size >= UNSETTLED_MAX) this.queue.dispatcher.ask(this);
     return this.unsettled.delete(delivery);
   }
 
@@ -148,6 +155,7 @@ export class Consumer {
    * an attempt: it is the one that may have crashed it, while the rest were only prefetched.
    */
   close(blame: boolean): void {
+    this.isClosed = true;
     let first = blame;
     for (const { entry } of this.unsettled) {
       if (first) this.queue.fail(entry, 'the recipient went away without acknowledging it', false);

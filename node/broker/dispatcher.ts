@@ -5,17 +5,31 @@ import type { Consumer } from './consumer.ts';
 import { Groups } from './groups.ts';
 import type { ProtocolMeter } from './meters/meters.ts';
 import type { Queue } from './queue.ts';
+import { Rotation } from './rotation.ts';
 import { Scan } from './scan.ts';
 
 const READ_AHEAD_MIN = 32;
 const SCAN_READ_AHEAD = 512;
 
-/** Hands a queue's messages to its consumers in turn. Each gets the first waiting message that it may take. */
+/** What came of a consumer's turn. After `pending` the dispatcher is run again. */
+type Turn = 'served' | 'sated' | 'exhausted' | 'pending';
+
+/**
+ * Hands a queue's messages to its consumers in turn. Each gets the first waiting message that it may take. A run costs
+ * nothing for the consumers that are sated, or that wait at an empty queue.
+ */
 export class Dispatcher {
   private readonly broker: Broker;
   private readonly queue: Queue;
+  /** The consumers that may have an appetite. */
+  private readonly rotation = new Rotation<Consumer>();
+  /** Those that are to be told when nothing is left. */
+  private askers: Consumer[] | undefined;
+  /** Those that have passed over messages, and will want any that comes back. */
+  private scans: Set<Scan> | undefined;
+  /** How many consumers may get a message when the others get none. */
+  private privileged = 0;
   private groups: Groups | undefined;
-  private turn = 0;
   private waking = false;
   private running = false;
   /** The clock is read once in a run, and only if something is delivered. */
@@ -26,8 +40,72 @@ export class Dispatcher {
     this.queue = queue;
   }
 
-  /** Runs after the current read, so that messages handed back together leave again in order. */
+  /** For a change that may concern any consumer. */
   wake(): void {
+    for (const consumer of this.queue.consumers) this.enlist(consumer);
+    this.runSoon();
+  }
+
+  /** The consumer's appetite may have grown. */
+  ask(consumer: Consumer): void {
+    this.enlist(consumer);
+    this.runSoon();
+  }
+
+  run(): void {
+    if (this.running) {
+      this.runSoon();
+      return;
+    }
+    const { rotation } = this;
+    this.running = true;
+    this.now = 0;
+    for (let idle = 0; idle < rotation.size; ) {
+      const consumer = rotation.current as Consumer;
+      const turn = this.serve(consumer);
+      if (turn === 'sated') rotation.remove(consumer);
+      else if (turn === 'served' || consumer.scan || this.privileged > 0) {
+        rotation.pass(consumer);
+        idle = turn === 'served' ? 0 : idle + 1;
+      } else {
+        // It would have taken any message, so there is none for the others either.
+        if (turn === 'exhausted') this.tellAskers();
+        break;
+      }
+    }
+    this.running = false;
+  }
+
+  /** An entry is waiting again. */
+  returned(entry: Entry): void {
+    if (this.scans) for (const scan of this.scans) scan.revisit(entry);
+    this.runSoon();
+  }
+
+  /** A browser has either shown or missed an entry that comes back. */
+  scanOf(consumer: Consumer): Scan {
+    if (consumer.scan) return consumer.scan;
+    consumer.scan = new Scan(() => this.run());
+    if (!consumer.browses) this.scans = (this.scans ?? new Set()).add(consumer.scan);
+    return consumer.scan;
+  }
+
+  attached(consumer: Consumer): void {
+    if (consumer.operates || consumer.ignoresPause) this.privileged++;
+    this.rotation.add(consumer);
+  }
+
+  detached(consumer: Consumer): void {
+    if (consumer.operates || consumer.ignoresPause) this.privileged--;
+    this.rotation.remove(consumer);
+    if (consumer.isAsking) this.askers?.splice(this.askers.indexOf(consumer), 1);
+    if (consumer.scan) this.scans?.delete(consumer.scan);
+    this.groups?.freeAllOf(consumer);
+    if (this.queue.consumers.length === 0) this.groups = this.askers = this.scans = undefined;
+  }
+
+  /** Runs after the current read, so that messages handed back together leave again in order. */
+  private runSoon(): void {
     if (this.waking) return;
     this.waking = true;
     queueMicrotask(() => {
@@ -36,53 +114,42 @@ export class Dispatcher {
     });
   }
 
-  run(): void {
-    if (this.running) {
-      this.wake();
-      return;
+  private enlist(consumer: Consumer): void {
+    this.rotation.add(consumer);
+    if (consumer.isAsking) return;
+    consumer.isAsking = true;
+    this.askers ??= [];
+    this.askers.push(consumer);
+  }
+
+  /** Bounded, as a consumer may ask again while it is told. */
+  private tellAskers(): void {
+    for (let left = this.askers?.length ?? 0; left > 0; left--) {
+      const consumer = this.askers?.pop();
+      if (!consumer) return;
+      consumer.isAsking = false;
+      if (consumer.appetite() > 0) consumer.sink.exhausted();
     }
-    const { consumers } = this.queue;
-    this.running = true;
-    this.now = 0;
-    for (let idle = 0; idle < consumers.length; ) {
-      const place = this.turn % consumers.length;
-      this.turn = (place + 1) % consumers.length;
-      idle = this.serve(consumers[place] as Consumer) ? 0 : idle + 1;
-    }
-    this.running = false;
   }
 
-  /** An entry is waiting again. A browser has either shown it or missed it. */
-  returned(entry: Entry): void {
-    for (const { scan, browses } of this.queue.consumers) if (!browses) scan?.revisit(entry);
-    this.wake();
-  }
-
-  scanOf(consumer: Consumer): Scan {
-    consumer.scan ??= new Scan(() => this.run());
-    return consumer.scan;
-  }
-
-  detached(consumer: Consumer): void {
-    this.groups?.freeAllOf(consumer);
-    if (this.queue.consumers.length === 0) this.groups = undefined;
-  }
-
-  /** Returns whether the consumer got a message. */
-  private serve(consumer: Consumer): boolean {
+  private serve(consumer: Consumer): Turn {
     const { queue } = this;
     const { heads } = this.broker.store;
     const appetite = consumer.appetite();
-    while (appetite > 0 && !consumer.scan?.paused) {
+    if (appetite <= 0) return 'sated';
+    while (!consumer.scan?.paused) {
       const { scan } = consumer;
       const readAhead = scan ? SCAN_READ_AHEAD : Math.max(2 * appetite, READ_AHEAD_MIN);
       const isShut = (queue.stalled && !consumer.operates) || ((queue.paused || queue.held) && !consumer.ignoresPause);
       const entry = isShut ? undefined : heads.next(queue.stored, readAhead, scan, consumer.browses, consumer.operates);
-      if (entry === undefined) consumer.sink.exhausted();
-      if (entry === undefined || entry === 'pending') break;
-      if (this.offer(consumer, entry, entry.content as Content)) return true;
+      if (entry === 'pending') break;
+      if (entry === undefined) {
+        consumer.sink.exhausted();
+        return 'exhausted';
+      }
+      if (this.offer(consumer, entry, entry.content as Content)) return 'served';
     }
-    return false;
+    return 'pending';
   }
 
   private offer(consumer: Consumer, entry: Entry, content: Content): boolean {
@@ -124,8 +191,8 @@ export class Dispatcher {
     if (consumer.filter && !consumer.filter(entry, content)) return false;
     if (!content.grouped || consumer.browses || consumer.operates || !this.queue.keepsGroups) return true;
     this.groups ??= new Groups(() => {
-      for (const { scan, browses } of this.queue.consumers) if (!browses) scan?.rewind();
-      this.wake();
+      for (const scan of this.scans ?? []) scan.rewind();
+      this.runSoon();
     });
     return this.groups.claim(consumer, entry, content);
   }

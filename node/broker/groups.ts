@@ -44,7 +44,11 @@ export class Groups {
   }
 
   freeAllOf(consumer: Consumer): void {
-    for (const [key, group] of this.groups) if (group.owner === consumer) this.free(key);
+    let isAnyPassed = false;
+    for (const [key, { owner, passed }] of this.groups) {
+      if (owner === consumer && this.groups.delete(key)) isAnyPassed ||= passed;
+    }
+    if (isAnyPassed) this.onFreed();
   }
 
   /** A group with a message out keeps its consumer, and goes to the back of the line. */

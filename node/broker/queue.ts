@@ -85,6 +85,7 @@ export class Queue {
     const meter = reading.protocol && this.broker.meters.protocols[reading.protocol];
     const consumer = new Consumer(this, sink, reading, meter);
     this.consumers.push(consumer);
+    this.dispatcher.attached(consumer);
     if (reading.after) this.dispatcher.scanOf(consumer).skipThrough(this.stored.lanes, reading.after);
     this.stored.attended = true;
     return consumer;
@@ -103,9 +104,14 @@ export class Queue {
   /** For a queue that nothing can reach any more: gives all that is left the outcome, and then forgets the queue. */
   retire(outcome: Outcome): void {
     const { broker } = this;
+    const { committer } = broker.store;
     const consumer = this.attach(
       {
-        appetite: () => (broker.store.committer.congested ? 0 : 256),
+        appetite: () => {
+          if (!committer.congested) return 256;
+          void committer.relieved().then(() => consumer.pump());
+          return 0;
+        },
         deliver: (delivery) => consumer.settle(delivery, outcome),
         exhausted: () => {},
       },
