@@ -7,6 +7,7 @@ const SWEEP_GAP_MS = 10;
 /** A sleep is cut short so that a corrected clock is noticed. */
 const SLEEP_MAX_MS = 60_000;
 const PAUSE_MS = 20;
+const READ_BYTES_MAX = 2 ** 23;
 
 /** Expires messages and releases scheduled ones, wherever in a backlog they lie, with one timer for the node. */
 export class Timers {
@@ -65,11 +66,19 @@ export class Timers {
     this.next = Number.POSITIVE_INFINITY;
     await store.committer.relieved();
     const due = await store.pager.takeDue((entry) => this.spare(entry));
-    await store.pager.withContents(due.entries, (entry, content) => this.runOut(entry, content));
+    for (const part of partsOf(due.entries)) await this.runOutAll(part);
     if (this.phase !== 'sweeping') return;
     this.phase = 'sleeping';
     this.next = Math.min(this.next, due.next);
     this.sleep(due.next <= Date.now() - SWEEP_GAP_MS ? 0 : SWEEP_GAP_MS);
+  }
+
+  /** The order of timers leaps between pages, and a read serves one page. So all are read first, in the pages' order. */
+  private async runOutAll(entries: readonly Entry[]): Promise<void> {
+    const contents = new Map<Entry, Content>();
+    const byPage = entries.toSorted((left, right) => (left.page?.first ?? 0) - (right.page?.first ?? 0));
+    await this.broker.store.pager.withContents(byPage, (entry, content) => contents.set(entry, content));
+    for (const entry of entries) this.runOut(entry, contents.get(entry) as Content);
   }
 
   /** A message that may have crossed its link must not also expire here. The next node decides. */
@@ -94,4 +103,17 @@ export class Timers {
     }
     store.committer.boundary();
   }
+}
+
+function* partsOf(entries: readonly Entry[]): Iterable<Entry[]> {
+  let part: Entry[] = [];
+  let bytes = 0;
+  for (const entry of entries) {
+    part.push(entry);
+    bytes += entry.size;
+    if (bytes < READ_BYTES_MAX) continue;
+    yield part;
+    [part, bytes] = [[], 0];
+  }
+  if (part.length > 0) yield part;
 }

@@ -49,6 +49,9 @@ export class Topics {
   private readonly byTopic = new Map<string, Set<Subscription>>();
   /** By name, or by itself if it has none. */
   private readonly byOwner = new Map<string, Map<string | Subscription, Subscription>>();
+  /** Of each topic's, those whose owners may read it, as of one revision of the directory. */
+  private readonly audiences = new Map<string, readonly Subscription[]>();
+  private audiencesUnder = 0;
   private readonly byQueue = new Map<string, Subscription>();
 
   constructor(broker: Broker) {
@@ -107,6 +110,7 @@ export class Topics {
     if (!this.isOpen(subscription)) return;
     const { owner, topic, name, queue } = subscription;
     this.byQueue.delete(queue.name);
+    this.audiences.delete(topic);
     this.byOwner.get(owner)?.delete(name ?? subscription);
     if (this.byTopic.get(topic)?.delete(subscription) && this.byTopic.get(topic)?.size === 0)
       this.byTopic.delete(topic);
@@ -120,24 +124,23 @@ export class Topics {
 
   /** `source` is the identity of the connection that sent the message, if it was sent at this node. */
   publish(topic: string, copy: Copy, content: Content, source: string | undefined): void {
-    const { router, store, directory, letters } = this.broker;
-    const isListed = directory.localNames.has(topic);
-    const work = new Map<string, number>();
+    const { router, store, letters } = this.broker;
+    let work: Map<string, number> | undefined;
     let head: Head | undefined;
     let copies = 0;
-    for (const { owner, selector, noLocal, queue } of this.byTopic.get(topic) ?? []) {
-      if ((isListed && !directory.mayRead(owner, topic)) || (noLocal !== undefined && noLocal === source)) continue;
+    for (const { owner, selector, noLocal, queue } of this.audienceOf(topic)) {
+      if (noLocal !== undefined && noLocal === source) continue;
       if (selector) {
-        work.set(owner, (work.get(owner) ?? 0) + selector.work(content.bodyAt));
+        const spent = (work?.get(owner) ?? 0) + selector.work(content.bodyAt);
+        work = (work ?? new Map()).set(owner, spent);
         head ??= readHead(content, copy);
-        if ((work.get(owner) as number) > SELECTOR_WORK_MAX || !selector.matches(head, 0)) continue;
+        if (spent > SELECTOR_WORK_MAX || !selector.matches(head, 0)) continue;
       }
       router.enqueue(queue, copy.label, copy.counter, copy.to, content);
       copies++;
     }
-    const unserved = [...work].filter(([, spent]) => spent > SELECTOR_WORK_MAX).map(([owner]) => owner);
-    if (unserved.length > 0)
-      letters.bury(copy, content, `its properties are too long for the selectors of ${unserved}`);
+    const unserved = work && [...work].filter(([, spent]) => spent > SELECTOR_WORK_MAX).map(([owner]) => owner);
+    if (unserved?.length) letters.bury(copy, content, `its properties are too long for the selectors of ${unserved}`);
     else if (copies === 0) store.committer.drop(copy);
   }
 
@@ -149,11 +152,24 @@ export class Topics {
     return this.byQueue.has(queue.name);
   }
 
+  private audienceOf(topic: string): readonly Subscription[] {
+    const { directory, revision } = this.broker;
+    if (this.audiencesUnder !== revision) this.audiences.clear();
+    this.audiencesUnder = revision;
+    const known = this.audiences.get(topic);
+    if (known) return known;
+    const isListed = directory.localNames.has(topic);
+    const audience = this.of(topic).filter(({ owner }) => !isListed || directory.mayRead(owner, topic));
+    if (this.byTopic.has(topic)) this.audiences.set(topic, audience);
+    return audience;
+  }
+
   private add(terms: Terms, selector: Selector | undefined, queueName: string): Subscription {
     const { owner, topic, name, durable } = terms;
     const queue = this.broker.queue('subscription', queueName);
     const subscription: Subscription = { ...terms, selector, queue };
     this.byQueue.set(queueName, subscription);
+    this.audiences.delete(topic);
     this.byTopic.set(topic, (this.byTopic.get(topic) ?? new Set()).add(subscription));
     this.byOwner.set(owner, (this.byOwner.get(owner) ?? new Map()).set(name ?? subscription, subscription));
     this.broker.govern(queue);
