@@ -38,7 +38,9 @@ export function arrive(limits: SizeLimits, bytes: Buffer, start: number, end: nu
 export function arriveWhole(limits: SizeLimits, blobs: Blobs, bytes: Buffer): Arrival {
   const arrival = arrive(limits, bytes, 0, bytes.length);
   if (bytes.length <= INLINE_BYTES_MAX) return arrival;
-  return finishLarge(startLarge(blobs, bytes, arrival.draft.headBytes, bytes.length));
+  const large = finishLarge(startLarge(blobs, bytes, arrival.draft.headBytes, bytes.length));
+  large.draft.content.split = arrival.draft.content.split;
+  return large;
 }
 
 /** Gathers a message that comes in pieces. Past 1 MiB its body streams into the database. */
