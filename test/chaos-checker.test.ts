@@ -12,24 +12,28 @@ const got = (number, { id = `id${number}`, mark = 'first', checksum = `7${number
   `got 0 ${number} ${checksum} ${from} ${id} ${mark}`;
 const again = (number, changes = {}) => got(number, { mark: 'again', ...changes });
 const atTerminal = (number) => got(number, { id: '-', mark: '-' });
+const ACKNOWLEDGING = 'acknowledging';
 const ALL = [got(0), got(1), got(2)];
 
-/** A sends three messages to B. Gives the count of each kind of breach. */
-async function breachesOf(received, { sent = SENT, ...lane } = {}, folder = scratchDirectory()) {
+/** A sends three messages to B, which tries to acknowledge each unless it is `lazy`. Counts each kind of breach. */
+async function breachesOf(received, { sent = SENT, lazy = false, ...lane } = {}, folder = scratchDirectory()) {
   const lanes = [{ from: 'A', to: 'B', priority: 4, recipients: ['B'], deduplicated: true, ...lane }];
   writeFileSync(join(folder, 'lanes.json'), JSON.stringify(lanes));
   writeFileSync(join(folder, 'A.sent'), `${sent.join('\n')}\n`);
-  writeFileSync(join(folder, 'B.received'), `${['connected', ...received].join('\n')}\n`);
+  const records = received.flatMap((line) => (line.startsWith('got') && !lazy ? [line, ACKNOWLEDGING] : line));
+  writeFileSync(join(folder, 'B.received'), `${['connected', ...records].join('\n')}\n`);
   return Object.fromEntries(Object.entries((await check(folder)).breaches).map(([kind, { count }]) => [kind, count]));
 }
 
 describe('the checker of histories', () => {
   const resent = { sent: [...SENT, 'sent 0 2 72'] };
   const resentByTerminal = { ...resent, deduplicated: false };
+  const lazy = { lazy: true };
 
   test.each([
     ['each message once', ALL],
     ['a marked repeat of what was unsettled', [got(0), got(1), 'acknowledged 0', 'connected', again(1), got(2)]],
+    ['the return of what was not acknowledged', [got(0), 'connected', again(0), got(1), got(2), ACKNOWLEDGING], lazy],
     ['a mark on a first delivery', [again(0), again(1), again(2)]],
     ["a second copy of a terminal's resent message", [...ALL, got(2, { id: 'other' })], resentByTerminal],
     ["a repeat on a terminal's next connection", [...[0, 1].map(atTerminal), 'connected', ...[1, 2].map(atTerminal)]],
@@ -44,6 +48,9 @@ describe('the checker of histories', () => {
   test.each([
     ['lost', 'in the middle', [got(0), got(2)]],
     ['lost', 'at the end', [got(0), got(1)]],
+    ['lost', 'after a delivery that was not acknowledged', [got(0), 'connected', got(1), got(2), ACKNOWLEDGING], lazy],
+    ['lost', 'after two such deliveries', [got(0), got(1), ACKNOWLEDGING, got(2), 'connected', again(2)], lazy],
+    ['lost', 'after one to a terminal', [atTerminal(0), 'connected', ...[1, 2].map(atTerminal), ACKNOWLEDGING], lazy],
     ['duplicated', 'with no mark', [...ALL, 'connected', got(2)]],
     ['duplicated', 'with a mark and another id', [...ALL, 'connected', again(2, { id: 'other' })], resent],
     ['duplicated', 'with a mark, on one connection', [...ALL, again(2)]],
@@ -71,6 +78,7 @@ describe('the checker of histories', () => {
 
   test('refuses a history that it cannot read', async () => {
     await expect(breachesOf([...ALL, 'acknowledged 3'])).rejects.toThrow('makes no sense');
+    await expect(breachesOf([...ALL, 'acknowledged 0'], lazy)).rejects.toThrow('makes no sense');
     await expect(breachesOf(ALL, { sent: ['confirmed 0 0'] })).rejects.toThrow('makes no sense');
   });
 

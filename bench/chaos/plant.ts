@@ -1,4 +1,5 @@
-import { type Answer, post } from './clients/rest.ts';
+import { Inbox } from './clients/records.ts';
+import { type Answer, post, record } from './clients/rest.ts';
 import { parentOf, SLEEPER } from './layout.ts';
 import { PASSWORD } from './postgres.ts';
 import type { Tree } from './tree.ts';
@@ -6,7 +7,8 @@ import { until } from './waiting.ts';
 
 /**
  * Does to a real queue what a faulty node might, behind the backs of the clients that write histories. Of its first
- * three messages one is lost, one goes to the tail twice, and one goes there with a changed body.
+ * four messages one is lost after a delivery that is not acknowledged, one is lost unseen, one goes to the tail twice,
+ * and one goes there with a changed body.
  */
 export async function plant(tree: Tree): Promise<void> {
   const queue = `/queues/${SLEEPER.address}`;
@@ -22,6 +24,11 @@ export async function plant(tree: Tree): Promise<void> {
   const selector = encodeURIComponent("stmq_from = 'RZD.MSK.TULA.CORE' AND JMSPriority = 4");
   const take = (): Promise<Answer> =>
     ask(SLEEPER.address, `${queue}/receive`, `autoAck=true&selector=${selector}`, 200);
+  // The subscriber has not connected yet, so its history can begin here.
+  const inbox = new Inbox({ folder: tree.histories, address: SLEEPER.address });
+  inbox.connected();
+  record(inbox, await take());
+  inbox.flush();
   await take();
   const [repeated, changed] = [await take(), await take()];
   for (const body of [repeated.body, repeated.body, `${changed.body}!`])

@@ -2,7 +2,7 @@ import { sum } from '../statistics.ts';
 import type { Counts, Verdict } from './checker/check.ts';
 import { PROTOCOLS, SLEEPER, SUBSCRIBERS } from './layout.ts';
 
-const COUNTS: readonly (keyof Counts)[] = ['confirmed', 'resent', 'received', 'redelivered', 'acknowledged'];
+const COUNTS: readonly (keyof Counts)[] = ['confirmed', 'resent', 'received', 'redelivered', 'owed', 'acknowledged'];
 
 export function figure(value: number, decimals = 0): string {
   return value.toLocaleString('en', { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
@@ -20,7 +20,15 @@ export function printVerdict({ subscribers, breaches }: Verdict, complaints: rea
   const totals = (some: typeof everyone): number[] =>
     COUNTS.map((count) => sum(some.map(({ address }) => subscribers[address]?.[count] ?? 0)));
   printTable(
-    ['Protocol', 'Confirmed', 'Sent again', 'Received', 'Redelivered', 'Acknowledgements confirmed'],
+    [
+      'Protocol',
+      'Confirmed',
+      'Sent again',
+      'Received',
+      'Redelivered',
+      'Of those, never acknowledged',
+      'Acknowledgements confirmed',
+    ],
     [
       ...PROTOCOLS.map((name) => [name, ...totals(everyone.filter(({ protocol }) => protocol === name))]),
       ['all', ...totals(everyone)],

@@ -21,7 +21,8 @@ test('the checker finds exactly what is planted in a real run', { timeout: 400_0
   const { status, stdout, stderr } = await run('chaos', '--seed 2 --faults 1 --messages 20000 --plant');
   onTestFinished(() => rmSync(/^Seed 2, in (.*)/.exec(stdout)[1], { recursive: true }));
   const found = stdout.match(/^\w+: \d+$/gm)?.sort();
-  expect(found, stdout + stderr).toEqual(['corrupted: 1', 'duplicated: 1', 'lost: 1', 'reordered: 2']);
+  expect(found, stdout + stderr).toEqual(['corrupted: 1', 'duplicated: 1', 'lost: 2', 'reordered: 2']);
+  expect(stdout).toContain('#0 was not acknowledged, and never came again');
   expect(status).toBe(1);
 });
 

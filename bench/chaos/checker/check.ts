@@ -14,6 +14,8 @@ export interface Counts {
   /** Messages, each counted once. */
   received: number;
   redelivered: number;
+  /** Redeliveries that the node owed, as the client had never tried to acknowledge the message. */
+  owed: number;
   /** Deliveries whose acknowledgement the node confirmed. */
   acknowledged: number;
 }
@@ -36,7 +38,8 @@ interface Copy {
   readonly id: number;
   /** Where it was last delivered. */
   connection: number;
-  acknowledged: boolean;
+  /** One that was only `tried` may or may not have been stored. */
+  acknowledgement: 'none' | 'tried' | 'confirmed';
   readonly earlier: Copy | undefined;
 }
 
@@ -77,7 +80,14 @@ class Judge {
   }
 
   countsOf(address: string): Counts {
-    this.verdict.subscribers[address] ??= { confirmed: 0, resent: 0, received: 0, redelivered: 0, acknowledged: 0 };
+    this.verdict.subscribers[address] ??= {
+      confirmed: 0,
+      resent: 0,
+      received: 0,
+      redelivered: 0,
+      owed: 0,
+      acknowledged: 0,
+    };
     return this.verdict.subscribers[address];
   }
 
@@ -121,6 +131,8 @@ class Inbox {
   private readonly arrivals = new Map<SentLane, Arrivals>();
   private connection = 0;
   private deliveries: (Copy | undefined)[] = [];
+  /** How many of those the client has tried to acknowledge. */
+  private tried = 0;
 
   constructor(judge: Judge, recipient: string) {
     this.judge = judge;
@@ -133,10 +145,11 @@ class Inbox {
 
   record(words: readonly string[]): void {
     if (words[0] === 'got') this.deliveries.push(this.got(words));
-    else if (words[0] === 'connected') [this.connection, this.deliveries] = [this.connection + 1, []];
-    else if (words[0] === 'acknowledged' && Number(words[1]) < this.deliveries.length) {
+    else if (words[0] === 'connected') [this.connection, this.deliveries, this.tried] = [this.connection + 1, [], 0];
+    else if (words[0] === 'acknowledging') this.acknowledging();
+    else if (words[0] === 'acknowledged' && Number(words[1]) < this.tried) {
       const copy = this.deliveries[Number(words[1])];
-      if (copy) copy.acknowledged = true;
+      if (copy) copy.acknowledgement = 'confirmed';
       this.counts.acknowledged++;
     } else throw new Error(`${this.recipient} has a record that makes no sense: ${words.join(' ')}`);
   }
@@ -144,9 +157,18 @@ class Inbox {
   findLost(): void {
     for (const [lane, { copies }] of this.arrivals) {
       lane.confirmed.forEach((confirmed, number) => {
-        if (confirmed && !copies.has(number)) this.report('lost', lane, number, 'never came');
+        const had = copiesOf(copies.get(number));
+        if (!confirmed || had.some(({ acknowledgement }) => acknowledgement !== 'none')) return;
+        this.report('lost', lane, number, had.length > 0 ? 'was not acknowledged, and never came again' : 'never came');
       });
     }
+  }
+
+  private acknowledging(): void {
+    for (const copy of this.deliveries.slice(this.tried)) {
+      if (copy?.acknowledgement === 'none') copy.acknowledgement = 'tried';
+    }
+    this.tried = this.deliveries.length;
   }
 
   private got(words: readonly string[]): Copy | undefined {
@@ -160,8 +182,7 @@ class Inbox {
     if (Number(checksum) !== lane.checksums[number]) this.report('corrupted', lane, number, 'has another body');
     if (from !== lane.from) this.report('corrupted', lane, number, `names ${from} as its sender`);
 
-    const copies: Copy[] = [];
-    for (let copy = arrivals.copies.get(number); copy; copy = copy.earlier) copies.push(copy);
+    const copies = copiesOf(arrivals.copies.get(number));
     // A terminal sees no id, so any copy that it has not had on this connection may be the one that has come again.
     const digest = crc32(id);
     const known = copies.find((copy) => (id === UNSEEN ? copy.connection !== this.connection : copy.id === digest));
@@ -174,17 +195,21 @@ class Inbox {
     } else if (lane.deduplicated || copies.length >= (lane.attempts[number] as number)) {
       this.report('duplicated', lane, number, `entered the queue again, as ${id}`);
     }
-    const copy = { id: digest, connection: this.connection, acknowledged: false, earlier: copies[0] };
+    const copy: Copy = { id: digest, connection: this.connection, acknowledgement: 'none', earlier: copies[0] };
     arrivals.copies.set(number, copy);
     return copy;
   }
 
   /** The clients give nothing back, so the mark excuses a repeat only of what a lost connection left unsettled. */
   private repeated(copy: Copy, lane: SentLane, number: number, mark: string | undefined): Copy {
-    if (copy.acknowledged) this.report('duplicated', lane, number, 'came after its confirmed acknowledgement');
+    if (copy.acknowledgement === 'confirmed')
+      this.report('duplicated', lane, number, 'came after its confirmed acknowledgement');
     else if (copy.connection === this.connection) this.report('duplicated', lane, number, 'came twice on a connection');
     else if (mark === 'first') this.report('duplicated', lane, number, 'came again unmarked');
-    else this.counts.redelivered++;
+    else {
+      this.counts.redelivered++;
+      if (copy.acknowledgement === 'none') this.counts.owed++;
+    }
     copy.connection = this.connection;
     return copy;
   }
@@ -193,4 +218,9 @@ class Inbox {
     const where = `at ${this.recipient}, connection ${this.connection}`;
     this.judge.report(kind, `${this.judge.name(lane, number)} ${what} (${where})`);
   }
+}
+
+/** Newest first. */
+function copiesOf(newest: Copy | undefined): Copy[] {
+  return newest ? [newest, ...copiesOf(newest.earlier)] : [];
 }

@@ -4,7 +4,8 @@ import { createReadStream } from 'node:fs';
  * A run's histories are a folder with `lanes.json`, a list of these, and two files of lines for each subscriber.
  *
  * ADDRESS.sent:      `sent LANE NUMBER CRC` before each attempt; `confirmed LANE NUMBER`; `refused CAUSE`
- * ADDRESS.received:  `connected`; `got LANE NUMBER CRC FROM ID MARK`; `acknowledged PLACE` once the node has
+ * ADDRESS.received:  `connected`; `got LANE NUMBER CRC FROM ID MARK`; `acknowledging` before the client tries to
+ *                    acknowledge all that it has had on the connection; `acknowledged PLACE` once the node has
  *                    confirmed the acknowledgement of the connection's delivery at that place, counted from 0
  *
  * NUMBER counts a lane's messages from 0. ID is the `stmq_id`, and MARK is `first` or `again`; STDP shows neither,

@@ -159,6 +159,7 @@ public final class CoreClients {
         place++;
       }
       if (place > acknowledged && (message == null || place - acknowledged >= TRANSACTION_MAX)) {
+        received.write("acknowledging\n");
         session.commit();
         while (acknowledged < place) received.write("acknowledged " + acknowledged++ + "\n");
       }

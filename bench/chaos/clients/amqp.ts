@@ -43,18 +43,25 @@ export class AmqpClient extends Client {
     };
   }
 
-  private receive(socket: Socket): undefined {
+  /** Acknowledges only at each tick, so that a fault finds deliveries that the node must bring again. */
+  private receive(socket: Socket): () => void {
     const options = { source: this.assignment.address, rcv_settle_mode: SETTLE_SECOND, credit_window: WINDOW } as const;
-    const link = this.logIn(socket).open_receiver(options);
+    const link = this.logIn(socket).open_receiver({ ...options, autoaccept: false });
+    const held: Delivery[] = [];
     const places = new WeakMap<Delivery, number>();
     link.on('receiver_open', () => this.inbox.connected());
     link.on('message', ({ message, delivery }: EventContext) => {
       const { body, application_properties: properties = {}, delivery_count: count = 0 } = message as Message;
       const marks = { id: properties.stmq_id, again: count > 0 };
       places.set(delivery as Delivery, this.inbox.got(String(body?.content ?? body), properties.stmq_from, marks));
+      held.push(delivery as Delivery);
     });
     link.on('settled', ({ delivery }: EventContext) => {
       this.inbox.acknowledged(places.get(delivery as Delivery) as number);
     });
+    return () => {
+      if (held.length > 0) this.inbox.acknowledging();
+      for (const delivery of held.splice(0)) delivery.accept();
+    };
   }
 }

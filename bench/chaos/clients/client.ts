@@ -32,15 +32,15 @@ export abstract class Client {
     }
   }
 
-  /** `speak` takes each new socket, and may return what is to be done at every tick while that lasts. */
-  protected keepConnected(ports: readonly number[], speak: (socket: Socket) => (() => void) | undefined): void {
+  /** `speak` takes each new socket, and returns what is to be done at every tick while that lasts. */
+  protected keepConnected(ports: readonly number[], speak: (socket: Socket) => () => void): void {
     void this.keepTrying(ports, async (port) => {
       const socket = connect({ port, host: LOOPBACK, noDelay: true }).on('error', () => {});
       const tick = speak(socket);
       for (let heard = 0, heardAt = Date.now(); !socket.destroyed; await sleep(TICK_MS)) {
         if (socket.bytesRead > heard) [heard, heardAt] = [socket.bytesRead, Date.now()];
         if (Date.now() - heardAt > SILENCE_MS) socket.destroy();
-        else tick?.();
+        else tick();
       }
     });
   }

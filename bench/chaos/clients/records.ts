@@ -117,7 +117,7 @@ export class Inbox extends History {
   deliveries = 0;
   private place = 0;
 
-  constructor({ folder, address }: Assignment) {
+  constructor({ folder, address }: Pick<Assignment, 'folder' | 'address'>) {
     super(join(folder, `${address}.received`));
   }
 
@@ -132,6 +132,11 @@ export class Inbox extends History {
     this.write(`got ${key} ${crc32(body)} ${from} ${marks ? `${marks.id} ${marks.again ? 'again' : 'first'}` : '- -'}`);
     this.deliveries++;
     return this.place++;
+  }
+
+  /** To be called before any acknowledgement is sent. It covers all that the connection has brought. */
+  acknowledging(): void {
+    this.write('acknowledging');
   }
 
   acknowledged(place: number): void {

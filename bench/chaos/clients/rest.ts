@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LOOPBACK } from '../../processes.ts';
 import { Client, SILENCE_MS, TICK_MS } from './client.ts';
+import type { Inbox } from './records.ts';
 
 const agent = new Agent({ keepAlive: true });
 
@@ -32,6 +33,12 @@ export async function post(
   } catch {
     return { status: 0, headers: {}, body: '' };
   }
+}
+
+/** Returns the delivery's place. */
+export function record(inbox: Inbox, { body, headers }: Answer): number {
+  const marks = { id: String(headers.stmq_id), again: Number(headers['message.delivery-count']) > 1 };
+  return inbox.got(body, String(headers.stmq_from), marks);
 }
 
 function pathOf({ headers }: Answer, link: string): string | undefined {
@@ -72,6 +79,7 @@ export class RestClient extends Client {
     this.pull ??= pathOf(await post(port, this.login, consumers, 'autoAck=false'), 'msg-acknowledge-next');
     while (this.pull) {
       if (this.held) {
+        this.inbox.acknowledging();
         const { status } = await post(port, this.login, this.held.acknowledgement, 'acknowledge=true');
         if (status === 204) this.inbox.acknowledged(this.held.place);
         // The node has forgotten the consumer, which is to REST what a lost connection is to the others.
@@ -86,9 +94,7 @@ export class RestClient extends Client {
   }
 
   private hold(delivery: Answer): void {
-    const { body, headers } = delivery;
-    const marks = { id: String(headers.stmq_id), again: Number(headers['message.delivery-count']) > 1 };
-    const place = this.inbox.got(body, String(headers.stmq_from), marks);
+    const place = record(this.inbox, delivery);
     this.held = { place, acknowledgement: pathOf(delivery, 'msg-acknowledgement') as string };
   }
 }

@@ -53,6 +53,7 @@ export class StdpClient extends Client {
     if (frame.kind === 'data') {
       const { ctrl, attr, from, to, length, id, body } = frame;
       this.inbox.got(body, ADDRESSES.get(from) ?? '?');
+      this.inbox.acknowledging();
       wire.send('ack', { ctrl, attr, from: to, to: from, length, id, result: OK, ownId: id });
     } else if (frame.kind === 'test')
       wire.send('testReply', { from: frame.to, to: frame.from, ctrl: frame.ctrl, result: OK });
