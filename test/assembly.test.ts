@@ -11,5 +11,10 @@ function dataSection(bytes) {
 test('a whole message is known to have several body sections, whether or not its body is stored apart', async () => {
   const { broker } = await TestNode.start();
   const isSplit = (...sizes) => broker.arriveWhole(Buffer.concat(sizes.map(dataSection))).draft.content.split;
-  expect([isSplit(10), isSplit(10, 10), isSplit(2 ** 21), isSplit(2 ** 20, 2 ** 20)]).toEqual([false, true, false, true]);
+  expect([isSplit(10), isSplit(10, 10), isSplit(2 ** 21), isSplit(2 ** 20, 2 ** 20)]).toEqual([
+    false,
+    true,
+    false,
+    true,
+  ]);
 });
