@@ -203,6 +203,8 @@ describe('status and metrics', () => {
 
     const remote = ['status', '--url', `http://127.0.0.1:${node.httpPort}`, '-u', 'admin', '--password'];
     expect(await aos2([...remote, PASSWORD])).toMatchObject({ status: 0, stdout: expect.stringMatching(/^N +active/) });
-    expect(await aos2([...remote, 'wrong'])).toMatchObject({ status: 3, stderr: expect.stringMatching(/refused/) });
+    expect(await aos2([...remote, 'wrong'])).toMatchObject({ status: 3, stderr: expect.stringMatching(/is wrong/) });
+    const plain = await aos2(['status', '--url', 'http://node.invalid', '-u', 'admin', '--password', PASSWORD]);
+    expect(plain).toMatchObject({ status: 2, stderr: expect.stringMatching(/would show the login/) });
   });
 });

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createRequire } from 'node:module';
 import { dirname, extname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import type { Request, Response } from 'express';
 
 const BUNDLE = join(dirname(createRequire(import.meta.url).resolve('#package.json')), 'dist/admin-web');
 const ASSETS = '/console/assets/';
@@ -23,6 +23,14 @@ const HEADERS = {
   Vary: 'Accept-Encoding',
 };
 
+const TYPES: Readonly<Record<string, string>> = {
+  '.html': 'text/html; charset=utf-8',
+  '.js': 'text/javascript; charset=utf-8',
+  '.css': 'text/css; charset=utf-8',
+  '.txt': 'text/plain; charset=utf-8',
+  '.svg': 'image/svg+xml',
+};
+
 interface BundledFile {
   readonly plain: Buffer;
   readonly packed: Buffer;
@@ -32,22 +40,24 @@ interface BundledFile {
 let bundle: Promise<Map<string, BundledFile>> | undefined;
 
 /** Every path but an asset's gives the one page, which shows the view that the path names. */
-export async function serveConsole(request: Request, response: Response): Promise<void> {
+export async function serveConsole({ url = '', headers }: IncomingMessage, response: ServerResponse): Promise<void> {
   bundle ??= readBundle();
   const files = await bundle.catch((cause: unknown) => {
     bundle = undefined;
     throw new Error('The console cannot be read; "npm run build" makes it', { cause });
   });
-  const isAsset = request.path.startsWith(ASSETS);
-  const name = isAsset ? `assets/${request.path.slice(ASSETS.length)}` : 'index.html';
+  const isAsset = url.startsWith(ASSETS);
+  const name = isAsset ? `assets/${url.slice(ASSETS.length).split('?')[0]}` : 'index.html';
   const file = files.get(name);
-  response.set(HEADERS);
-  if (!file) return void response.sendStatus(404);
-  const isPacked = request.acceptsEncodings('gzip') !== false;
-  if (isPacked) response.set('Content-Encoding', 'gzip');
+  if (!file) return void response.writeHead(404, HEADERS).end();
   // An asset's name holds the hash of its content.
-  response.set({ 'Cache-Control': isAsset ? 'max-age=31536000, immutable' : 'no-cache', ETag: file.tag });
-  response.type(extname(name)).send(isPacked ? file.packed : file.plain);
+  const caching = { ...HEADERS, 'Cache-Control': isAsset ? 'max-age=31536000, immutable' : 'no-cache', ETag: file.tag };
+  if (headers['if-none-match']?.includes(file.tag)) return void response.writeHead(304, caching).end();
+  const isPacked = /\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))/.test(String(headers['accept-encoding']));
+  const body = isPacked ? file.packed : file.plain;
+  if (isPacked) response.setHeader('Content-Encoding', 'gzip');
+  const type = TYPES[extname(name)] ?? 'application/octet-stream';
+  response.writeHead(200, { ...caching, 'Content-Type': type, 'Content-Length': body.length }).end(body);
 }
 
 /** All at once, so that an upgrade of the files under a running node cannot mix two versions. */

@@ -19,8 +19,6 @@ import {
 import type { ActiveNode, AdministeredNode } from './server.ts';
 import type { NodeStatus } from './status.ts';
 
-export { isOpenScrape } from './metrics-access.ts';
-
 type Labels = Readonly<Record<string, string>>;
 
 const ofProcess = new Registry();

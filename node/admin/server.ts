@@ -1,5 +1,4 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import express, { type Express, type NextFunction, type Request, type RequestHandler, type Response } from 'express';
 import type { Logger } from 'pino';
 import type { StdpSettings } from '../../stdp/index.ts';
 import type { Archive } from '../archive/index.ts';
@@ -10,6 +9,7 @@ import type { Flows } from '../flows/index.ts';
 import type { Links } from '../links/index.ts';
 import type { Monitor } from '../monitor/index.ts';
 import type { Api } from './api.ts';
+import { isOpenScrape } from './metrics-access.ts';
 import type { NodeStatus, QueueStatus } from './status.ts';
 
 /** The kind under which the API's requests cross a link. */
@@ -46,25 +46,20 @@ export interface AdministeredNode {
 export class Admin {
   private readonly node: AdministeredNode;
   private readonly log: Logger;
-  private readonly app: Express;
   private loading: Promise<Api> | undefined;
 
   constructor(node: AdministeredNode, log: Logger) {
     this.node = node;
     this.log = log;
-    this.app = adminApp(node, log, (request, response) => this.serveApi('http', request, response));
   }
 
   serve(request: IncomingMessage, response: ServerResponse): void {
-    this.app(request, response);
+    this.route(request, response).catch((error: unknown) => this.fail(error, request, response));
   }
 
   /** For the private socket, which only the node's own user can reach. */
   serveLocal(request: IncomingMessage, response: ServerResponse): void {
-    this.serveApi('local', request, response).catch((error: unknown) => {
-      this.log.error({ err: error }, 'an API request failed');
-      response.destroy();
-    });
+    this.serveApi('local', request, response).catch((error: unknown) => this.fail(error, request, response));
   }
 
   /** Called at each activation, before any link is up. */
@@ -89,6 +84,28 @@ export class Admin {
     return this.loading;
   }
 
+  /**
+   * Probes and the console's files are open, and so are metrics to those whom the config names; all else goes to the
+   * routes. Each part is loaded at its first request.
+   */
+  private async route(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { node } = this;
+    const path = request.method === 'GET' || request.method === 'HEAD' ? pathOf(request) : undefined;
+    if (path === '/health/live') return answer(response, 200, { live: true });
+    if (path === '/health/ready') {
+      const { state } = node.status(false);
+      return answer(response, state === 'active' ? 200 : 503, { ready: state === 'active', state });
+    }
+    if (path === '/metrics' && isOpenScrape(request, node.monitor.settings.openMetrics)) {
+      const { contentType, text } = await (await import('./metrics.ts')).renderMetrics(node);
+      return void response.setHeader('Content-Type', contentType).end(text);
+    }
+    if (path === '') return void response.writeHead(302, { Location: '/console/' }).end();
+    if (path && /^\/console(\/|$)/.test(path))
+      return (await import('./console-files.ts')).serveConsole(request, response);
+    return this.serveApi('http', request, response);
+  }
+
   private async serveApi(
     transport: 'http' | 'local',
     request: IncomingMessage,
@@ -97,37 +114,20 @@ export class Admin {
     const { serveHttp } = await import('./http.ts');
     await serveHttp(await this.api(), transport, request, response);
   }
+
+  private fail(error: unknown, request: IncomingMessage, response: ServerResponse): void {
+    this.log.error({ err: error, path: pathOf(request) }, 'an HTTP request failed');
+    if (response.headersSent) response.destroy();
+    else answer(response, 500, { error: "The request failed; the node's log has the cause", code: 'failed' });
+  }
 }
 
-/** Probes and the console's files are open, and so are metrics to those whom the config names; all else goes to the routes. */
-function adminApp(node: AdministeredNode, log: Logger, serveApi: RequestHandler): Express {
-  const app = express().disable('x-powered-by').disable('etag');
+/** Without a final slash. */
+function pathOf({ url = '' }: IncomingMessage): string {
+  return url.replace(/\/?(\?.*)?$/s, '');
+}
 
-  app.get('/health/live', (_request, response) => {
-    response.json({ live: true });
-  });
-  app.get('/health/ready', (_request, response) => {
-    const { state } = node.status(false);
-    response.status(state === 'active' ? 200 : 503).json({ ready: state === 'active', state });
-  });
-  app.get('/metrics', async (request, response, next) => {
-    // Loaded at the first scrape, to keep it out of the start-up.
-    const { isOpenScrape, renderMetrics } = await import('./metrics.ts');
-    if (!isOpenScrape(request, node.monitor.settings.openMetrics)) return next();
-    const { contentType, text } = await renderMetrics(node);
-    response.type(contentType).send(text);
-  });
-
-  app.get('/', (_request, response) => response.redirect('/console/'));
-  app.get(/^\/console(\/|$)/, async (request, response) => {
-    const { serveConsole } = await import('./console-files.ts');
-    await serveConsole(request, response);
-  });
-
-  app.use(serveApi);
-  app.use((error: Error, request: Request, response: Response, _next: NextFunction) => {
-    log.error({ err: error, path: request.path }, 'an HTTP request failed');
-    response.status(500).json({ error: "The request failed; the node's log has the cause", code: 'failed' });
-  });
-  return app;
+function answer(response: ServerResponse, status: number, body: object): void {
+  response.statusCode = status;
+  response.setHeader('Content-Type', 'application/json; charset=utf-8').end(JSON.stringify(body));
 }

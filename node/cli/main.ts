@@ -12,7 +12,7 @@ const streams = [process.stdout, process.stderr];
 for (const stream of streams) stream.on('error', () => {});
 
 try {
-  await createProgram().parseAsync();
+  await (await createProgram(process.argv[2])).parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.badInput;
   else {

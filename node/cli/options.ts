@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { parseAddress } from '../message/index.ts';
+import { parseAddress } from '../message/address.ts';
 import { causeOf } from '../notation/index.ts';
 
 export function withConfig(program: Command, name: string, description: string): Command {

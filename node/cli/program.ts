@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
-import { parseRecipients } from '../message/index.ts';
+import { parseRecipients } from '../message/address.ts';
 import { parseDuration, parseWhole } from '../notation/index.ts';
-import { addAdminCommands } from './admin/index.ts';
+import { withAccess } from './admin/options.ts';
 import { addBackupCommands } from './backup-commands.ts';
 import type { InspectOptions } from './commands/legacy-inspect.ts';
 import type { ReceiveOptions } from './commands/receive.ts';
@@ -10,7 +10,6 @@ import type { SendOptions } from './commands/send.ts';
 import type { StatusOptions } from './commands/status.ts';
 import { addLoadCommand } from './load/command.ts';
 import { addPair, addressText, checked, withConfig, withLogin } from './options.ts';
-import { addPkiCommands } from './pki/command.ts';
 import { remark } from './terminal.ts';
 
 /** AMQP carries a time to live in 32 bits. */
@@ -19,7 +18,7 @@ const TTL_MS_MAX = 49 * 86_400_000;
 type ConfigOption = { readonly config: string };
 
 /** The commands and their options. Each command is imported when it runs, so none pays for another's libraries. */
-export function createProgram(): Command {
+export async function createProgram(wanted: string | undefined): Promise<Command> {
   const program = new Command('aos2')
     .description('A message node for trees of railway systems: AMQP 1.0 over PostgreSQL')
     .version(createRequire(import.meta.url)('#package.json').version)
@@ -34,8 +33,11 @@ export function createProgram(): Command {
   addSend(program);
   addReceive(program);
   addLoadCommand(program);
-  addAdminCommands(program);
-  addPkiCommands(program);
+  // The rest are twenty more files, which a running node would keep in memory.
+  if (program.commands.some((command) => command.name() === wanted)) return program;
+  const [admin, pki] = await Promise.all([import('./admin/index.ts'), import('./pki/command.ts')]);
+  admin.addAdminCommands(program);
+  pki.addPkiCommands(program);
   addLegacy(program);
   return program;
 }
@@ -56,7 +58,7 @@ function addNodeCommands(program: Command): void {
   withConfig(program, 'reload', 'make the running node read its config again').action(
     async ({ config }: ConfigOption) => (await import('./commands/reload.ts')).reload(config),
   );
-  withLogin(withConfig(program, 'status', "show a running node's state, links and queues"), 'http://host:8080')
+  withAccess(program, 'status', "show a running node's state, links and queues")
     .option('--json', 'print JSON')
     .action(async (options: StatusOptions) => (await import('./commands/status.ts')).status(options));
 }

@@ -1,11 +1,10 @@
 import { resolve } from 'node:path';
 import { DEFAULT_QUEUE_POLICY } from '../directory/index.ts';
-import { parseAddress } from '../message/index.ts';
 import { AMQP_PORT, type Endpoint, HTTP_PORT, LOOPBACK } from '../notation/index.ts';
 import { toLoginSettings } from './logins-schema.ts';
 import { MqKeys } from './mq-schema.ts';
 import type { ConfigFile } from './schema.ts';
-import { DEFAULT_JOURNAL_KEEP_MS, DEFAULT_LIMITS, type Settings } from './settings.ts';
+import { DEFAULT_JOURNAL_KEEP_MS, DEFAULT_LIMITS, defaultData, type Settings } from './settings.ts';
 import { toStdpSettings } from './stdp-schema.ts';
 import { tlsListenersOf, toTlsFiles } from './tls-schema.ts';
 
@@ -66,8 +65,4 @@ export function toConfig(file: ConfigFile, folder: string): Config {
     http: listen.http === 'off' ? undefined : (listen.http ?? { host: LOOPBACK, port: HTTP_PORT }),
     logLevel: file.log.level ?? 'info',
   };
-}
-
-export function defaultData(node: string): string {
-  return `./data/${parseAddress(node).key.toLowerCase()}`;
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseDuration } from '../notation/index.ts';
 import { address, scalar, section } from '../notation/shapes.ts';
-import { JOURNAL_RULES_MAX, type JournalRule } from '../store/index.ts';
+import { JOURNAL_RULES_MAX, type JournalRule } from '../store/journal/retention.ts';
 
 const KEEP_MS_MAX = 36_500 * 86_400_000;
 

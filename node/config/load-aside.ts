@@ -1,27 +1,22 @@
-import { once } from 'node:events';
-import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
+import { fork } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
 import { Failure } from '../notation/index.ts';
 import type { Config } from './config.ts';
 
-/**
- * Loads a config in a thread that then ends. A large file takes seconds, which a running node must not spend deaf,
- * and the parser and its garbage leave with the thread.
- */
-export async function loadConfigAside(file: string): Promise<Config> {
-  const [result]: (Config | string)[] = await once(
-    new Worker(new URL(import.meta.url), { workerData: file }),
-    'message',
-  );
-  if (typeof result !== 'object') throw new Failure('badInput', String(result));
-  return result;
-}
+const LOADER = fileURLToPath(new URL('./loader.js', import.meta.url));
 
-if (!isMainThread) {
-  const { loadWholeConfig } = await import('./load.ts');
-  try {
-    parentPort?.postMessage(await loadWholeConfig(workerData));
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    parentPort?.postMessage(error.message);
-  }
+/**
+ * Loads a config in a process that then ends. A large file takes seconds, which a running node must not spend deaf. A
+ * thread would leave up to 12 MB of the parser's memory behind.
+ */
+export function loadConfigAside(file: string): Promise<Config> {
+  return new Promise((resolve, reject) => {
+    // Detached, so that a Ctrl-C reaches the node alone.
+    fork(LOADER, [file], { serialization: 'advanced', execArgv: [], detached: true })
+      .on('message', (result: Config | string) =>
+        typeof result === 'string' ? reject(new Failure('badInput', result)) : resolve(result),
+      )
+      .on('error', reject)
+      .on('close', (code, signal) => reject(new Error(`The process that read ${file} ended with ${signal ?? code}`)));
+  });
 }

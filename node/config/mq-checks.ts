@@ -1,4 +1,5 @@
-import { BRIDGES_MAX, hasPlaceFor, type Peer, peersOf } from '../../legacy-aos/index.ts';
+import { BRIDGES_MAX, type Peer, peersOf } from '../../legacy-aos/bridge/settings.ts';
+import { hasPlaceFor } from '../../legacy-aos/profile/index.ts';
 import { canLogIn } from '../directory/index.ts';
 import { addressKey } from '../message/index.ts';
 import { formatPath, isLoopback, type KeyPath, type Problem } from '../notation/index.ts';

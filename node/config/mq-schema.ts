@@ -1,12 +1,8 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import {
-  type BridgeSettings,
-  type LegacySettings,
-  MANAGER_DEFAULTS,
-  type Profile,
-  type QueueName,
-} from '../../legacy-aos/index.ts';
+import { type BridgeSettings, type LegacySettings, MANAGER_DEFAULTS } from '../../legacy-aos/bridge/settings.ts';
+import type { QueueName } from '../../legacy-aos/mq/index.ts';
+import type { Profile } from '../../legacy-aos/profile/index.ts';
 import { parseWhole } from '../notation/index.ts';
 import { address, flag, scalar, section, timeout } from '../notation/shapes.ts';
 import { loadProfile } from './profile.ts';

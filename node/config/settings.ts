@@ -9,6 +9,7 @@ import type {
   SubscriberDefinition,
 } from '../directory/index.ts';
 import type { LinkSettings } from '../links/index.ts';
+import { parseAddress } from '../message/address.ts';
 import type { MonitorSettings } from '../monitor/index.ts';
 import type { Endpoint } from '../notation/index.ts';
 import type { DoorwayLimits, TlsFiles } from '../socket/index.ts';
@@ -63,6 +64,10 @@ export interface Settings extends DirectoryDefinition, StdpSettings {
   readonly journalRules?: readonly JournalRule[] | undefined;
   /** The URLs under which REST push targets may lie. */
   readonly pushTargets?: readonly string[] | undefined;
+}
+
+export function defaultData(node: string): string {
+  return `./data/${parseAddress(node).key.toLowerCase()}`;
 }
 
 export function hasCertificate(files: TlsFiles | undefined): boolean {

@@ -2,8 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { DEFAULT_QUEUE_POLICY as QUEUE } from '../directory/index.ts';
 import { parseAddress } from '../message/index.ts';
 import { AMQP_PORT, formatDuration, formatSize, HTTP_PORT, LOOPBACK } from '../notation/index.ts';
-import { defaultData } from './config.ts';
-import { DEFAULT_JOURNAL_KEEP_MS, DEFAULT_LIMITS as LIMITS } from './settings.ts';
+import { DEFAULT_JOURNAL_KEEP_MS, defaultData, DEFAULT_LIMITS as LIMITS } from './settings.ts';
 
 /** Hexadecimal needs no escaping in YAML, a URL or a shell. */
 export function generatePassword(): string {

@@ -6,8 +6,7 @@ import { Code, Descriptor } from './types.ts';
 
 /** A body that is left encoded, to be converted straight into another form. A map has names and values in turn. */
 export type Skimmed =
-  | { readonly kind: 'text'; readonly utf8: Buffer }
-  | { readonly kind: 'map' | 'stream'; readonly values: Decoder };
+  { readonly kind: 'text'; readonly utf8: Buffer } | { readonly kind: 'map' | 'stream'; readonly values: Decoder };
 
 /** For a string, a map or a list that is all of a whole content's body. Anything else is left to `readBody`. */
 export function skimBody(content: Content): Skimmed | undefined {

@@ -9,7 +9,7 @@ import { Broker, type Counters, type Meters, type Queue } from '../broker/index.
 import type { Settings } from '../config/settings.ts';
 import { Connectors, Entrances, MessageStore } from '../connectors/index.ts';
 import type { Authenticator, Change } from '../directory/index.ts';
-import { Flows } from '../flows/index.ts';
+import { Flows } from '../flows/flows.ts';
 import { Links } from '../links/index.ts';
 import { RestServer } from '../rest/index.ts';
 import type { Certificates, Listener } from '../socket/index.ts';

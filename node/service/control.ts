@@ -1,13 +1,14 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, realpathSync } from 'node:fs';
-import { createServer, type IncomingMessage, request } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { basename, dirname, join, resolve } from 'node:path';
 import { json } from 'node:stream/consumers';
 import type { Admin, NodeStatus } from '../admin/index.ts';
 import type { Changes } from '../config/changes.ts';
 import { causeOf, Failure } from '../notation/index.ts';
-import { SocketDirectory } from '../store/cluster/index.ts';
+import { http } from '../socket/http.ts';
+import { SocketDirectory } from '../store/cluster/socket-directory.ts';
 
 const ANSWER_TIMEOUT_MS = 60_000;
 
@@ -48,7 +49,7 @@ export class Control {
 
   /** Returns the function that ends the service. */
   async serve(node: Controlled, admin: Admin): Promise<() => void> {
-    const server = createServer(async (incoming, response) => {
+    const server = http.createServer(async (incoming, response) => {
       const { url = '' } = incoming;
       if (url.startsWith('/api/')) return admin.serveLocal(incoming, response);
       let answer: Answer<unknown>;
@@ -80,7 +81,7 @@ export class Control {
 
 async function call<Value>(socketPath: string, command: string): Promise<Value> {
   const signal = AbortSignal.timeout(ANSWER_TIMEOUT_MS);
-  const pending = request({ socketPath, method: 'POST', path: `/${command}`, agent: false, signal }).end();
+  const pending = http.request({ socketPath, method: 'POST', path: `/${command}`, agent: false, signal }).end();
   const [response]: IncomingMessage[] = await once(pending, 'response').catch((error: unknown) => {
     throw new Failure(signal.aborted ? 'timedOut' : 'failed', `The node did not answer: ${causeOf(error)}`);
   });

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener, type Server } from 'node:http';
-import { createServer as createTlsServer } from 'node:https';
+import type { RequestListener, Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
 import type { Endpoint } from '../notation/index.ts';
 import { causeOf, formatEndpoint } from '../notation/index.ts';
+import { http, https } from '../socket/http.ts';
 import { type Certificates, doorway, secureServer } from '../socket/index.ts';
 
 const RETRY_DELAY_MS = 500;
@@ -18,8 +18,8 @@ export class HttpListener {
 
   constructor(app: RequestListener, log: Logger, certificates?: Certificates) {
     this.server = certificates
-      ? secureServer((options) => createTlsServer({ ...options, ...TIMEOUTS }, app), certificates, log)
-      : createServer(TIMEOUTS, app);
+      ? secureServer((options) => https.createServer({ ...options, ...TIMEOUTS }, app), certificates, log)
+      : http.createServer(TIMEOUTS, app);
     doorway.watch(this.server);
     this.server.on('listening', () => log.info({ http: this.address() }, 'HTTP is listening'));
     this.log = log;

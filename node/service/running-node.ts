@@ -10,6 +10,7 @@ import { PrivateCluster } from '../store/cluster/index.ts';
 import { Control, type Controlled, type ProcessStatus } from './control.ts';
 import { HttpListener } from './http-listener.ts';
 import { Service } from './service.ts';
+import { trimWhenIdle } from './trim.ts';
 
 /** The messaging service with all that stands around it: its PostgreSQL, its HTTP listener and its control socket. */
 export class RunningNode implements Controlled {
@@ -83,6 +84,7 @@ export class RunningNode implements Controlled {
   private async serve(hosts: readonly pg.ClientConfig[], stop: AbortSignal): Promise<void> {
     if (stop.aborted) return;
     const { service } = this;
+    void trimWhenIdle();
     await Promise.all([service.run(...hosts), once(stop, 'abort').then(() => service.stop())]);
   }
 }

@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { Failure, oneLine } from '../../notation/index.ts';
+import { http, https } from '../../socket/http.ts';
 import { remark } from '../terminal.ts';
 import { baseUrl } from './access.ts';
 import { ApiFailure, type Call, type ErrorAnswer } from './calls.ts';
@@ -82,6 +83,10 @@ export class ApiClient {
       : this.stranger(` (HTTP ${statusCode})`);
   }
 
+  stranger(detail: string = ''): Error {
+    return new Error(`${this.place} does not answer as a node's admin API does${detail}`);
+  }
+
   private explained<Value>(work: Promise<Value>): Promise<Value> {
     return work.catch(async (error: NodeJS.ErrnoException) => {
       const { socketCause } = await import('../../socket/index.ts');
@@ -103,7 +108,7 @@ export class ApiClient {
   }
 
   private async exchange(method: string, route: string, call: Call): Promise<IncomingMessage> {
-    const { request } = await (this.target.protocol === 'https:' ? import('node:https') : import('node:http'));
+    const { request } = this.target.protocol === 'https:' ? https : http;
     const { query = {}, body, headers, silenceMsMax = SILENCE_MS_MAX } = call;
     const search = new URLSearchParams();
     for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
@@ -123,10 +128,6 @@ export class ApiClient {
     pending.on('error', () => {});
     const [response] = (await once(pending.end(content), 'response')) as [IncomingMessage];
     return response;
-  }
-
-  private stranger(detail: string = ''): Error {
-    return new Error(`${this.place} does not answer as a node's admin API does${detail}`);
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { addressKey } from '../../message/index.ts';
+import { addressKey } from '../../message/address.ts';
 import { Failure } from '../../notation/index.ts';
 import { addressText, checked } from '../options.ts';
 import { plural, print, table } from '../terminal.ts';

@@ -1,53 +1,35 @@
-import { once } from 'node:events';
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
-import { json } from 'node:stream/consumers';
 import { nameOfEnd } from '../../connectors/status.ts';
 import { Failure, formatDuration, formatSize } from '../../notation/index.ts';
 import { Control, type ProcessStatus } from '../../service/control.ts';
-import { socketCause } from '../../socket/index.ts';
+import { ApiClient } from '../admin/client.ts';
+import type { Access } from '../admin/options.ts';
 import { ALERT_COLUMNS } from '../alert-columns.ts';
-import type { AccessOptions } from '../client/access.ts';
-import { readTlsOptions } from '../client/tls.ts';
 import { print, table } from '../terminal.ts';
 
 const HTTP_TIMEOUT_MS = 30_000;
 
-export interface StatusOptions extends AccessOptions {
+export interface StatusOptions extends Access {
+  readonly config: string;
   readonly json?: boolean;
 }
 
 export async function status(options: StatusOptions): Promise<void> {
-  const all = options.url ? [await fetchStatus(options.url, options)] : await new Control(options.config).ask('status');
+  const all = options.url ? [await fetchStatus(options)] : await new Control(options.config).ask('status');
   const shown = all.find(({ state }) => state === 'active') ?? (all[0] as ProcessStatus);
   const others = all.filter((other) => other !== shown).map(({ pid, state }) => `Process ${pid} is ${state}`);
   print(options.json ? JSON.stringify(shown, null, 2) : [...describe(shown), ...others].join('\n\n'));
   if (shown.state !== 'active') throw new Failure('failed', `${shown.node} is not active`);
 }
 
-async function fetchStatus(base: string, options: AccessOptions): Promise<ProcessStatus> {
-  const { user, password } = options;
-  const url = URL.canParse(base) ? new URL('api/status', base.replace(/\/?$/, '/')) : undefined;
-  const secure = url?.protocol === 'https:';
-  if (!url || !(secure || url.protocol === 'http:')) {
-    throw new Failure('badInput', '--url: write a URL such as http://127.0.0.1:8080 or https://host:8080');
+async function fetchStatus(access: Access): Promise<ProcessStatus> {
+  const { user, password, token, cert } = access;
+  if (!(user ? password : token || cert)) {
+    throw new Failure('badInput', "--url needs an admin's --user with AOS2_PASSWORD, AOS2_TOKEN, or --cert");
   }
-  const { pem } = readTlsOptions(options, secure);
-  const auth = user && password ? `${user}:${password}` : undefined;
-  if (!auth && !pem.cert) {
-    throw new Failure('badInput', "--url needs an admin's --user, and AOS2_PASSWORD or --password; or a --cert");
-  }
-  const signal = AbortSignal.timeout(HTTP_TIMEOUT_MS);
-  const pending = (secure ? https : http).get(url, { ...pem, rejectUnauthorized: true, auth, signal });
-  const [response] = (await once(pending, 'response').catch((error: Error) => {
-    throw new Error(`No HTTP answer from ${url.host}: ${socketCause(error)}`);
-  })) as [IncomingMessage];
-  if (response.statusCode === 401)
-    throw new Failure('refused', `${url.host} refused the admin login of ${auth ? user : options.cert}`);
-  const body = (await json(response).catch(() => undefined)) as ProcessStatus | undefined;
-  if (!body?.counters)
-    throw new Error(`${url.origin}${url.pathname} gave no node's status (HTTP ${response.statusCode})`);
-  return body;
+  const client = await ApiClient.overNetwork({ ...access, token: user ? undefined : token });
+  const status = await client.json<ProcessStatus>('GET', 'api/status', { silenceMsMax: HTTP_TIMEOUT_MS });
+  if (!status.counters) throw client.stranger();
+  return status;
 }
 
 function describe({ counters, queues, links, terminals, events, tls, alerts = [], ...node }: ProcessStatus): string[] {
