@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { commonRoles } from '../node/admin/authority.ts';
+import { commonRoles } from '../node/admin/common-roles.ts';
 import { hashPassword, permits, putting, ROLES } from '../node/directory/index.ts';
 import { apiAs } from './api-kit.ts';
 import { bodies, PASSWORD as password, range } from './kit/client.ts';
+import { settingsOf } from './kit/logins.ts';
 import { seed } from './kit/property-seed.ts';
 import { TestNode } from './kit/tree.ts';
 
@@ -21,6 +22,30 @@ describe("a branch's administrator", () => {
     await root.post('/api/subscribers', { address: 'N.X.A', password });
     return { node, root, roles, api: await apiAs(node, 'local') };
   }
+
+  it('makes the node dial nobody', async () => {
+    const { node, root, api } = await start();
+    node.reload({ stdp: { id: '(11 8000 5)00' } });
+    const stdp = { id: '(11 8004 7)15', connect: '127.0.0.1:1', closed: true };
+    expect(await api.refusal('POST', '/api/subscribers', { address: 'N.X.T', stdp })).toMatch(/^403 .*over N,/);
+    await root.post('/api/subscribers', { address: 'N.X.T', stdp });
+    const patch = (keys) => api.ask('PATCH', '/api/subscribers/N.X.T', { stdp: keys });
+    expect((await patch({ connect: '127.0.0.1:2' })).status).toBe(403);
+    expect((await patch({ window: 2 })).status).toBe(200);
+  });
+
+  it("takes no name that may be an admin's in LDAP", async () => {
+    const { node, root, api, roles } = await start();
+    await api.post('/api/subscribers', { address: 'N.X.OLD', login: 'old', password });
+    const groups = [{ dn: 'cn=chiefs,dc=org', roles: [{ role: 'administrator' }] }];
+    node.reload({ logins: settingsOf({ ldap: { urls: ['ldap://127.0.0.1:1'], base: 'dc=org', groups } }).logins });
+    const subscriber = { address: 'N.X.NEW', login: 'olga', password };
+    expect(await api.refusal('POST', '/api/subscribers', subscriber)).toMatch(/^403 .*over N,/);
+    expect(await api.refusal('POST', '/api/admins', { name: 'olga', password, roles })).toMatch(/^403 .*over N,/);
+    await api.post('/api/admins', { name: 'N.X.OLGA', password, roles });
+    await api.put('/api/subscribers/N.X.OLD', { address: 'N.X.OLD', login: 'old', password: 'another' });
+    await root.post('/api/subscribers', subscriber);
+  });
 
   it('grants nothing beyond its branch', async () => {
     const { node, api, roles } = await start();

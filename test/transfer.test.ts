@@ -62,7 +62,7 @@ describe('the import', () => {
     const job = await api.import(['Title', 'address;password;login;maxSize', ...rows, ...more].join('\n'));
     expect(cells(job)).toEqual([
       expect.stringMatching(/^A4: it is no address: /),
-      expect.stringMatching(/^A5: N.A exists; .*"update"/),
+      expect.stringMatching(/^A5: N.A exists; .*--update/),
       expect.stringMatching(/^A6: it stands in row 3 too/),
       expect.stringMatching(/^B7: it is missing/),
       expect.stringMatching(/^B8: a spreadsheet has rounded it/),

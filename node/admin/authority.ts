@@ -9,12 +9,10 @@ import {
   type Entries,
   type EntryProblem,
   EVERYTHING,
-  type Grant,
   isUnder,
   localAddress,
   permits,
   prefixesOf,
-  ROLES,
   type Role,
 } from '../directory/index.ts';
 import { kindsOf } from '../flows/index.ts';
@@ -118,7 +116,10 @@ export class Authority {
     else if (collection === 'admins') {
       for (const side of sides) yield* this.powersOf(side);
       // In the audit, `name@node` is an admin of that node.
-      if (entry && !before.entry) yield* this.nameClaims(name, key.slice(key.lastIndexOf('@') + 1));
+      if (entry && !before.entry) {
+        yield* this.nameClaims(name, key.slice(key.lastIndexOf('@') + 1));
+        yield* this.loginClaims(name, key);
+      }
     } else if (collection === 'children') yield* this.powersOf(change);
     else if (collection === 'flows') {
       for (const side of sides) if (side.entry) yield* this.flowClaims(side.entry as Entries['flows']);
@@ -163,7 +164,11 @@ export class Authority {
     entry: Entries['subscribers'],
     before?: Entries['subscribers'],
   ): Iterable<Claim> {
-    if (entry.login !== undefined && entry.login !== before?.login) yield* this.nameClaims(['login'], entry.login);
+    if (entry.login !== undefined && entry.login !== before?.login) yield* this.loginClaims(['login'], entry.login);
+    // As with a connector, the node would dial from inside its network.
+    if (dialledBy(entry) && !isDeepStrictEqual(dialledBy(entry), dialledBy(before))) {
+      yield [['stdp', 'connect'], 'administrator', this.directory.node.key];
+    }
     if (entry.createdBy !== undefined && !before) yield [['createdBy'], 'administrator', entry.createdBy];
     // A password that is given counts as new, or the answer would tell whether it is the config's.
     const isHarmless =
@@ -202,6 +207,13 @@ export class Authority {
   /** A login or a local name that is spelled as an address of the tree would hide that address. */
   private *nameClaims(path: Claim[0], name: string): Iterable<Claim> {
     if (isAddress(name) && this.isInTree(name)) yield [path, 'administrator', name];
+  }
+
+  /** An entry's name hides the same name in LDAP, where it may be that of any admin. */
+  private *loginClaims(path: Claim[0], name: string): Iterable<Claim> {
+    const { node, definition } = this.directory;
+    if (isAddress(name) && this.isInTree(name)) yield [path, 'administrator', name];
+    else if (definition.logins?.ldap?.groups.length) yield [path, 'administrator', node.key];
   }
 
   private isInTree(name: string): boolean {
@@ -245,30 +257,8 @@ function readableBy({ entries, node }: Directory): Map<string, string[]> {
   return readable;
 }
 
-/** What both allow. */
-export function commonRoles(left: readonly Grant[], right: readonly Grant[]): Grant[] {
-  const common = left.flatMap((one) =>
-    right.flatMap((other): Grant[] => {
-      const [wide, narrow] = isUnder(other.branch ?? EVERYTHING, one.branch ?? EVERYTHING)
-        ? [one, other]
-        : [other, one];
-      if (!isUnder(narrow.branch ?? EVERYTHING, wide.branch ?? EVERYTHING)) return [];
-      const role = ROLES.find((each) => each === one.role || each === other.role) as Role;
-      return [{ role, branch: narrow.branch, readBodies: (one.readBodies && other.readBodies) || undefined }];
-    }),
-  );
-  return [...new Map(common.map((grant) => [JSON.stringify(grant), grant])).values()];
-}
-
-/** What lies in both, where undefined stands for everything. */
-export function commonBranches(
-  left: readonly string[] | undefined,
-  right: readonly string[] | undefined,
-): readonly string[] | undefined {
-  if (!left || !right) return left ?? right;
-  const within = (inner: readonly string[], outer: readonly string[]): string[] =>
-    inner.filter((branch) => outer.some((other) => isUnder(branch, other)));
-  return [...new Set([...within(left, right), ...within(right, left)])];
+function dialledBy(subscriber: Entries['subscribers'] | undefined): unknown {
+  return subscriber?.stdp && Reflect.get(subscriber.stdp, 'connect');
 }
 
 /** The items that are new, with their places. */

@@ -1,7 +1,8 @@
 import type { Broker, Queue, QueueKind, Selection } from '../broker/index.ts';
 import { DEAD_LETTER_QUEUE, localAddress, type Role } from '../directory/index.ts';
 import { addressKey, parseSelector } from '../message/index.ts';
-import { Authority, commonBranches } from './authority.ts';
+import { Authority } from './authority.ts';
+import { commonBranches } from './common-roles.ts';
 import { ApiError } from './errors.ts';
 import type { ApiRequest } from './route.ts';
 

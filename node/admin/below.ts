@@ -3,7 +3,7 @@ import { DEFAULT_PARENT_ROLES, isUnder, ROLES } from '../directory/index.ts';
 import type { Caller, Inbound, Outbound } from '../links/index.ts';
 import { addressKey } from '../message/index.ts';
 import type { Api, Incoming } from './api.ts';
-import { commonRoles } from './authority.ts';
+import { commonRoles } from './common-roles.ts';
 import { readAnswer, unreadable } from './bodies.ts';
 import { ApiError, errorSchema } from './errors.ts';
 import { type Actor, type Call, Reply, WARNING_HEADER } from './route.ts';

@@ -1,6 +1,5 @@
-import type { TerminalSettings } from '../../stdp/settings/index.ts';
 import { type ChangeOptions, type ChangeProblem, ChangeRefusal } from '../broker/index.ts';
-import { checkTerminals } from '../config/index.ts';
+import { checkStoredTerminals } from '../config/index.ts';
 import { type Change, COLLECTIONS, type Directory, isUnder, loginHolder, scramWarning } from '../directory/index.ts';
 import { Authority, checkStillHolds } from './authority.ts';
 import { ApiError } from './errors.ts';
@@ -94,29 +93,22 @@ function ldapProblems({ node }: ApiRequest, changes: readonly Change[]): ChangeP
   );
 }
 
-/** The new terminals come last, so an id that is taken is their fault. */
 function terminalProblems(
   { broker, settings }: ActiveNode,
   authority: Authority,
   changes: readonly Change[],
 ): ChangeProblem[] {
-  const fresh = changes.flatMap(({ collection, key, entry }, index) =>
-    collection === 'subscribers' && entry?.stdp
-      ? { ...(entry.stdp as TerminalSettings), name: key, path: [index, 'stdp'] }
-      : [],
+  const fresh = changes.flatMap(({ collection, key, entry }) =>
+    collection === 'subscribers' && entry?.stdp ? [[key, entry] as const] : [],
   );
   if (fresh.length === 0) return [];
-  const changed = new Set(changes.flatMap(({ collection, key }) => (collection === 'subscribers' ? key : [])));
-  const holders = [
-    ...(settings.stdp?.ids ?? []).map(({ id }) => ({ id, name: "the config's stdp.ids" })),
-    ...[...broker.directory.entries.subscribers].flatMap(([key, { stdp }]) =>
-      stdp && !changed.has(key)
-        ? { id: (stdp as TerminalSettings).id, name: authority.over('auditor', key) ? key : 'another terminal' }
-        : [],
-    ),
-  ];
-  const node = { id: settings.stdp?.id, listens: settings.stdpListener !== undefined };
-  return [...checkTerminals(node, fresh, new Map(holders.map(({ id, name }) => [id, name])))].map(
-    ({ path: [index, ...path], text }) => ({ index: index as number, kind: 'invalid', path: path as string[], text }),
-  );
+  const places = new Map(changes.flatMap(({ collection, key }, index) => (collection === 'subscribers' ? [[key, index]] : [])));
+  const settled = [...broker.directory.entries.subscribers].filter(([key]) => !places.has(key));
+  const nameOf = (key: string): string => (authority.over('auditor', key) ? key : 'another terminal');
+  return checkStoredTerminals(settings, fresh, settled, nameOf).map(({ path: [key, ...path], text }) => ({
+    index: places.get(key as string) as number,
+    kind: 'invalid',
+    path: ['stdp', ...(path as string[])],
+    text,
+  }));
 }

@@ -6,7 +6,8 @@ import { chooseQueues, type Sample, SERIES_KINDS } from '../monitor/index.ts';
 import { parseDuration } from '../notation/index.ts';
 import { scalar, section } from '../notation/shapes.ts';
 import { alertSchema } from './alert-schema.ts';
-import { Authority, commonBranches } from './authority.ts';
+import { Authority } from './authority.ts';
+import { commonBranches } from './common-roles.ts';
 import { ApiError } from './errors.ts';
 import {
   eventSchema,

@@ -1,10 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
-import type { StdpSettings } from '../../stdp/index.ts';
+import type { Settings } from '../config/index.ts';
 import type { Archive } from '../archive/index.ts';
 import type { Broker, Queue } from '../broker/index.ts';
 import type { Connectors } from '../connectors/index.ts';
-import type { Authenticator, Directory, DirectoryDefinition } from '../directory/index.ts';
+import type { Authenticator, Directory } from '../directory/index.ts';
 import type { Flows } from '../flows/index.ts';
 import type { Links } from '../links/index.ts';
 import type { Monitor } from '../monitor/index.ts';
@@ -29,7 +29,7 @@ export interface ActiveNode {
   readonly connectors: Connectors;
   readonly links: Links;
   /** The config's. The directory is the broker's. */
-  readonly settings: DirectoryDefinition & StdpSettings & { readonly stdpListener?: object | undefined };
+  readonly settings: Settings;
   queueStatus(queue: Queue): QueueStatus;
 }
 

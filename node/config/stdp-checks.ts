@@ -1,6 +1,8 @@
 import type { TerminalSettings } from '../../stdp/settings/index.ts';
+import type { SubscriberDefinition } from '../directory/index.ts';
 import { formatPath, type KeyPath, type Problem } from '../notation/index.ts';
 import type { ConfigFile } from './schema.ts';
+import type { Settings } from './settings.ts';
 
 const NO_OWN_ID = 'the node has no STDP id of its own; add a line such as stdp: { id: "(11 8000 5)00" }';
 
@@ -10,6 +12,8 @@ interface Holder {
   readonly path: KeyPath;
   readonly name: string;
 }
+
+type Subscribers = readonly (readonly [key: string, entry: SubscriberDefinition | undefined])[];
 
 /** The faults that lie between the STDP keys. */
 export function* checkStdp(file: ConfigFile): Iterable<Problem> {
@@ -25,8 +29,27 @@ export function* checkStdp(file: ConfigFile): Iterable<Problem> {
     yield* claim({ id, ...at('stdp', 'ids', index) }, taken);
 }
 
+/**
+ * The faults of stored terminals, whose paths start with their keys. They come after the `settled` subscribers, so an
+ * id that is taken is their fault. `nameOf` says what to call whoever has it.
+ */
+export function checkStoredTerminals(
+  { stdp, stdpListener }: Pick<Settings, 'stdp' | 'stdpListener'>,
+  stored: Subscribers,
+  settled: Subscribers,
+  nameOf: (key: string) => string = String,
+): Problem[] {
+  const terminalsOf = (subscribers: Subscribers): (TerminalSettings & Holder)[] =>
+    subscribers.flatMap(([name, entry]) => (entry?.stdp ? { ...(entry.stdp as TerminalSettings), name, path: [name] } : []));
+  const taken = new Map([
+    ...(stdp?.ids ?? []).map(({ id }) => [id, "the config's stdp.ids"] as const),
+    ...terminalsOf(settled).map(({ id, name }) => [id, nameOf(name)] as const),
+  ]);
+  return [...checkTerminals({ id: stdp?.id, listens: stdpListener !== undefined }, terminalsOf(stored), taken)];
+}
+
 /** The rules for terminals, whether the config or the API brings them. Their ids are added to those `taken`. */
-export function* checkTerminals(
+function* checkTerminals(
   node: { readonly id: string | undefined; readonly listens: boolean },
   terminals: readonly (TerminalSettings & Holder)[],
   taken: Map<string, string>,

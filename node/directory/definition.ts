@@ -1,4 +1,5 @@
 import type { IdentityToken } from './login/identity-tokens.ts';
+import type { LdapSettings } from './login/ldap-session.ts';
 import type { Grant, Rights } from './rights.ts';
 import type { Secret } from './secret.ts';
 
@@ -243,6 +244,7 @@ export type DirectoryDefinition = {
   readonly node: string;
   readonly parent?: { readonly node: string; readonly roles?: readonly Grant[] | undefined } | undefined;
   readonly legacy?: { readonly twin?: object | undefined; readonly nodes?: readonly string[] | undefined } | undefined;
+  readonly logins?: { readonly ldap?: LdapSettings | undefined } | undefined;
   readonly queueDefaults: QueuePolicy;
   readonly subscriberLimits?: SubscriberLimits | undefined;
 } & { readonly [Name in Collection]?: readonly Entries[Name][] | undefined };

@@ -22,7 +22,7 @@ export async function importSubscribers(
     const address = row.values.get(ADDRESS);
     const existing = plan.existing('subscribers', address);
     if (existing && !options.update) {
-      const text = `${address} exists; remove the row, or give the option "update" to change it`;
+      const text = `${address} exists; remove the row, or give --update (in the API, ?update=true) to change it`;
       plan.fault({ place: row.row, status: 409, path: ['address'], text });
     } else
       plan.put(row.row, 'subscribers', documentOf(sheet, row, existing ? toDocument('subscribers', existing) : {}));

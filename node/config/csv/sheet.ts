@@ -1,17 +1,10 @@
-import { finished } from 'node:stream/promises';
-import { type CsvError, parse } from 'csv-parse';
 import { Refusal } from '../../message/index.ts';
 import { typedText, unguardFormulas } from './cells.ts';
 import { type CellValue, type Column, type Layout, SUBSCRIBERS } from './columns.ts';
-import { inSlices } from './slices.ts';
+import { eachRecord, findHeader, HEADER_ROW_MAX, type Header } from './records.ts';
 
 export const ROWS_MAX = 200_000;
 export const PROBLEMS_MAX = 1000;
-const DELIMITERS = [',', ';', '\t'];
-const HEADER_ROW_MAX = 50;
-const ROW_BYTES_MAX = 2 ** 20;
-const CELLS_MAX = 20_000;
-const CHUNK_BYTES = 2 ** 14;
 
 export interface SheetProblem {
   /** As a spreadsheet counts them, from 1. */
@@ -41,16 +34,17 @@ export class Sheet {
 
   /** Throws a refusal if the bytes are no text, or the text has no header. */
   static async read(bytes: Uint8Array, encoding: string = 'utf-8', layout: Layout = SUBSCRIBERS): Promise<Sheet> {
-    const text = decode(bytes, encoding);
-    const [sepLine = '', named] = /^"?sep=(.)"?[,;\t]*(?:\r\n|\n|\r)/i.exec(text) ?? [];
-    const content = Buffer.from(text.slice(sepLine.length));
-    const header = await findHeader(content, named ? [named] : DELIMITERS, layout);
+    const header = await findHeader(bytes, encoding, (cells) => {
+      const known = new Set(cells.map((cell) => layout.titled(cell)).filter(Boolean));
+      return known.has(layout.first) ? known.size : 0;
+    });
+    if (!header) throw noHeader(layout);
     const sheet = new Sheet();
     sheet.layout = layout;
     sheet.delimiter = header.delimiter;
     sheet.readHeader(header);
     if (sheet.problemCount > 0) return sheet;
-    const fault = await eachRecord(content, header.delimiter, (cells, row) => {
+    const fault = await eachRecord(header, (cells, row) => {
       if (row > header.row) sheet.readRow(cells, row);
       else if (row < header.row) sheet.checkTitle(cells, row);
       return sheet.rows.length <= ROWS_MAX && sheet.problemCount <= ROWS_MAX;
@@ -110,79 +104,13 @@ export class Sheet {
   }
 }
 
-export function decode(bytes: Uint8Array, encoding: string): string {
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch (error) {
-    const fault = error instanceof RangeError ? `${encoding} is no known encoding` : `The file is not ${encoding} text`;
-    const remedy = 'save it as "CSV UTF-8", or give the option "encoding", such as windows-1251 or utf-16le';
-    throw new Refusal('malformed', `${fault}; ${remedy}`);
-  }
-}
-
-interface Header {
-  readonly delimiter: string;
-  readonly row: number;
-  readonly cells: readonly string[];
-}
-
-/** The row with the most known titles, under the delimiter that shows the most. */
-async function findHeader(content: Buffer, delimiters: readonly string[], layout: Layout): Promise<Header> {
-  let best: Header | undefined;
-  let titlesMax = 0;
-  for (const delimiter of delimiters) {
-    await eachRecord(content, delimiter, (cells, row) => {
-      const known = new Set(cells.map((cell) => layout.titled(cell)).filter(Boolean));
-      if (known.has(layout.first) && known.size > titlesMax)
-        [best, titlesMax] = [{ delimiter, row, cells }, known.size];
-      return row < HEADER_ROW_MAX;
-    });
-  }
-  if (best) return best;
+function noHeader(layout: Layout): Refusal {
   const titles = layout === SUBSCRIBERS ? 'address,password' : layout.columns.slice(0, 2).map(({ name }) => name);
   const remedy = `start it with a row of titles, such as ${titles}, parted by commas, semicolons or tabs`;
-  throw new Refusal(
+  return new Refusal(
     'malformed',
     `The first ${HEADER_ROW_MAX} rows of the file have no column "${layout.first.name}"; ${remedy}`,
   );
-}
-
-/** Goes on while `visit` returns true. Gives the fault that ended the reading, in words that quote no cell. */
-export async function eachRecord(
-  content: Buffer,
-  delimiter: string,
-  visit: (cells: string[], row: number) => boolean,
-): Promise<SheetProblem | undefined> {
-  let row = 0;
-  let isWanted = true;
-  const parser = parse({
-    delimiter,
-    record_delimiter: ['\r\n', '\n', '\r'],
-    trim: true,
-    relax_quotes: true,
-    relax_column_count: true,
-    max_record_size: ROW_BYTES_MAX,
-    ignore_last_delimiters: CELLS_MAX,
-    on_record: (cells: string[]) => {
-      isWanted &&= visit(cells, ++row);
-      return null;
-    },
-  });
-  const outcome = finished(parser.resume()).catch((error: CsvError) => error);
-  function* chunks(): Iterable<Buffer> {
-    for (let at = 0; at < content.length && isWanted && !parser.errored; at += CHUNK_BYTES) {
-      yield content.subarray(at, at + CHUNK_BYTES);
-    }
-  }
-  await inSlices(chunks(), (chunk) => parser.write(chunk));
-  parser.end();
-  const error = await outcome;
-  if (!error || !isWanted) return undefined;
-  const isLong = error.code === 'CSV_MAX_RECORD_SIZE';
-  const fault = isLong
-    ? 'the row is over 1 MiB long, or a quote is not closed'
-    : 'a quote is not closed, or text follows a closing one';
-  return { row: row + 1, text: `${fault}; put the whole cell in quotes, and double each quote inside it` };
 }
 
 function letterOf(place: number): string {

@@ -1,28 +1,25 @@
 import { ROWS_MAX, type Row, rowProblems, rowSchema } from '../../flows/index.ts';
 import { Refusal } from '../../message/index.ts';
 import { typedText, unguardFormulas } from './cells.ts';
-import { decode, eachRecord } from './sheet.ts';
-
-const DELIMITERS = [',', ';', '\t'];
-const HEADER_ROW_MAX = 50;
+import { eachRecord, findHeader, HEADER_ROW_MAX } from './records.ts';
 
 export const NO_ROWS = 'The file has no row below its header; to empty a table, store it with "rows: []"';
 
-interface Header {
-  readonly delimiter: string;
-  readonly row: number;
-  /** In lower case, but for the key columns, which are spelled as the table has them. */
-  readonly titles: readonly string[];
-}
-
 /** The rows of a CSV file whose header has the key columns. Throws a refusal that names the first fault. */
 export async function readTable(bytes: Uint8Array, key: readonly string[], encoding = 'utf-8'): Promise<Row[]> {
-  const content = Buffer.from(decode(bytes, encoding));
-  const { delimiter, row: headerRow, titles } = await findHeader(content, key);
+  const titlesOf = (cells: readonly string[]): string[] => cells.map((cell) => titleOf(cell, key));
+  const header = await findHeader(bytes, encoding, (cells) => {
+    const titles = titlesOf(cells);
+    return key.every((column) => titles.includes(column)) ? titles.length : 0;
+  });
+  if (!header) {
+    throw new Refusal('malformed', `None of the first ${HEADER_ROW_MAX} rows has the titles ${key.join(', ')}; add a header`);
+  }
+  const [headerRow, titles] = [header.row, titlesOf(header.cells)];
   const twice = titles.find((title, place) => title && titles.indexOf(title) < place);
   if (twice) throw faultAt(headerRow, `the column "${twice}" stands twice; keep one`);
   const records: [cells: string[], row: number][] = [];
-  const fault = await eachRecord(content, delimiter, (cells, row) => {
+  const fault = await eachRecord(header, (cells, row) => {
     // Files that were joined repeat their header.
     const isData = cells.some((cell, place) => cell.trim() && titleOf(cell, key) !== titles[place]);
     const isFull = cells.filter(Boolean).length >= Math.max(titles.filter(Boolean).length, 2);
@@ -62,23 +59,7 @@ function rowOf(titles: readonly string[], cells: readonly string[], row: number)
   throw faultAt(row, [...(error.issues[0]?.path ?? []), error.issues[0]?.message].join(': '));
 }
 
-async function findHeader(content: Buffer, key: readonly string[]): Promise<Header> {
-  let found: Header | undefined;
-  for (const delimiter of DELIMITERS) {
-    await eachRecord(content, delimiter, (cells, row) => {
-      const titles = cells.map((cell) => titleOf(cell, key));
-      const isBetter = key.every((column) => titles.includes(column)) && titles.length > (found?.titles.length ?? 0);
-      if (isBetter && found?.delimiter !== delimiter) found = { delimiter, row, titles };
-      return row < HEADER_ROW_MAX;
-    });
-  }
-  if (found) return found;
-  throw new Refusal(
-    'malformed',
-    `None of the first ${HEADER_ROW_MAX} rows has the titles ${key.join(', ')}; add a header`,
-  );
-}
-
+/** In lower case, but for the key columns, which are spelled as the table has them. */
 function titleOf(cell: string, key: readonly string[]): string {
   const title = cell.trim().toLowerCase();
   return key.find((column) => column.toLowerCase() === title) ?? title;
