@@ -96,7 +96,8 @@ test('a body keeps its kind, values and types', () => {
 });
 
 test('a map or a stream that is converted undecoded comes out as a decoded one does', () => {
-  const item = fc.oneof(value, typed('list', fc.array(value)), fc.constant('long '.repeat(4000)));
+  const pairs = fc.array(fc.tuple(fc.oneof({ weight: 9, arbitrary: text }, value), value), { maxLength: 3 });
+  const item = fc.oneof(value, typed('list', fc.array(value)), typed('map', pairs), fc.constant('long '.repeat(4000)));
   const body = fc.oneof(
     fc.record({ kind: fc.constant('map'), entries: fc.array(fc.tuple(text, item)).map((pairs) => new Map(pairs)) }),
     fc.record({ kind: fc.constant('stream'), items: fc.array(item) }),

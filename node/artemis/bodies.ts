@@ -10,12 +10,11 @@ import {
   type Head,
   isTyped,
   Refusal,
-  readValue,
   type Skimmed,
   writeBody,
   writeValue,
 } from '../message/index.ts';
-import { EntryWriter, narrowed, readEntries, readStream, writeStreamItem } from './values.ts';
+import { EntryWriter, narrowed, nextValue, readEntries, readStream, writeStreamItem } from './values.ts';
 import { CoreReader, writeOptionalSimple } from './wire.ts';
 
 /** A message's type byte, by the kind of its body. */
@@ -100,12 +99,12 @@ export function writeCoreBody(out: ByteWriter, body: Body | Skimmed, head: Head)
     case 'map': {
       const entries = new EntryWriter(out);
       if ('entries' in body) for (const [name, value] of body.entries) entries.add(name, value);
-      else while (body.values.left > 0) entries.add(body.values.name(), readValue(body.values));
+      else while (body.values.left > 0) entries.add(body.values.name(), nextValue(body.values));
       break;
     }
     case 'stream':
       if ('items' in body) for (const item of body.items) writeStreamItem(out, item);
-      else while (body.values.left > 0) writeStreamItem(out, readValue(body.values));
+      else while (body.values.left > 0) writeStreamItem(out, nextValue(body.values));
       break;
     case 'value': {
       const value = narrowed(body.value);

@@ -1,8 +1,11 @@
 import {
   type ByteWriter,
+  Code,
+  type Decoder,
   Encoder,
   MAP_NAME_CHARS_MAX,
   Refusal,
+  readValue,
   type TypedValue,
   VALUES_MAX,
   type Value,
@@ -131,6 +134,11 @@ function writeTagged(out: ByteWriter, wide: Value): void {
     out.u8(Tag.long).reserve(8);
     out.at = out.bytes.writeBigInt64BE(value.value as bigint, out.at);
   }
+}
+
+/** A nested list or map stays encoded, as `narrowed` would only encode it again. */
+export function nextValue(values: Decoder): Value {
+  return values.peek() >= Code.list8 ? (values.encoded() as Buffer) : readValue(values);
 }
 
 /** The Java type that holds an AMQP value without loss. What Java has no type for stays in its AMQP encoding. */

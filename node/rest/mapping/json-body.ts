@@ -1,4 +1,4 @@
-import { type Body, type Decoder, readValue, type Value } from '../../message/index.ts';
+import { type Body, Code, Decoder, isText, readValue, type Value } from '../../message/index.ts';
 import { badRequest } from '../errors.ts';
 import { parseValue, toJson } from './value-text.ts';
 
@@ -17,18 +17,33 @@ export function formatJsonBody(body: Body & { kind: JsonKind }): string {
 }
 
 /** Goes a piece at a time, as keeping a million values or texts until the end would take far longer. */
-export function formatJsonValues(kind: 'map' | 'stream', values: Decoder): Buffer {
+export function formatJsonValues(kind: 'map' | 'stream', outermost: Decoder): Buffer {
   const pieces: Buffer[] = [];
-  let text = kind === 'map' ? '{' : '[';
-  while (values.left > 0) {
-    if (kind === 'map') text += `${JSON.stringify(values.name())}:`;
-    text += toJson(readValue(values));
-    if (values.left > 0) text += ',';
-    if (text.length < PIECE_CHARS) continue;
-    pieces.push(Buffer.from(text));
-    text = '';
-  }
-  return Buffer.concat([...pieces, Buffer.from(text + (kind === 'map' ? '}' : ']'))]);
+  let text = '';
+  const write = (values: Decoder, isMap: boolean): void => {
+    text += isMap ? '{' : '[';
+    while (values.left > 0) {
+      if (isMap) text += `${JSON.stringify(values.name())}:`;
+      const code = values.peek();
+      if (code === Code.list8 || code === Code.list32) write(values.list(), false);
+      else if ((code === Code.map8 || code === Code.map32) && hasOnlyTextKeys(values)) write(values.map(), true);
+      else text += toJson(readValue(values));
+      if (values.left > 0) text += ',';
+      if (text.length < PIECE_CHARS) continue;
+      pieces.push(Buffer.from(text));
+      text = '';
+    }
+    text += isMap ? '}' : ']';
+  };
+  write(outermost, kind === 'map');
+  return Buffer.concat([...pieces, Buffer.from(text)]);
+}
+
+/** Of the map that comes next. */
+function hasOnlyTextKeys({ bytes, at, end }: Decoder): boolean {
+  const map = new Decoder(bytes, at, end).map();
+  while (isText(map.peek())) map.skip(2);
+  return map.left === 0;
 }
 
 export function parseJsonBody(kind: JsonKind, bytes: Buffer): Body {

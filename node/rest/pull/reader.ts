@@ -17,6 +17,8 @@ import type { Subscriber } from '../subscriber.ts';
 const WAIT_SECONDS_MAX = 3600;
 /** A pull that will wait no longer still lets the node read its database, or a selector look through the queue. */
 const SEARCH_MS_MAX = 30_000;
+/** A request takes one message, but others follow it, and the queue reads ahead from its database by this number. */
+const APPETITE = 64;
 /** Just short of what HTTP libraries take by default: 16 KiB of headers in Node.js, and 100 headers in Python. */
 const READABLE_HEAD = { bytes: 15_000, headers: 95 };
 
@@ -50,7 +52,7 @@ export class Reader implements Sink {
   }
 
   appetite(): number {
-    return this.waiting && this.subscriber.mayKeepMore ? 1 : 0;
+    return this.waiting && this.subscriber.mayKeepMore ? APPETITE : 0;
   }
 
   deliver(delivery: Delivery, content: Content): void {
