@@ -88,6 +88,9 @@ test('refuses a damaged file with the cause, and restores nothing of it', async 
   const faults = [
     ['', /no archive file/],
     ['id,from\n', /no archive file/],
+    [text.replaceAll('\n', '\r\n'), /copied as text/],
+    [`\ufeff${text}`, /copied as text/],
+    [Buffer.from(`\ufeff${text}`, 'utf16le'), /copied as text/],
     [text.slice(0, -30), /truncated: it ends in line 4/],
     [text.slice(0, text.lastIndexOf('{')), /truncated: it ends in line 3/],
     [text.replace('"N.A"', '"N.C"'), /Line 4 .* checksum that does not match/],

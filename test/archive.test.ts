@@ -144,6 +144,8 @@ test('finds text in any case and code page, across sections and the parts of a l
     ...pages.map((ccsid) => named(String(ccsid), { body: data(codePage(ccsid).encode(text)) })),
     named('property', { application_properties: { text } }),
     named('stated', { body: data(codePage(1251).encode('мост')), content_type: 'text/plain; charset=windows-1251' }),
+    named('koi8', { body: data(Buffer.from('d0d5d4d8', 'hex')), content_type: 'text/plain; charset=KOI8-R' }),
+    named('little', { body: data(Buffer.from('Путь', 'utf16le')), content_type: 'text/plain; charset=UTF-16LE' }),
     named('empty', { body: data(Buffer.alloc(0)) }),
   );
   const holders = ['string', 'map', 'split', 'large', 'large string', 'large split', ...pages.map(String)];
@@ -152,6 +154,7 @@ test('finds text in any case and code page, across sections and the parts of a l
   // In EBCDIC these digits have the bytes of "ст".
   expect(await archive.names({ text: '12' })).toEqual([]);
   expect(await archive.names({ text: 'МОСТ' })).toEqual(['stated']);
+  expect(await archive.names({ text: 'ПУТЬ' })).toEqual(['koi8', 'little']);
   expect(JSON.stringify(await archive.get('/api/audit'))).not.toContain('МОСТ');
 });
 

@@ -57,7 +57,7 @@ export async function* readFile(chunks: AsyncIterable<Buffer> | Iterable<Buffer>
   let hasEnded = false;
   for await (const line of linesOf(chunks)) {
     const json = parsed(line);
-    if (++number === 1) checkHeader(json);
+    if (++number === 1) checkHeader(json, line);
     else if (hasEnded) throw damaged(number, 'follows the checksum');
     else if (line.at(-1) !== NEWLINE) break;
     else if (!json) throw damaged(number, 'is not a JSON object');
@@ -78,13 +78,18 @@ export async function* readFile(chunks: AsyncIterable<Buffer> | Iterable<Buffer>
     }
     if (!hasEnded) hash.update(line);
   }
-  if (number === 0) checkHeader(undefined);
+  if (number === 0) checkHeader(undefined, Buffer.alloc(0));
   if (!hasEnded) {
     throw new Refusal('malformed', `The archive file is truncated: it ends in line ${number}, before its checksum`);
   }
 }
 
-function checkHeader(json: Json | undefined): void {
+function checkHeader(json: Json | undefined, line: Buffer): void {
+  const start = line.toString('latin1').replaceAll('\0', '');
+  if (/^(\xef\xbb\xbf|\xff\xfe)\{"format"|^\{"format".*\r\n$/.test(start)) {
+    const fault = 'has been saved or copied as text, which changed its encoding or its line ends';
+    throw new Refusal('malformed', `The archive file ${fault}; copy the original again, byte for byte`);
+  }
   if (json?.format !== FORMAT) {
     throw new Refusal(
       'malformed',

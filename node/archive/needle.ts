@@ -2,7 +2,6 @@ import { isUtf8 } from 'node:buffer';
 import {
   CCSIDS,
   Code,
-  type CodePage,
   type Content,
   codePage,
   Decoder,
@@ -18,17 +17,33 @@ const UTF8 = 1208;
 const UTF16 = 1200;
 /** No character takes more in any code page. */
 const CHARACTER_BYTES_MAX = 4;
+const KOI8_R = new TextDecoder('koi8-r').decode(Uint8Array.from({ length: 256 }, (_, byte) => byte));
+
+/** A CCSID, or one of `NAMED_PAGES`. */
+type Page = number | string;
+/** Gives nothing if the page lacks the character. */
+type Speller = (character: string) => Buffer | undefined;
+
+/** The node converts neither, and searches in them only a body whose content type names one. */
+const NAMED_PAGES = new Map<string, Speller>([
+  ['koi8-r', (character) => (KOI8_R.includes(character) ? Buffer.of(KOI8_R.indexOf(character)) : undefined)],
+  ['utf-16le', (character) => Buffer.from(character, 'utf16le')],
+]);
 
 /** A text to find in bodies, in any case and in any code page, without decoding them. */
 export class Needle {
-  private readonly sources = new Map<number, string>();
+  private readonly sources = new Map<Page, string>();
   private readonly patterns = new Map<string, RegExp>();
   private readonly anywhere: RegExp;
   private readonly overlap: number;
 
   constructor(text: string) {
-    for (const ccsid of CCSIDS) this.sources.set(ccsid, sourceIn(codePage(ccsid), text));
-    this.anywhere = this.patternIn(CCSIDS);
+    for (const ccsid of CCSIDS) {
+      const spell: Speller = (character) => unlessRefused(() => codePage(ccsid).encode(character));
+      this.sources.set(ccsid, sourceIn(spell, text));
+    }
+    for (const [name, spell] of NAMED_PAGES) this.sources.set(name, sourceIn(spell, text));
+    this.anywhere = this.patternIn([...this.sources.keys()]);
     this.overlap = text.length * CHARACTER_BYTES_MAX;
   }
 
@@ -56,18 +71,19 @@ export class Needle {
     return false;
   }
 
-  private patternIn(ccsids: readonly number[]): RegExp {
-    const sources = (): string[] => [...new Set(ccsids.map((ccsid) => this.sources.get(ccsid) as string))];
-    const pattern = this.patterns.get(String(ccsids)) ?? new RegExp(sources().join('|'));
-    this.patterns.set(String(ccsids), pattern);
+  private patternIn(pages: readonly Page[]): RegExp {
+    const sources = (): string[] => [...new Set(pages.map((page) => this.sources.get(page) as string))];
+    const pattern = this.patterns.get(String(pages)) ?? new RegExp(sources().join('|'));
+    this.patterns.set(String(pages), pattern);
     return pattern;
   }
 }
 
 /** The letters of one code page are other letters of the next, so the fewer are tried, the fewer false hits. */
-function pagesOf(content: Content, bytes?: Buffer): readonly number[] {
-  const charset = /;\s*charset="?([^\s";]+)/i.exec(readHead(content).contentType ?? '')?.[1] ?? '';
-  const stated = /^utf-?8$/i.test(charset)
+function pagesOf(content: Content, bytes?: Buffer): readonly Page[] {
+  const charset = /;\s*charset="?([^\s";]+)/i.exec(readHead(content).contentType ?? '')?.[1]?.toLowerCase() ?? '';
+  if (NAMED_PAGES.has(charset)) return [charset];
+  const stated = /^utf-?8$/.test(charset)
     ? [UTF8]
     : CCSIDS.filter((ccsid) => ccsid === Number(/\d+$/.exec(charset)?.[0]));
   if (stated.length > 0) return stated;
@@ -75,14 +91,12 @@ function pagesOf(content: Content, bytes?: Buffer): readonly number[] {
 }
 
 /** Over bytes read as Latin-1. It matches nothing if the page lacks a character. */
-function sourceIn(page: CodePage, text: string): string {
+function sourceIn(spell: Speller, text: string): string {
   const characters = [...text].map((character) => {
     const cases = [character, character.toLowerCase(), character.toUpperCase()].filter(
       (each) => each.length === character.length,
     );
-    const spellings = [...new Set(cases)].flatMap(
-      (each) => unlessRefused(() => page.encode(each).toString('hex')) ?? [],
-    );
+    const spellings = [...new Set(cases)].flatMap((each) => spell(each)?.toString('hex') ?? []);
     const escaped = spellings.map((hex) => hex.replace(/../g, '\\x$&'));
     return spellings.every((hex) => hex.length === 2) ? `[${escaped.join('')}]` : `(?:${escaped.join('|')})`;
   });
