@@ -70,6 +70,10 @@ describe('the demo', () => {
     const { status, stdout } = await launch('sh', ['-ec', commands.join('\n')]).finished;
     expect([status, stdout]).toEqual([0, expect.stringMatching(/^Sent .*\nhelloRZD.SPB.LUGA +active/)]);
 
+    for (const path of ['from=RZD.PARTNER&to=RZD.STATION', 'to=RZD.TERMINAL', 'to=RZD.CONVERTER']) {
+      const states = async () => (await second.get(`messages?${path}`)).items.map(({ state }) => state);
+      await expect.poll(states, { message: path }).toContainEqual(expect.stringMatching(/delivered|handed-over/));
+    }
     await expect.poll(() => second.get('dead-letters')).toMatchObject({ items: { length: 2 } });
     await expect.poll(() => second.get('archived/messages?type=json&limit=1')).toMatchObject({ items: { length: 1 } });
     const toggle = () => process.kill(Number(/kill -USR2 (\d+)/.exec(second.stdout)[1]), 'SIGUSR2');

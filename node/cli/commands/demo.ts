@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline';
 import { LOOPBACK } from '../../notation/index.ts';
-import { furnish, logIn, readTelegrams, Traffic } from '../demo/traffic.ts';
+import { furnish } from '../demo/furniture.ts';
+import { logIn, readTelegrams, Traffic } from '../demo/traffic.ts';
 import { CABLED, type DemoNode, DemoTree } from '../demo/tree.ts';
 import { stopSignal, whenAborted } from '../signals.ts';
 import { plural, print, shellWord, table } from '../terminal.ts';

@@ -2,14 +2,14 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, ClientError } from '../../../clients/typescript/index.ts';
 import { LOOPBACK } from '../../notation/index.ts';
-import type { DemoLogin, DemoNode, DemoTree } from './tree.ts';
+import { FLOW, GROUP, PARTNER_QUEUE, PROCESS } from './furniture.ts';
+import { type DemoLogin, type DemoNode, type DemoTree, TERMINAL } from './tree.ts';
 
 const PAUSE_MS = 400;
 /** Also the longest that a stop waits for a send. */
 const SEND_TIMEOUT_MS = 20_000;
 const WAVE_MS = 90_000;
-const FLOW = 'RZD.TO-JSON';
-const GROUP = 'RZD.STATIONS';
+const ROOT_RECIPIENTS = [GROUP, PARTNER_QUEUE, PROCESS.router, TERMINAL];
 
 export function readTelegrams(): string[] {
   const text = readFileSync(new URL(import.meta.resolve('#examples/telegrams.txt')), 'utf8');
@@ -24,28 +24,6 @@ export function logIn({ amqpPort }: DemoNode, { address, password }: DemoLogin, 
     reconnect,
     timeoutMs: SEND_TIMEOUT_MS,
   });
-}
-
-/** Through the API rather than the config, so that the console may change these entries and the audit has them. */
-export async function furnish({ nodes, admin }: DemoTree): Promise<void> {
-  const [root] = nodes as [DemoNode];
-  const owner = 'Computing centre';
-  const entries = {
-    archive: { name: 'everything', keep: '1h' },
-    flows: { address: FLOW, steps: ['telegramToJson', { set: { type: 'json' } }, { to: root.station.address }], owner },
-    groups: { address: GROUP, members: nodes.slice(1).map(({ station }) => station.address), owner },
-    aliases: { address: 'RZD.DUTY', to: 'RZD.SPB.DUTY' },
-    queues: { name: 'REPORTS', readers: [root.subscriber.address], owner },
-  };
-  for (const [collection, entry] of Object.entries(entries)) {
-    const response = await fetch(`http://${LOOPBACK}:${root.httpPort}/api/${collection}`, {
-      method: 'POST',
-      headers: { Authorization: `Basic ${btoa(`${admin.name}:${admin.password}`)}` },
-      body: JSON.stringify(entry),
-    });
-    const answer = await response.text();
-    if (!response.ok) throw new Error(`${root.name} has refused the demo's ${collection}: ${answer}`);
-  }
 }
 
 /** Each node's station sends a few telegrams a second to the others, and reads what it gets. */
@@ -67,7 +45,7 @@ export class Traffic {
     for (const [place, client] of this.clients.entries()) {
       const others = nodes.filter((_, other) => other !== place).map(({ station }) => station.address);
       void this.repeat(async () => (await client.receive({ signal: this.stopping.signal }))?.acknowledge());
-      void this.repeat(this.sender(client, [...others, place === 0 ? GROUP : FLOW], place));
+      void this.repeat(this.sender(client, [...others, ...(place === 0 ? ROOT_RECIPIENTS : [FLOW])], place));
     }
   }
 
@@ -83,7 +61,8 @@ export class Traffic {
       // The pace swells and ebbs, so that the charts have a shape.
       await this.pause(PAUSE_MS * (1 + Math.sin((2 * Math.PI * Date.now()) / WAVE_MS + phase / 2) / 2));
       const telegram = this.telegrams[count % this.telegrams.length] as string;
-      await client.send(recipients[count++ % recipients.length] as string, telegram, { type: 'telegram' });
+      const to = recipients[count++ % recipients.length] as string;
+      await client.send(to, telegram, { type: 'telegram', properties: to === PROCESS.router ? PROCESS.headers : {} });
     };
   }
 

@@ -23,6 +23,11 @@ const LEVELS: readonly Readonly<Record<string, string>>[] = [
 /** The link of this node to its parent runs over the cable. */
 export const CABLED = 'RZD.SPB.LUGA';
 
+/** RZD.MSK also plays two strangers for RZD: an STDP terminal that dials in, and another broker. */
+export const STAND_IN = 'RZD.MSK';
+export const TERMINAL = 'RZD.TERMINAL';
+const STDP_IDS = { root: '(11 8000 5)00', terminal: '(11 8004 7)15' };
+
 /** Quicker than the defaults, so that charts and alerts show within a first look. */
 const MONITORING = {
   checkEvery: '2s',
@@ -55,6 +60,8 @@ export class DemoTree {
   readonly folder: string;
   private readonly linkPasswords = new Map(LEVELS.flatMap(Object.keys).map((name) => [name, generatePassword()]));
 
+  private stdpPort = 0;
+
   constructor() {
     findBinaries();
     this.folder = mkdtempSync(join(tmpdir(), 'aos2-demo-'));
@@ -62,6 +69,7 @@ export class DemoTree {
 
   /** From the root down, so that a child dials only a port that its parent holds. */
   async start(stop: AbortSignal): Promise<void> {
+    this.stdpPort = await freePort();
     for (const level of LEVELS) {
       stop.throwIfAborted();
       for (const [name, subscriber] of Object.entries(level)) this.nodes.push(await this.launch(name, subscriber));
@@ -88,10 +96,12 @@ export class DemoTree {
     const station = { address: `${name}.STATION`, password: generatePassword() };
     const parent = this.nodes.find((node) => node.name === parentOf(name));
     const parentPort = parent && name === CABLED ? await this.cable.lay(parent.amqpPort) : parent?.amqpPort;
+    const { listener, stdp, terminals = [] } = stdpOf(name, station.address, `${LOOPBACK}:${this.stdpPort}`);
     const config = {
       node: name,
       data: `./${name}`,
-      listen: { amqp: `${LOOPBACK}:${amqpPort}`, http: `${LOOPBACK}:${httpPort}` },
+      listen: { amqp: `${LOOPBACK}:${amqpPort}`, http: `${LOOPBACK}:${httpPort}`, stdp: listener },
+      stdp,
       parent: parent && {
         node: parent.name,
         urls: [`amqp://${LOOPBACK}:${parentPort}`],
@@ -102,7 +112,7 @@ export class DemoTree {
         .filter(([node]) => parentOf(node) === name)
         .map(([node, password]) => ({ node, password })),
       admins: [this.admin],
-      subscribers: [subscriber, station],
+      subscribers: [subscriber, station, ...terminals],
       journal: { keep: '1d' },
       monitoring: MONITORING,
     };
@@ -111,6 +121,21 @@ export class DemoTree {
     const process = new NodeProcess(MAIN, configFile, join(this.folder, `${name}.log`));
     return { name, subscriber, station, amqpPort, httpPort, configFile, process };
   }
+}
+
+function stdpOf(
+  name: string,
+  station: string,
+  endpoint: string,
+): { listener?: string; stdp?: object; terminals?: object[] } {
+  const { root, terminal } = STDP_IDS;
+  if (name === parentOf(TERMINAL)) {
+    const terminals = [{ address: TERMINAL, stdp: { id: terminal, from: [LOOPBACK] } }];
+    return { listener: endpoint, stdp: { id: root }, terminals };
+  }
+  if (name !== STAND_IN) return {};
+  const terminals = [{ address: `${name}.HOST`, stdp: { id: root, connect: endpoint } }];
+  return { stdp: { id: terminal, ids: [{ id: terminal, address: station }] }, terminals };
 }
 
 function parentOf(name: string): string {
