@@ -1,9 +1,8 @@
 import { Stack, Text, TextInput } from '@mantine/core';
 import type { ReactElement, ReactNode } from 'react';
 import { type Schemas, useAction, usePages } from '../api/index.ts';
-import { FormButton, textOf } from '../directory/dialog.tsx';
 import { useMay } from '../shell/index.ts';
-import { ConfirmButton, PagedList } from '../ui/index.ts';
+import { ConfirmButton, FormButton, PagedList, textOf } from '../ui/index.ts';
 import { t } from './texts.ts';
 
 const LABELS = { name: t.name, from: t.keys.from, to: t.keys.to, type: t.keys.type, selector: t.selector };

@@ -4,7 +4,17 @@ import { type Schemas, urlOf, useApi, usePages } from '../api/index.ts';
 import { Body, Properties } from '../body/index.ts';
 import { formatBytes, formatDateTime } from '../language/index.ts';
 import { pathOf, To, useMay, useNode, useQueryParameter } from '../shell/index.ts';
-import { type Column, Facts, Filter, Loaded, PagedList, Status, TimeFilters, useTimes } from '../ui/index.ts';
+import {
+  type Column,
+  Facts,
+  Filter,
+  Loaded,
+  PagedList,
+  Status,
+  submitting,
+  TimeFilters,
+  useTimes,
+} from '../ui/index.ts';
 import { ReplayButton, type Selection } from './replays.tsx';
 import { t } from './texts.ts';
 
@@ -96,12 +106,7 @@ export function Search(): ReactElement {
 function TextSearch(): ReactElement {
   const [text, setText] = useQueryParameter('text');
   return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        setText(String(new FormData(event.currentTarget).get('text')));
-      }}
-    >
+    <form onSubmit={submitting((form) => setText(String(form.get('text'))))}>
       <Group gap={6} align="flex-end">
         <TextInput name="text" label={t.keys.text} defaultValue={text} w={280} />
         <Button type="submit" variant="default">

@@ -1,11 +1,12 @@
 import type { ReactElement } from 'react';
 import { texts } from '../language/index.ts';
 import { useMay } from '../shell/index.ts';
-import { Page } from '../ui/index.ts';
+import { Page, TabbedLists } from '../ui/index.ts';
 import { AddButton, Editor } from './editor.tsx';
-import { EntryList, TabbedLists } from './lists.tsx';
+import { EntryList } from './lists.tsx';
 import { titles } from './pages.ts';
 import { MakeToken, Tokens } from './tokens.tsx';
+import { words } from './words.ts';
 
 const t = texts({
   en: { about: 'People who log in through a group in LDAP need no entry, and are not listed.' },
@@ -17,7 +18,7 @@ export default function Access(): ReactElement {
   return (
     <Page title={titles.access} about={t.about}>
       <TabbedLists
-        tabs={['admins', 'tokens']}
+        labels={{ admins: words.many.admins, tokens: words.many.tokens }}
         action={(tab) => may('administrator') && (tab === 'admins' ? <AddButton collection={tab} /> : <MakeToken />)}
       >
         {(tab, search) =>

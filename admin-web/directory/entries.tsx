@@ -2,10 +2,10 @@ import type { ReactElement } from 'react';
 import { useApi, usePages } from '../api/index.ts';
 import { texts } from '../language/index.ts';
 import { To, useMay } from '../shell/index.ts';
-import { Page, PagedList } from '../ui/index.ts';
+import { Page, PagedList, TabbedLists } from '../ui/index.ts';
 import { hasAddress } from './collections.ts';
 import { AddButton, Editor } from './editor.tsx';
-import { EntryList, TabbedLists } from './lists.tsx';
+import { EntryList } from './lists.tsx';
 import { titles } from './pages.ts';
 import { StateBadge } from './state.tsx';
 import { words } from './words.ts';
@@ -18,13 +18,16 @@ const t = texts({
   },
 });
 
+/** These two have a page of their own. */
+const { admins: _admins, tokens: _tokens, ...TABS } = words.many;
+
 export default function Entries(): ReactElement {
   const may = useMay();
   const node = useApi('GET /api/whoami').data?.node;
   return (
     <Page title={titles.entries} about={t.about}>
       <TabbedLists
-        tabs={['subscribers', 'groups', 'aliases', 'routes', 'children', 'queues', 'topics', 'states']}
+        labels={TABS}
         action={(tab) =>
           tab !== 'states' &&
           may('administrator') && <AddButton collection={tab} start={hasAddress(tab) ? `${node}.` : ''} />

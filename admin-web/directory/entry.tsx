@@ -18,14 +18,12 @@ const t = texts({
   en: {
     readOnly: "It comes from the node's config file, and can be changed only there.",
     queue: 'Queue',
-    terminal: 'STDP terminal',
     depth: (messages: number, bytes: number, consumers: number) =>
       `${plural(messages, 'message', 'messages')}, ${formatBytes(bytes)}, ${plural(consumers, 'consumer', 'consumers')}`,
   },
   ru: {
     readOnly: 'Запись задана в файле конфигурации узла и меняется только там.',
     queue: 'Очередь',
-    terminal: 'Терминал STDP',
     depth: (messages, bytes, consumers) =>
       `${plural(messages, 'сообщение', 'сообщения', 'сообщений')}, ${formatBytes(bytes)}, ${plural(consumers, 'получатель', 'получателя', 'получателей')}`,
   },
@@ -64,7 +62,6 @@ export function EntryPanels({ collection, name, onRemoved }: Named & { onRemoved
               of={[
                 [t.queue, backlog && <Depth params={backlog} />],
                 ...keys.map((key) => [words.keys[key], show(entry, key, ITEMS_SHOWN_MAX)] as const),
-                [t.terminal, entry.stdp?.id],
               ]}
             />
           </Panel>

@@ -26,6 +26,10 @@ const t = texts({
       'rights.receive': 'Prefixes, one per line, besides its own queue',
       'rights.subscribe': 'Prefixes of topics, one per line',
       'rights.broadcast': 'Branches, one per line, or * for all',
+      'stdp.from': 'IP addresses or networks, one per line',
+      'stdp.connect': 'Instead, for a server that the node dials',
+      'stdp.nodeId': "Only if that is not the node's own id",
+      'stdp.window': 'How many messages it may have unacknowledged',
     },
     newPassword: 'Note it now: the node never shows it again.',
   },
@@ -49,6 +53,10 @@ const t = texts({
       'rights.receive': 'Префиксы, по одному в строке, кроме собственной очереди',
       'rights.subscribe': 'Префиксы тем, по одному в строке',
       'rights.broadcast': 'Ветви, по одной в строке, или * для всех',
+      'stdp.from': 'IP-адреса или сети, по одному в строке',
+      'stdp.connect': 'Вместо этого, если терминал сам является сервером',
+      'stdp.nodeId': 'Только если это не собственный идентификатор узла',
+      'stdp.window': 'Сколько сообщений может ждать подтверждения',
     },
     newPassword: 'Запишите его сейчас: узел его больше не покажет.',
   },
@@ -56,13 +64,18 @@ const t = texts({
 
 export type Key = keyof typeof words.keys;
 
-const LISTS: readonly Key[] = ['contacts', 'fingerprints', 'members', 'readers'];
+const LISTS: readonly Key[] = ['contacts', 'fingerprints', 'members', 'readers', 'stdp.from'];
+const FLAGS: readonly Key[] = ['ldap', 'certificate', 'stdp.tls', 'stdp.closed'];
 const EXAMPLES: Partial<Record<Key, string>> = {
   'queue.maxSize': '1GiB',
   'queue.maxMessages': 'unlimited',
   'queue.maxAttempts': '5',
   'queue.retryDelay': '1s',
   'queue.maxRetryDelay': '1m',
+  'limits.messageSize': '1MiB',
+  'limits.transactionSize': '64MiB',
+  'stdp.id': '(11 8004 7)15',
+  'stdp.connect': '10.1.0.9:8085',
 };
 
 export interface FieldProps<Value = unknown> {
@@ -83,7 +96,7 @@ export function Field(props: FieldProps): ReactElement {
   if (name === 'roles') return <RolesField {...(props as Parameters<typeof RolesField>[0])} />;
   if (name === 'rights.send') return <SendField {...(props as FieldProps<string[]>)} />;
   if (LISTS.includes(name) || name.startsWith('rights.')) return <ListField {...(props as FieldProps<string[]>)} />;
-  if (name === 'ldap' || name === 'certificate') {
+  if (FLAGS.includes(name)) {
     return (
       <Checkbox
         label={words.keys[name]}

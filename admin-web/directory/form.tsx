@@ -1,9 +1,9 @@
-import { Button, Divider, Group, Stack, Text, TextInput } from '@mantine/core';
-import { Fragment, type ReactElement, type ReactNode, type SyntheticEvent, useEffect, useRef, useState } from 'react';
+import { Divider, Stack, Text, TextInput } from '@mantine/core';
+import { type ReactElement, type ReactNode, useEffect, useRef, useState } from 'react';
 import { ApiError, type Schemas, useAction } from '../api/index.ts';
 import { texts } from '../language/index.ts';
 import { useWho } from '../shell/index.ts';
-import { Columns, Failure } from '../ui/index.ts';
+import { Columns, DialogButtons, Failure, submitting } from '../ui/index.ts';
 import { type Collection, type Entry, NAME_KEYS, nameOf, routesOf } from './collections.ts';
 import classes from './directory.module.css';
 import { Field, type Key } from './fields.tsx';
@@ -12,11 +12,23 @@ import { words } from './words.ts';
 
 const t = texts({
   en: {
-    sections: { login: 'How it logs in', rights: 'Rights', queue: "Queue: an empty field leaves the node's default" },
+    sections: {
+      login: 'How it logs in',
+      rights: 'Rights',
+      queue: "Queue: an empty field leaves the node's default",
+      limits: "Limits: an empty field leaves the node's default",
+      stdp: 'STDP terminal',
+    },
     cuts: 'A new password or a right taken away closes the connections concerned.',
   },
   ru: {
-    sections: { login: 'Вход', rights: 'Права', queue: 'Очередь: пустое поле оставляет настройку узла' },
+    sections: {
+      login: 'Вход',
+      rights: 'Права',
+      queue: 'Очередь: пустое поле оставляет настройку узла',
+      limits: 'Ограничения: пустое поле оставляет настройку узла',
+      stdp: 'Терминал STDP',
+    },
     cuts: 'Новый пароль или отзыв права закроет затронутые соединения.',
   },
 });
@@ -44,31 +56,24 @@ export function Form(props: Editing & { first: Entry; tag?: string }): ReactElem
     faulty?.focus();
     faulty?.scrollIntoView({ block: 'center' });
   }, [error]);
-  const save = (event: SyntheticEvent): void => {
-    event.preventDefault();
+  const save = (): void => {
     const entry = toSave(draft, keys);
     const request = { params: { address: nameOf(collection, first) }, body: entry as Schemas['SubscriberInput'] };
     mutate({ ...request, headers: tag ? { 'If-Match': tag } : {} }, { onSuccess: () => onSaved(entry, collection) });
   };
   return (
-    <form ref={form} className={classes.form} onSubmit={save}>
+    <form ref={form} className={classes.form} onSubmit={submitting(save)}>
       <Stack gap="sm">
         <Fields layout={layout} nameKey={nameKey} draft={draft} problems={problems} onChange={setDraft} />
         <Stack gap="xs" className={classes.footer}>
           {!isExplained && <Failure error={error} />}
-          <Group gap="xs" justify="flex-end">
+          <DialogButtons action={words.save} loading={isPending} onCancel={onClose}>
             {tag && layout.login && (
               <Text c="dimmed" size="xs" flex={1}>
                 {t.cuts}
               </Text>
             )}
-            <Button variant="default" onClick={onClose}>
-              {words.cancel}
-            </Button>
-            <Button type="submit" loading={isPending}>
-              {words.save}
-            </Button>
-          </Group>
+          </DialogButtons>
         </Stack>
       </Stack>
     </form>
@@ -113,11 +118,46 @@ function Fields({ layout, nameKey, draft, problems, onChange }: FieldsProps): Re
         />
       )}
       {(Object.entries(layout) as [Section, Key[]][]).map(([section, keys]) => (
-        <Fragment key={section}>
-          {section !== 'main' && <Divider mt="xs" label={t.sections[section]} labelPosition="left" />}
-          {section === 'queue' ? <Columns minWidth={170}>{keys.map(fieldOf)}</Columns> : keys.map(fieldOf)}
-        </Fragment>
+        <Part key={section} section={section} isFilled={keys.some((key) => valueAt(draft, key) !== undefined)}>
+          {section === 'queue' || section === 'limits' ? (
+            <Columns minWidth={170}>{keys.map(fieldOf)}</Columns>
+          ) : (
+            keys.map(fieldOf)
+          )}
+        </Part>
       ))}
+    </>
+  );
+}
+
+/** What few entries have starts folded, unless this one has it. */
+function Part({
+  section,
+  isFilled,
+  children,
+}: {
+  section: Section;
+  isFilled: boolean;
+  children: ReactNode;
+}): ReactNode {
+  const [startsOpen] = useState(isFilled);
+  if (section === 'main') return children;
+  if (section === 'limits' || section === 'stdp') {
+    return (
+      <details open={startsOpen}>
+        <Text component="summary" size="xs" c="dimmed" style={{ cursor: 'pointer' }}>
+          {t.sections[section]}
+        </Text>
+        <Stack gap="sm" mt="sm">
+          {children}
+        </Stack>
+      </details>
+    );
+  }
+  return (
+    <>
+      <Divider mt="xs" label={t.sections[section]} labelPosition="left" />
+      {children}
     </>
   );
 }

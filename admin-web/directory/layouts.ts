@@ -1,7 +1,7 @@
 import type { Collection, Entry } from './collections.ts';
 import type { Key } from './fields.tsx';
 
-export type Section = 'main' | 'login' | 'rights' | 'queue';
+export type Section = 'main' | 'login' | 'rights' | 'queue' | 'limits' | 'stdp';
 export type Layout = Partial<Record<Section, readonly Key[]>>;
 
 const OWNED = ['owner', 'contacts'] as const;
@@ -9,10 +9,33 @@ const SECRETS = ['password', 'ldap', 'certificate', 'fingerprints'] as const;
 const RIGHTS = ['rights.send', 'rights.broadcast', 'rights.receive', 'rights.subscribe'] as const;
 const DELIVERY = ['queue.maxAttempts', 'queue.retryDelay', 'queue.maxRetryDelay'] as const;
 const QUEUE = ['queue.maxSize', 'queue.maxMessages', ...DELIVERY] as const;
+const LIMITS = [
+  'limits.connections',
+  'limits.links',
+  'limits.rate',
+  'limits.messageSize',
+  'limits.transactionSize',
+] as const;
+const TERMINAL = [
+  'stdp.id',
+  'stdp.from',
+  'stdp.connect',
+  'stdp.tls',
+  'stdp.nodeId',
+  'stdp.window',
+  'stdp.closed',
+] as const;
 
 /** The keys of each collection that the console shows and edits, besides the name. Others stay as they are. */
 export const LAYOUTS: Readonly<Record<Collection, Layout>> = {
-  subscribers: { main: OWNED, login: ['login', ...SECRETS], rights: RIGHTS, queue: QUEUE },
+  subscribers: {
+    main: OWNED,
+    login: ['login', ...SECRETS],
+    rights: RIGHTS,
+    queue: QUEUE,
+    limits: LIMITS,
+    stdp: TERMINAL,
+  },
   groups: { main: ['members', ...OWNED] },
   aliases: { main: ['to', ...OWNED] },
   routes: { main: ['via'] },
@@ -47,5 +70,6 @@ export function toSave(draft: Entry, keys: readonly Key[]): Entry {
 
 /** Whether another choice leaves the key without a meaning. */
 export function isMoot(entry: Entry, key: Key): boolean {
+  if (key === 'stdp.tls') return entry.stdp?.connect === undefined;
   return (key === 'password' && entry.ldap === true) || (key === 'fingerprints' && entry.certificate !== true);
 }

@@ -3,8 +3,7 @@ import type { ReactElement, ReactNode } from 'react';
 import { type Schemas, useAction, useApi } from '../api/index.ts';
 import { plural, texts } from '../language/index.ts';
 import { To, useNode, useQueryParameter, useWho } from '../shell/index.ts';
-import { Failure, Loaded } from '../ui/index.ts';
-import { FormButton, textOf } from './dialog.tsx';
+import { Failure, FormButton, Loaded, textOf } from '../ui/index.ts';
 
 const t = texts({
   en: {

@@ -1,7 +1,7 @@
 import { IconFileSpreadsheet, IconHierarchy2, IconListDetails, IconShieldLock } from '@tabler/icons-react';
-import { lazy } from 'react';
 import { texts } from '../language/index.ts';
 import type { PageEntry } from '../shell/index.ts';
+import { onDemand } from '../ui/index.ts';
 
 export const titles = texts({
   en: { directory: 'Hierarchy', entries: 'Entries', access: 'Admins and tokens', transfer: 'Import and export' },
@@ -13,24 +13,24 @@ const section = 'directory';
 export const pages: PageEntry[] = [
   {
     path: '/directory',
-    view: lazy(() => import('./hierarchy.tsx')),
+    view: onDemand(() => import('./hierarchy.tsx')),
     navigation: { label: titles.directory, icon: IconHierarchy2, section, order: 10 },
   },
   {
     path: '/entries',
-    view: lazy(() => import('./entries.tsx')),
+    view: onDemand(() => import('./entries.tsx')),
     navigation: { label: titles.entries, icon: IconListDetails, section, order: 20 },
   },
-  { path: '/entries/:collection/:name', view: lazy(() => import('./entry-page.tsx')) },
+  { path: '/entries/:collection/:name', view: onDemand(() => import('./entry-page.tsx')) },
   {
     path: '/access',
-    view: lazy(() => import('./access.tsx')),
+    view: onDemand(() => import('./access.tsx')),
     navigation: { label: titles.access, icon: IconShieldLock, section, order: 30 },
   },
-  { path: '/access/:name', view: lazy(() => import('./entry-page.tsx')) },
+  { path: '/access/:name', view: onDemand(() => import('./entry-page.tsx')) },
   {
     path: '/import',
-    view: lazy(() => import('./transfer.tsx')),
+    view: onDemand(() => import('./transfer.tsx')),
     navigation: { label: titles.transfer, icon: IconFileSpreadsheet, section, order: 40 },
   },
 ];

@@ -2,8 +2,7 @@ import { Alert, Radio, Stack, TextInput } from '@mantine/core';
 import type { ReactElement } from 'react';
 import { type Schemas, useAction } from '../api/index.ts';
 import { plural, texts } from '../language/index.ts';
-import { Status } from '../ui/index.ts';
-import { FormButton, textOf } from './dialog.tsx';
+import { FormButton, Status, textOf } from '../ui/index.ts';
 import { words } from './words.ts';
 
 const t = texts({

@@ -3,8 +3,7 @@ import { type ReactElement, useState } from 'react';
 import { type Item, useAction, usePages } from '../api/index.ts';
 import { formatDateTime, texts } from '../language/index.ts';
 import { useMay } from '../shell/index.ts';
-import { type Column, ConfirmButton, PagedList } from '../ui/index.ts';
-import { FormButton, textOf } from './dialog.tsx';
+import { type Column, ConfirmButton, FormButton, PagedList, textOf } from '../ui/index.ts';
 import { Copyable } from './secrets.tsx';
 import { words } from './words.ts';
 

@@ -1,17 +1,16 @@
-import { Group, Text } from '@mantine/core';
+import { Text } from '@mantine/core';
 import type { ReactElement } from 'react';
 import { type Schemas, useApi, usePages } from '../api/index.ts';
 import { words } from '../directory/words.ts';
 import { formatDuration, formatNumber, wordFor } from '../language/index.ts';
 import { To, useMay, useQueryParameter } from '../shell/index.ts';
-import { type Column, Filter, List, Loaded, Page, PagedList, Status } from '../ui/index.ts';
+import { type Column, List, Loaded, Page, PagedList, Status, TabbedLists } from '../ui/index.ts';
 import { ViewButton } from './actions.tsx';
 import { Condition, countColumns } from './conditions.tsx';
 import { ConnectorEditor, type Dialler, isKind, kindOf } from './connector-editor.tsx';
 import { t } from './connector-texts.ts';
 import { titles } from './pages.ts';
 import { pathOfEntry } from './stored.ts';
-import { UrlTabs } from './tabs.tsx';
 
 type Bridge = Schemas['Status']['links'][number];
 type Terminal = Schemas['Status']['terminals'][number];
@@ -54,29 +53,27 @@ const TERMINAL_COLUMNS: Column<Terminal>[] = [
   { title: t.unacknowledged, width: 140, numeric: true, cell: ({ unacknowledged }) => formatNumber(unacknowledged) },
 ];
 
+const isEntry = (tab: keyof typeof t.tabs) => tab === 'connectors' || tab === 'services';
+
 export default function Connectors(): ReactElement {
   const [add] = useQueryParameter('add');
-  const [search] = useQueryParameter('search');
   const may = useMay();
   if (isKind(add)) return <ConnectorEditor key={add} kind={add} />;
   return (
     <Page title={titles.connectors} about={t.about}>
-      <UrlTabs labels={t.tabs}>
-        {(tab) => {
-          const isEntry = tab === 'connectors' || tab === 'services';
-          return (
-            <>
-              <Group justify="space-between">
-                <Filter parameter="search" aria-label={words.search} placeholder={words.search} w={320} />
-                {isEntry && may('administrator') && (
-                  <ViewButton query={{ add: tab === 'services' ? 'outbound' : 'amqp' }}>{t.add[tab]}</ViewButton>
-                )}
-              </Group>
-              {isEntry ? <Entries collection={tab} search={search} /> : <Legacy tab={tab} search={search} />}
-            </>
-          );
-        }}
-      </UrlTabs>
+      <TabbedLists
+        labels={t.tabs}
+        action={(tab) =>
+          isEntry(tab) &&
+          may('administrator') && (
+            <ViewButton query={{ add: tab === 'services' ? 'outbound' : 'amqp' }}>{t.add[tab]}</ViewButton>
+          )
+        }
+      >
+        {(tab, search) =>
+          isEntry(tab) ? <Entries collection={tab} search={search} /> : <Legacy tab={tab} search={search} />
+        }
+      </TabbedLists>
     </Page>
   );
 }

@@ -4,9 +4,8 @@ import { useMutation } from '@tanstack/react-query';
 import { type ReactElement, useState } from 'react';
 import { type Answer, ApiError, api, useAction } from '../api/index.ts';
 import { FilePicker } from '../directory/file-picker.tsx';
-import { words } from '../directory/words.ts';
 import { useNode } from '../shell/index.ts';
-import { Failure, List, notify } from '../ui/index.ts';
+import { DialogButtons, Failure, List, notify } from '../ui/index.ts';
 import type { MarsName, Sheet } from './sheet.ts';
 import { ifMatch } from './stored.ts';
 import { t } from './table-texts.ts';
@@ -92,19 +91,14 @@ function Import({ sheet, onClose }: { sheet: Sheet; onClose(): void }): ReactEle
       </Group>
       {check.data && <Alert color="green">{[t.fits(check.data.rows), ...consequencesOf(check.data)].join(' ')}</Alert>}
       <Problems error={replace.error ?? check.error} />
-      <Group justify="flex-end" gap="xs">
-        <Button variant="default" onClick={onClose}>
-          {words.cancel}
-        </Button>
-        <Button
-          color={sheet.rows.length > 0 ? 'red' : 'blue'}
-          disabled={!order.file || check.isError}
-          loading={check.isPending || replace.isPending}
-          onClick={() => replace.mutate()}
-        >
-          {t.replace}
-        </Button>
-      </Group>
+      <DialogButtons
+        action={t.replace}
+        color={sheet.rows.length > 0 ? 'red' : 'blue'}
+        disabled={!order.file || check.isError}
+        loading={check.isPending || replace.isPending}
+        onAction={replace.mutate}
+        onCancel={onClose}
+      />
     </Stack>
   );
 }

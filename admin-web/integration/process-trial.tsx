@@ -2,9 +2,8 @@ import { Alert, Button, Group, Stack, Text, TextInput } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import type { ReactElement } from 'react';
 import { ApiError, api, useApi } from '../api/index.ts';
-import { textOf } from '../directory/dialog.tsx';
 import { To, useMay, useNode } from '../shell/index.ts';
-import { Columns, Facts, Failure, Panel } from '../ui/index.ts';
+import { Columns, Facts, Failure, Panel, submitting, textOf } from '../ui/index.ts';
 import classes from './integration.module.css';
 import { grouped, hopOf } from './lanes.ts';
 import { t } from './process-texts.ts';
@@ -56,11 +55,9 @@ export function ProcessTrial({ rows, first }: { rows: readonly Row[]; first: Row
       <div>
         <Panel title={t.headers}>
           <form
-            onSubmit={(event) => {
-              event.preventDefault();
-              const form = new FormData(event.currentTarget);
-              mutate(Object.fromEntries(Object.keys(HEADERS).map((name) => [name, textOf(form, name)])));
-            }}
+            onSubmit={submitting((form) =>
+              mutate(Object.fromEntries(Object.keys(HEADERS).map((name) => [name, textOf(form, name)]))),
+            )}
           >
             <Stack gap="sm">
               <Columns minWidth={200}>

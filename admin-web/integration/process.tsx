@@ -1,7 +1,7 @@
 import { Button, Group, Title } from '@mantine/core';
 import { type ReactElement, type ReactNode, useState } from 'react';
 import { usePathParameter } from '../shell/index.ts';
-import { Empty, Loaded, Page, Panel, Status } from '../ui/index.ts';
+import { Empty, Loaded, Page, Panel, Status, UrlTabs } from '../ui/index.ts';
 import classes from './integration.module.css';
 import { hopOf, isWorking, type Lane, lanesOf } from './lanes.ts';
 import { titles } from './pages.ts';
@@ -10,7 +10,6 @@ import { ProcessTrial } from './process-trial.tsx';
 import { RowDialog } from './row-dialog.tsx';
 import { type Row, type Sheet, useSheet } from './sheet.ts';
 import { EditRowButton } from './table.tsx';
-import { UrlTabs } from './tabs.tsx';
 
 type Edited = { row?: Row; start?: Row };
 

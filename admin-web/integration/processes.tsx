@@ -2,14 +2,13 @@ import { Group } from '@mantine/core';
 import { type ReactElement, useMemo } from 'react';
 import { words } from '../directory/words.ts';
 import { pathOf, To, useQueryParameter } from '../shell/index.ts';
-import { type Column, Filter, List, Loaded, Page } from '../ui/index.ts';
+import { type Column, Filter, List, Loaded, Page, UrlTabs } from '../ui/index.ts';
 import { ImportButton } from './import.tsx';
 import { grouped, isWorking, lanesOf } from './lanes.ts';
 import { titles } from './pages.ts';
 import { t } from './process-texts.ts';
 import { mentions, type Row, type Sheet, useSheet } from './sheet.ts';
 import { Rows } from './table.tsx';
-import { UrlTabs } from './tabs.tsx';
 
 const COLUMNS: Column<[string, Row[]]>[] = [
   { title: t.process, width: '28%', cell: ([id]) => <To path={pathOf`/processes/${id}`}>{id}</To> },

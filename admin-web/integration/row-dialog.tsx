@@ -1,10 +1,9 @@
-import { Button, Group, Modal, Stack, Text, Textarea, TextInput } from '@mantine/core';
+import { Button, Modal, Stack, Text, Textarea, TextInput } from '@mantine/core';
 import { useMutation, useQueryClient } from '@tanstack/react-query';
-import { type ReactElement, useEffect, useState } from 'react';
+import { type ReactElement, useState } from 'react';
 import { ApiError, useAction } from '../api/index.ts';
-import { textOf } from '../directory/dialog.tsx';
 import { words } from '../directory/words.ts';
-import { Columns, Confirm, Failure, notify } from '../ui/index.ts';
+import { Columns, Confirm, DialogButtons, Failure, notify, submitting, textOf, useFocusBack } from '../ui/index.ts';
 import { consequencesOf } from './import.tsx';
 import { cellOf, keyOf, type Row, type Sheet, toCsv } from './sheet.ts';
 import { ifMatch } from './stored.ts';
@@ -59,8 +58,7 @@ function useRowChange(sheet: Sheet, row: Row | undefined, onDone: () => void) {
 
 export function RowDialog({ sheet, row, start, onClose }: Props): ReactElement {
   const [isRemoving, setRemoving] = useState(false);
-  const [opener] = useState(document.activeElement as HTMLElement | null);
-  useEffect(() => () => opener?.focus(), [opener]);
+  useFocusBack();
   const { mutate, mutateAsync, error, isPending, lineInFile } = useRowChange(sheet, row, onClose);
   const [isNameFaulty, setNameFaulty] = useState(false);
   const key = row ? keyOf(sheet, row).join(', ') : '';
@@ -90,12 +88,7 @@ export function RowDialog({ sheet, row, start, onClose }: Props): ReactElement {
       onClose={onClose}
       title={row ? t.editRow(key) : t.addRow}
     >
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          submit(new FormData(event.currentTarget));
-        }}
-      >
+      <form onSubmit={submitting(submit)}>
         <Stack>
           <Columns minWidth={210}>
             {sheet.columns.map((column, place) => {
@@ -122,19 +115,13 @@ export function RowDialog({ sheet, row, start, onClose }: Props): ReactElement {
           )}
           {(own.length === 0 || own.length < problems.length) && <Failure error={error} />}
           {error instanceof ApiError && error.status === 412 && <Text size="sm">{t.stale}</Text>}
-          <Group justify="flex-end" gap="xs">
+          <DialogButtons action={words.save} loading={isPending} onCancel={onClose}>
             {row && (
               <Button variant="light" color="red" mr="auto" onClick={() => setRemoving(true)}>
                 {words.remove}
               </Button>
             )}
-            <Button variant="default" onClick={onClose}>
-              {words.cancel}
-            </Button>
-            <Button type="submit" loading={isPending}>
-              {words.save}
-            </Button>
-          </Group>
+          </DialogButtons>
         </Stack>
       </form>
     </Modal>

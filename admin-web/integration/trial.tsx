@@ -3,11 +3,10 @@ import { useMutation } from '@tanstack/react-query';
 import { type ReactElement, useState } from 'react';
 import { api, type Schemas } from '../api/index.ts';
 import { BodyViewer } from '../body/index.ts';
-import { textOf } from '../directory/dialog.tsx';
 import { FilePicker } from '../directory/file-picker.tsx';
 import { texts } from '../language/index.ts';
 import { useNode, useQueryParameter } from '../shell/index.ts';
-import { Columns, Facts, Failure, Panel, Status } from '../ui/index.ts';
+import { Columns, Facts, Failure, Panel, Status, submitting, textOf } from '../ui/index.ts';
 import { t as flowTexts } from './flow-texts.ts';
 import classes from './integration.module.css';
 import { parseProperties } from './yaml.ts';
@@ -77,12 +76,7 @@ export function Trial({ flow }: { flow: string | Record<string, unknown> | undef
     <div>
       <Columns minWidth={440}>
         <Panel title={flowTexts.trial}>
-          <form
-            onSubmit={(event) => {
-              event.preventDefault();
-              mutate(new FormData(event.currentTarget));
-            }}
-          >
+          <form onSubmit={submitting((form) => mutate(form))}>
             <Stack gap="sm">
               <Textarea name="text" label={t.body} rows={4} resize="vertical" spellCheck={false} disabled={!!file} />
               <Group gap="xs">

@@ -4,7 +4,7 @@ import { useLocation, useSearch } from 'wouter';
 import { type Schemas, useApi } from '../api/index.ts';
 import { formatDuration, wordFor } from '../language/index.ts';
 import { useHref, useQueryParameter } from '../shell/index.ts';
-import { Empty, Loaded, Page, Panel, Status, type Tone } from '../ui/index.ts';
+import { Empty, Loaded, Page, Panel, Status, submitting, type Tone } from '../ui/index.ts';
 import { Outcome, recipientsOf, toneOf } from './outcome.tsx';
 import { titles } from './pages.ts';
 import { t } from './texts.ts';
@@ -24,12 +24,11 @@ export default function ProbePage(): ReactElement {
     <Page title={titles.probe} about={t.probeAbout}>
       <form
         key={useSearch()}
-        onSubmit={(event) => {
-          event.preventDefault();
-          const asked = Object.fromEntries(new FormData(event.currentTarget)) as Record<string, string>;
+        onSubmit={submitting((form) => {
+          const asked = Object.fromEntries(form) as Record<string, string>;
           if (JSON.stringify(asked) === JSON.stringify({ to, from, type, text })) query.refetch();
           else navigate(href('/probe', asked));
-        }}
+        })}
       >
         <Group gap="sm" align="flex-end">
           <TextInput name="to" label={t.to} defaultValue={to} required w={240} />

@@ -7,7 +7,7 @@ import { FilePicker } from '../directory/file-picker.tsx';
 import { randomText } from '../directory/secrets.tsx';
 import { formatBytes, texts } from '../language/index.ts';
 import { useQueryParameter } from '../shell/index.ts';
-import { Columns, Failure, notify, Page, Panel } from '../ui/index.ts';
+import { Columns, Failure, notify, Page, Panel, submitting } from '../ui/index.ts';
 import { titles } from './pages.ts';
 import { words } from './words.ts';
 
@@ -63,13 +63,7 @@ export default function Compose(): ReactElement {
   };
   return (
     <Page title={titles.compose}>
-      <form
-        style={{ maxWidth: 900 }}
-        onSubmit={(event) => {
-          event.preventDefault();
-          send();
-        }}
-      >
+      <form style={{ maxWidth: 900 }} onSubmit={submitting(() => send())}>
         <Panel>
           <Fields draft={draft} change={change} />
           {isTooLarge && <Input.Error role="alert">{t.large(formatBytes(BODY_BYTES_MAX))}</Input.Error>}

@@ -1,7 +1,7 @@
 import { IconInbox, IconKey, IconPencil, IconPlugConnected, IconSend, IconUsers } from '@tabler/icons-react';
-import { lazy } from 'react';
 import { texts } from '../language/index.ts';
 import type { PageEntry } from '../shell/index.ts';
+import { onDemand } from '../ui/index.ts';
 
 export const titles = texts({
   en: {
@@ -24,38 +24,38 @@ export const titles = texts({
 
 const audience = 'subscriber';
 const section = 'own';
-const password = lazy(() => import('./password.tsx'));
+const password = onDemand(() => import('./password.tsx'));
 
 export const pages: PageEntry[] = [
   {
     path: '/inbox',
     audience,
-    view: lazy(() => import('./inbox.tsx')),
+    view: onDemand(() => import('./inbox.tsx')),
     navigation: { label: titles.inbox, icon: IconInbox, section, order: 10 },
   },
-  { path: '/inbox/:id', audience, view: lazy(() => import('./letter.tsx')) },
+  { path: '/inbox/:id', audience, view: onDemand(() => import('./letter.tsx')) },
   {
     path: '/compose',
     audience,
-    view: lazy(() => import('./compose.tsx')),
+    view: onDemand(() => import('./compose.tsx')),
     navigation: { label: titles.compose, icon: IconPencil, section, order: 20 },
   },
   {
     path: '/sent',
     audience,
-    view: lazy(() => import('./sent.tsx')),
+    view: onDemand(() => import('./sent.tsx')),
     navigation: { label: titles.sent, icon: IconSend, section, order: 30 },
   },
   {
     path: '/sub-subscribers',
     audience,
-    view: lazy(() => import('./sub-subscribers.tsx')),
+    view: onDemand(() => import('./sub-subscribers.tsx')),
     navigation: { label: titles.subs, icon: IconUsers, section, order: 40 },
   },
   {
     path: '/connect',
     audience,
-    view: lazy(() => import('./connect.tsx')),
+    view: onDemand(() => import('./connect.tsx')),
     navigation: { label: titles.connect, icon: IconPlugConnected, section, order: 50 },
   },
   {

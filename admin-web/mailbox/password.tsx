@@ -3,7 +3,7 @@ import { type ReactElement, useState } from 'react';
 import { useAction } from '../api/index.ts';
 import { texts } from '../language/index.ts';
 import { useWho } from '../shell/index.ts';
-import { Failure, notify, Page, Panel } from '../ui/index.ts';
+import { Failure, notify, Page, Panel, submitting } from '../ui/index.ts';
 import { titles } from './pages.ts';
 
 const t = texts({
@@ -46,13 +46,7 @@ export default function Password(): ReactElement {
   const common = { type: 'password', required: true, withAsterisk: false, autoComplete: 'new-password' };
   return (
     <Page title={titles.password} about={`${t.about} ${t.elsewhere}`}>
-      <form
-        style={{ maxWidth: 440 }}
-        onSubmit={(event) => {
-          event.preventDefault();
-          submit(event.currentTarget);
-        }}
-      >
+      <form style={{ maxWidth: 440 }} onSubmit={submitting((_, element) => submit(element))}>
         <Panel title={useWho().name}>
           <TextInput {...common} name="current" label={t.current} autoComplete="current-password" />
           <TextInput {...common} name="password" label={t.password} />

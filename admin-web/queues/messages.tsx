@@ -6,7 +6,7 @@ import { ONCE, type Pages, type Schemas } from '../api/index.ts';
 import { Body, Properties } from '../body/index.ts';
 import { formatBytes, formatDateTime } from '../language/index.ts';
 import { pathOf, To, useNode, useQueryParameter } from '../shell/index.ts';
-import { type Column, Empty, Facts, Loaded, PagedList, Panel } from '../ui/index.ts';
+import { type Column, Empty, Facts, Loaded, PagedList, Panel, submitting } from '../ui/index.ts';
 import { Action, type Verb } from './actions.tsx';
 import { bodyUrlOf, type QueueName, readWaiting } from './source.ts';
 import { t } from './texts.ts';
@@ -112,12 +112,7 @@ export function Messages(props: Props): ReactElement {
     >
       {mayRead && (
         // On Enter, since half a selector is a fault and a whole one may read the whole queue.
-        <form
-          onSubmit={(event) => {
-            event.preventDefault();
-            setSelector(String(new FormData(event.currentTarget).get('selector')));
-          }}
-        >
+        <form onSubmit={submitting((form) => setSelector(String(form.get('selector'))))}>
           <TextInput
             name="selector"
             size="xs"

@@ -5,7 +5,7 @@ import { useQueryClient } from '@tanstack/react-query';
 import { type ReactElement, useRef } from 'react';
 import { useLocation } from 'wouter';
 import { api, type Schemas, useApi, withQuery } from '../api/index.ts';
-import { notify } from '../ui/index.ts';
+import { notify, submitting } from '../ui/index.ts';
 import classes from './layout.module.css';
 import { useHref, useNode } from './place.tsx';
 import { Preferences } from './preferences.tsx';
@@ -72,12 +72,11 @@ function SearchBox(): ReactElement {
   return (
     <search className={classes.search}>
       <form
-        onSubmit={(event) => {
-          event.preventDefault();
+        onSubmit={submitting((_, element) => {
           const text = input.current?.value.trim();
           if (text) navigate(href('/search', { text }));
-          event.currentTarget.reset();
-        }}
+          element.reset();
+        })}
       >
         <TextInput
           ref={input}

@@ -1,8 +1,8 @@
 import { Alert, Burger, NavLink } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
-import { Component, type ReactElement, type ReactNode, Suspense, useEffect, useRef } from 'react';
+import { Component, type ReactElement, type ReactNode, useEffect, useRef } from 'react';
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
-import { Empty, Loading, Notices, Page } from '../ui/index.ts';
+import { Empty, Notices, Page } from '../ui/index.ts';
 import { Tools } from './header.tsx';
 import classes from './layout.module.css';
 import logo from './logo.svg';
@@ -64,27 +64,25 @@ export function Layout(): ReactElement {
       <main ref={page} id="page" className={classes.page} tabIndex={-1}>
         {/* The key keeps one node's answers and half-filled forms from showing under another's name. */}
         <Boundary key={node}>
-          <Suspense fallback={<Loading />}>
-            <Switch>
-              {pages.map(({ path, view: View }) => (
-                <Route key={path} path={path}>
-                  <View key={path} />
-                </Route>
-              ))}
-              {links[0] && (
-                <Route path="/">
-                  <Redirect to={href(links[0].path)} replace />
-                </Route>
-              )}
-              <Route>
-                <Page title={t.noPage}>
-                  <Empty>
-                    <To path="/">{t.toStart}</To>
-                  </Empty>
-                </Page>
+          <Switch>
+            {pages.map(({ path, view: View }) => (
+              <Route key={path} path={path}>
+                <View key={path} />
               </Route>
-            </Switch>
-          </Suspense>
+            ))}
+            {links[0] && (
+              <Route path="/">
+                <Redirect to={href(links[0].path)} replace />
+              </Route>
+            )}
+            <Route>
+              <Page title={t.noPage}>
+                <Empty>
+                  <To path="/">{t.toStart}</To>
+                </Empty>
+              </Page>
+            </Route>
+          </Switch>
         </Boundary>
       </main>
       <Notices />

@@ -2,7 +2,7 @@ import { Alert, Button, Group, Paper, Stack, Text, TextInput, Title } from '@man
 import { useMutation, useQueryClient } from '@tanstack/react-query';
 import type { ReactElement } from 'react';
 import { ApiError, api } from '../api/index.ts';
-import { Failure } from '../ui/index.ts';
+import { Failure, submitting } from '../ui/index.ts';
 import classes from './layout.module.css';
 import logo from './logo.svg';
 import { Preferences } from './preferences.tsx';
@@ -20,12 +20,7 @@ export function Login(): ReactElement {
   return (
     <main className={classes.login}>
       <Paper withBorder p="xl" w={380} maw="100%" shadow="sm">
-        <form
-          onSubmit={(event) => {
-            event.preventDefault();
-            mutate(new FormData(event.currentTarget));
-          }}
-        >
+        <form onSubmit={submitting((form) => mutate(form))}>
           <Stack>
             <Group gap="sm" wrap="nowrap">
               <img src={logo} alt="" width={44} height={44} />

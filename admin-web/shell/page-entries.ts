@@ -7,7 +7,7 @@ export const SECTIONS = ['own', 'network', 'messages', 'directory', 'integration
 export interface PageEntry {
   /** Below /console, with `:name` for a parameter. */
   readonly path: string;
-  /** Made with `lazy`. */
+  /** Made with `onDemand`. */
   readonly view: ComponentType;
   /** Admins, unless given. */
   readonly audience?: 'admin' | 'subscriber' | 'both';

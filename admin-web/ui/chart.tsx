@@ -1,5 +1,6 @@
-import { lazy, type ReactElement, Suspense } from 'react';
-import { Empty, Loading } from './states.tsx';
+import type { ReactElement } from 'react';
+import { onDemand } from './on-demand.tsx';
+import { Empty } from './states.tsx';
 import { t } from './texts.ts';
 
 export interface ChartProps {
@@ -12,13 +13,9 @@ export interface ChartProps {
   height?: number;
 }
 
-const Plot = lazy(() => import('./plot.tsx'));
+const Plot = onDemand(() => import('./plot.tsx'));
 
 export function Chart(props: ChartProps): ReactElement {
   if (props.series.every(({ values }) => values.every((value) => value === null))) return <Empty>{t.noPoints}</Empty>;
-  return (
-    <Suspense fallback={<Loading />}>
-      <Plot {...props} />
-    </Suspense>
-  );
+  return <Plot {...props} />;
 }

@@ -1,9 +1,9 @@
-import { Alert, Button, type ButtonProps, Group, Modal, Stack } from '@mantine/core';
+import { Alert, Button, type ButtonProps, Modal, Stack } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
 import { useMutation } from '@tanstack/react-query';
-import { type ReactElement, type ReactNode, useEffect, useState } from 'react';
+import type { ReactElement, ReactNode } from 'react';
+import { DialogButtons, useFocusBack } from './forms.tsx';
 import { Failure } from './states.tsx';
-import { t } from './texts.ts';
 
 interface Question {
   title: string;
@@ -29,22 +29,21 @@ export function Confirm({
   children,
 }: Question & { onClose(): void }): ReactElement {
   const { mutate, error, isPending } = useMutation({ mutationFn: () => onConfirm(), onSuccess: () => onClose() });
-  const [opener] = useState(document.activeElement as HTMLElement | null);
-  useEffect(() => () => opener?.focus(), [opener]);
+  useFocusBack();
   return (
     <Modal opened onClose={onClose} title={title}>
       <Stack>
         <Alert color="yellow">{loss}</Alert>
         {children}
         <Failure error={error} />
-        <Group justify="flex-end" gap="xs">
-          <Button variant="default" onClick={onClose} data-autofocus>
-            {t.cancel}
-          </Button>
-          <Button color={color} loading={isPending} onClick={() => mutate()}>
-            {action}
-          </Button>
-        </Group>
+        <DialogButtons
+          action={action}
+          color={color}
+          loading={isPending}
+          isCautious
+          onAction={mutate}
+          onCancel={onClose}
+        />
       </Stack>
     </Modal>
   );

@@ -4,6 +4,7 @@ import { putting } from '../../node/directory/index.ts';
 import { apiAs } from '../api-kit.ts';
 import { PASSWORD } from '../kit/client.ts';
 import { SpawnedNode } from '../kit/processes.ts';
+import { NODE_ID } from '../kit/stdp-terminal.ts';
 import { startTree, TestNode } from '../kit/tree.ts';
 import { inspect, openConsole, sees, switchLanguage, visit } from './kit.ts';
 
@@ -150,6 +151,35 @@ it('keeps all that an edit does not touch, and carries out no choice that has go
   await dialog.waitFor({ state: 'detached' });
   expect(await admin.get('/api/subscribers/N.DESK')).toEqual({ ...before, owner: 'Depot' });
   await (await apiAs(node, 'N.DESK')).get('/api/whoami');
+});
+
+it('makes a terminal with limits, and takes both away again', async () => {
+  const node = await TestNode.start('N', {
+    stdpListener: { host: '127.0.0.1', port: 0 },
+    stdp: { id: NODE_ID, ids: [] },
+  });
+  const admin = await apiAs(node, 'admin');
+  const page = await openConsole(node, '/directory?add=subscribers&name=N.DESK');
+  const dialog = page.getByRole('dialog');
+  for (const summary of await dialog.locator('summary').all()) await summary.click();
+  const fields = { 'Messages a second': '7', 'STDP id': '(11 8004 7)15', 'Dials the node from': '127.0.0.1' };
+  for (const [label, text] of Object.entries(fields)) await dialog.getByLabel(label).fill(text);
+  await dialog.getByLabel('STDP id').fill('11');
+  await press(dialog, 'Save');
+  await sees(dialog, /it has 2 characters/);
+  await inspect(page, 'terminal-form');
+  await dialog.getByLabel('STDP id').fill(fields['STDP id']);
+  await press(dialog, 'Save');
+  await sees(page.getByRole('region', { name: 'Subscriber' }), fields['STDP id']);
+  expect(node.status().terminals).toMatchObject([{ address: 'N.DESK', id: fields['STDP id'] }]);
+  expect(await admin.get('/api/subscribers/N.DESK')).toMatchObject({ limits: { rate: 7 } });
+
+  await follow(page, 'Edit');
+  for (const label of Object.keys(fields)) await dialog.getByLabel(label).fill('');
+  await press(dialog, 'Save');
+  await dialog.waitFor({ state: 'detached' });
+  const { limits, stdp } = await admin.get('/api/subscribers/N.DESK');
+  expect([limits, stdp]).toEqual([undefined, undefined]);
 });
 
 it('gives a new child a config with which it links up', async () => {

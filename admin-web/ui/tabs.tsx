@@ -1,6 +1,8 @@
-import { Stack, Tabs } from '@mantine/core';
+import { Group, Stack, Tabs } from '@mantine/core';
 import type { ReactElement, ReactNode } from 'react';
-import { useQueryParameter } from '../shell/index.ts';
+import { useQueryParameter } from '../shell/place.tsx';
+import { Filter } from './filter.tsx';
+import { t } from './texts.ts';
 
 interface Props<Tab extends string> {
   /** The first is the usual one. */
@@ -26,5 +28,28 @@ export function UrlTabs<Tab extends string>({ labels, children }: Props<Tab>): R
         <Stack gap="sm">{children(tab)}</Stack>
       </Tabs.Panel>
     </Tabs>
+  );
+}
+
+interface ListsProps<Tab extends string> extends Pick<Props<Tab>, 'labels'> {
+  action(tab: Tab): ReactNode;
+  children(tab: Tab, search: string): ReactNode;
+}
+
+/** Lists that share one search field. */
+export function TabbedLists<Tab extends string>({ labels, action, children }: ListsProps<Tab>): ReactElement {
+  const [search] = useQueryParameter('search');
+  return (
+    <UrlTabs labels={labels}>
+      {(tab) => (
+        <>
+          <Group justify="space-between">
+            <Filter parameter="search" aria-label={t.search} placeholder={t.search} w={320} />
+            {action(tab)}
+          </Group>
+          {children(tab, search)}
+        </>
+      )}
+    </UrlTabs>
   );
 }
