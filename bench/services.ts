@@ -1,4 +1,4 @@
-// Web services, inbound and outbound: `node dist/bench/services.js [SECONDS]`.
+// Web services, inbound and outbound: `node dist/bench/services.js [SECONDS [NODE_FLAG...]]`.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -129,7 +129,7 @@ printMachine(await describeMachine());
 await withDirectory(async (directory) => {
   const workerData: TargetTerms = { port, answerBytes: BODY.length };
   const target = new Worker(new URL('./service-target.js', import.meta.url), { workerData });
-  const node = new NodeProcess(directory, config, []);
+  const node = new NodeProcess(directory, config, process.argv.slice(3));
   const clients = new Clients();
   try {
     await Promise.all([node.ready(), once(target, 'message')]);

@@ -1,14 +1,17 @@
 import type { Logger } from 'pino';
 import type { Broker } from '../broker/index.ts';
 import type { FlowDefinition } from '../directory/index.ts';
-import { causeOf } from './chain.ts';
+import { causeOf } from '../notation/index.ts';
 import type { Tally } from './exit.ts';
 import { Rules } from './rules.ts';
-import { Runner } from './runner.ts';
+import type { Runner } from './runner.ts';
 import { Triggers } from './triggers/index.ts';
 import { Versions } from './versions.ts';
 
 const RESTART_MS = 5000;
+
+/** Loaded with the first flow, as the steps and their schemas take 10 MB. */
+let engine: typeof import('./runner.ts') | undefined;
 
 /** Keeps a runner at work for each flow of the directory, for one activation. */
 export class Flows {
@@ -36,9 +39,9 @@ export class Flows {
     this.versions.keepOnly(flows);
     if (this.isStopped || (changed.length === 0 && flows.size === this.known?.size)) return;
     this.known = new Map(flows);
-    for (const [key, runner] of this.runners) {
+    for (const key of this.tallies.keys()) {
       if (flows.has(key)) continue;
-      runner.stop();
+      this.runners.get(key)?.stop();
       this.runners.delete(key);
       this.tallies.delete(key);
     }
@@ -58,9 +61,10 @@ export class Flows {
   private start(key: string, flow: FlowDefinition): void {
     const tally = this.tallies.get(key) ?? { taken: 0, sent: 0, dropped: 0, failed: 0 };
     this.tallies.set(key, tally);
+    if (!engine) return void this.startWhenLoaded(key, flow, tally);
     this.runners.get(key)?.stop();
     tally.hindrance = undefined;
-    const runner: Runner = new Runner(this.broker, flow, tally, (error) => {
+    const runner: Runner = new engine.Runner(this.broker, flow, tally, (error) => {
       runner.stop();
       tally.hindrance = `it cannot run: ${causeOf(error)}`;
       this.log.error({ flow: flow.address, cause: causeOf(error) }, 'a flow cannot run; its messages wait');
@@ -69,5 +73,15 @@ export class Flows {
       });
     });
     this.runners.set(key, runner);
+  }
+
+  private async startWhenLoaded(key: string, flow: FlowDefinition, tally: Tally): Promise<void> {
+    try {
+      engine = await import('./runner.ts');
+    } catch (error) {
+      tally.hindrance = `it cannot run: ${causeOf(error)}`;
+      return;
+    }
+    if (!this.isStopped && this.known?.get(key) === flow) this.start(key, flow);
   }
 }
