@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ACCEPTED, UNSEEN } from '../node/broker/index.ts';
-import { Rotation } from '../node/broker/rotation.ts';
+import { Rotation } from '../node/broker/queues/rotation.ts';
 import { composeReply } from '../node/message/index.ts';
 import { range } from './kit/client.ts';
 import { seed } from './kit/property-seed.ts';

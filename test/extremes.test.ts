@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import rhea from 'rhea';
 import { expect, test } from 'vitest';
-import { LOCAL } from '../node/broker/outlook.ts';
+import { LOCAL } from '../node/broker/routing/outlook.ts';
 import { Draft, Label } from '../node/message/index.ts';
 import { bodies, close, range } from './kit/client.ts';
 import { encode } from './kit/raw-peer.ts';

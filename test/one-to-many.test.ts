@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { readSections, writeSections } from '../node/broker/sections.ts';
+import { readSections, writeSections } from '../node/broker/routing/sections.ts';
 import { putting, removing } from '../node/directory/index.ts';
 import { parseRecipient } from '../node/message/index.ts';
 import { bodies, range } from './kit/client.ts';

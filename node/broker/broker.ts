@@ -10,21 +10,21 @@ import {
 } from '../directory/index.ts';
 import { addressKey, type Content } from '../message/index.ts';
 import type { Entry, Store } from '../store/index.ts';
-import { Admission } from './admission.ts';
-import { type Arrival, arriveWhole, HEAD_BYTES_MAX, type SizeLimits } from './assembly.ts';
 import { Capacity } from './capacity.ts';
-import type { Counters } from './counters.ts';
-import { Letters } from './letters.ts';
-import { Login, type OpenLogin } from './login.ts';
+import { type Arrival, arriveWhole, HEAD_BYTES_MAX, type SizeLimits } from './intake/assembly.ts';
+import { Admission } from './logins/admission.ts';
+import { Login, type OpenLogin } from './logins/login.ts';
+import type { Counters } from './meters/counters.ts';
 import type { Meters, Protocol } from './meters/meters.ts';
 import { Moves } from './moves/moves.ts';
-import { Operations } from './operations.ts';
-import { Queue, type QueueKind } from './queue.ts';
-import { type Objections, Registry } from './registry.ts';
-import { Router } from './router.ts';
-import { LEFT_OVER, Temporaries } from './temporaries.ts';
-import { Timers } from './timers.ts';
-import { Topics, UNSUBSCRIBED } from './topics.ts';
+import { Letters } from './queues/letters.ts';
+import { Operations } from './queues/operations.ts';
+import { Queue, type QueueKind } from './queues/queue.ts';
+import { Timers } from './queues/timers.ts';
+import { type Objections, Registry } from './registry/registry.ts';
+import { Router } from './routing/router.ts';
+import { LEFT_OVER, Temporaries } from './routing/temporaries.ts';
+import { Topics, UNSUBSCRIBED } from './routing/topics.ts';
 
 export interface BrokerLimits {
   readonly messageBytesMax: number;

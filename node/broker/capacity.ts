@@ -1,6 +1,6 @@
 import { Refusal } from '../message/index.ts';
 import type { Store } from '../store/index.ts';
-import type { Queue } from './queue.ts';
+import type { Queue } from './queues/queue.ts';
 
 /** What senders may still bring on credit that they were given before a limit was reached. */
 const SLACK_BYTES = 2 ** 27;

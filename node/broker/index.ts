@@ -1,5 +1,7 @@
 export type { Entry, Epoch, Upload } from '../store/index.ts';
 export { EPOCHS_KEPT } from '../store/index.ts';
+export { backOffMs } from './back-off.ts';
+export { Broker } from './broker.ts';
 export {
   type Arrival,
   Assembly,
@@ -9,10 +11,23 @@ export {
   checkSize,
   INLINE_BYTES_MAX,
   type SizeLimits,
-} from './assembly.ts';
-export { backOffMs } from './back-off.ts';
-export { Batches, type Taken } from './batches.ts';
-export { Broker } from './broker.ts';
+} from './intake/assembly.ts';
+export { readLabel } from './intake/foreign-label.ts';
+export { Intake } from './intake/intake.ts';
+export { firstLabel, Labels } from './intake/labels.ts';
+export type { Producer, Send } from './intake/producer.ts';
+export { Relay } from './intake/relay.ts';
+export { ownReplyAddress } from './intake/reply-address.ts';
+export { arriveUploaded, LargeBody } from './intake/streamed-body.ts';
+export type { UnitOfWork } from './intake/unit-of-work.ts';
+export type { Login, OpenLogin, SubscriptionRequest } from './logins/login.ts';
+export { Counters } from './meters/counters.ts';
+export { ALERT_TYPE, type Fault, type FaultKind, isAlert } from './meters/faults.ts';
+export type { Histogram } from './meters/histogram.ts';
+export { Meters, PROTOCOLS, type Protocol, type ProtocolMeter, type QueueMeter } from './meters/meters.ts';
+export { type BranchPair, OTHER_BRANCHES } from './meters/traffic.ts';
+export { isActive, type MoveOrder, type MoveRecord } from './moves/record.ts';
+export { Batches, type Taken } from './queues/batches.ts';
 export {
   ACCEPTED,
   type Consumer,
@@ -25,28 +40,15 @@ export {
   type Reading,
   type Sink,
   UNSEEN,
-} from './consumer.ts';
-export { Counters } from './counters.ts';
-export { readLabel } from './foreign-label.ts';
-export { Intake } from './intake.ts';
-export { firstLabel, Labels } from './labels.ts';
-export type { Login, OpenLogin, SubscriptionRequest } from './login.ts';
-export { ALERT_TYPE, type Fault, type FaultKind, isAlert } from './meters/faults.ts';
-export type { Histogram } from './meters/histogram.ts';
-export { Meters, PROTOCOLS, type Protocol, type ProtocolMeter, type QueueMeter } from './meters/meters.ts';
-export { type BranchPair, OTHER_BRANCHES } from './meters/traffic.ts';
-export { isActive, type MoveOrder, type MoveRecord } from './moves/record.ts';
-export type { Place, Selection } from './operations.ts';
-export { type Catcher, LOCAL, LOCAL_TEST, NOTICE, type Outlook, outlookOf } from './outlook.ts';
-export { barOf, HOPS_MAX, labelOfCopy, loopOf, type Plan, type PlannedCopy, type PlanStep } from './plan.ts';
-export type { Producer, Send } from './producer.ts';
-export type { Queue, QueueKind } from './queue.ts';
-export { type ChangeOptions, type ChangeProblem, ChangeRefusal } from './registry.ts';
-export { Relay } from './relay.ts';
-export { ownReplyAddress } from './reply-address.ts';
-export type { Acceptance, Interceptor, Passage } from './router.ts';
-export { hasPassword, revived } from './stored-entries.ts';
-export { arriveUploaded, LargeBody } from './streamed-body.ts';
-export type { Temporary } from './temporaries.ts';
-export { type Subscription, subscriptionName } from './topics.ts';
-export type { UnitOfWork } from './unit-of-work.ts';
+} from './queues/consumer.ts';
+export type { Place } from './queues/operations.ts';
+export type { Queue, QueueKind } from './queues/queue.ts';
+export type { Selection } from './queues/selection.ts';
+export { type ChangeProblem, ChangeRefusal } from './registry/problems.ts';
+export type { ChangeOptions } from './registry/registry.ts';
+export { hasPassword, revived } from './registry/stored-entries.ts';
+export { type Catcher, LOCAL, LOCAL_TEST, NOTICE, type Outlook, outlookOf } from './routing/outlook.ts';
+export { barOf, HOPS_MAX, labelOfCopy, loopOf, type Plan, type PlannedCopy, type PlanStep } from './routing/plan.ts';
+export type { Acceptance, Interceptor, Passage } from './routing/router.ts';
+export type { Temporary } from './routing/temporaries.ts';
+export { type Subscription, subscriptionName } from './routing/topics.ts';

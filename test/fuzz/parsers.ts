@@ -22,7 +22,7 @@ import { splitFilter } from '../../node/artemis/filters.ts';
 import { duplicateIdOf, readCoreHead } from '../../node/artemis/heads.ts';
 import { CoreReader } from '../../node/artemis/wire.ts';
 import { Assembly, readLabel } from '../../node/broker/index.ts';
-import { readSections, writeSections } from '../../node/broker/sections.ts';
+import { readSections, writeSections } from '../../node/broker/routing/sections.ts';
 import { decodeHello, decodeWelcome, encodeGreeting, readHop, writeHop } from '../../node/links/wire.ts';
 import * as codec from '../../node/message/index.ts';
 import { toBody, toMessage } from '../../stdp/conversion.ts';

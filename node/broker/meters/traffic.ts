@@ -1,7 +1,7 @@
 import { type Directory, isUnder } from '../../directory/index.ts';
 import { addressKey, type Label } from '../../message/index.ts';
-import type { Plan } from '../plan.ts';
-import { readSections } from '../sections.ts';
+import type { Plan } from '../routing/plan.ts';
+import { readSections } from '../routing/sections.ts';
 
 /** Stands for the branches that a bound has left out. No address is spelled so. */
 export const OTHER_BRANCHES = '(other)';

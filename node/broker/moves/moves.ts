@@ -11,9 +11,9 @@ import {
   Refusal,
 } from '../../message/index.ts';
 import type { Broker } from '../broker.ts';
-import type { Queue } from '../queue.ts';
-import { priorityOf } from '../router.ts';
-import { seal } from '../stored-entries.ts';
+import type { Queue } from '../queues/queue.ts';
+import { seal } from '../registry/stored-entries.ts';
+import { priorityOf } from '../routing/router.ts';
 import { movable } from './movable.ts';
 import { arrival, departure, entriesOf, type Offer, stayingBelow } from './offer.ts';
 import {

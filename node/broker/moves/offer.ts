@@ -11,7 +11,7 @@ import {
   type SubscriberDefinition,
 } from '../../directory/index.ts';
 import { addressKey, isAddress, Refusal } from '../../message/index.ts';
-import { revived } from '../stored-entries.ts';
+import { revived } from '../registry/stored-entries.ts';
 
 /** What the old home tells the new one. */
 export interface Offer {

@@ -1,9 +1,9 @@
 import type { Lookup } from '../../store/index.ts';
-import { Batches } from '../batches.ts';
 import type { Broker } from '../broker.ts';
-import { RELOCATED } from '../operations.ts';
-import type { Queue } from '../queue.ts';
-import { copyKey } from '../router.ts';
+import { Batches } from '../queues/batches.ts';
+import { RELOCATED } from '../queues/operations.ts';
+import type { Queue } from '../queues/queue.ts';
+import { copyKey } from '../routing/router.ts';
 
 /** How long the node takes no new message, when the withheld ones must catch up. It doubles until they do. */
 const LULL_MS_FIRST = 50;

@@ -9,9 +9,9 @@ import {
 } from '../../message/index.ts';
 import { keyPrefix } from '../../store/index.ts';
 import type { Broker } from '../broker.ts';
-import { firstLabel } from '../labels.ts';
-import { RELOCATED } from '../operations.ts';
-import type { Queue } from '../queue.ts';
+import { firstLabel } from '../intake/labels.ts';
+import { RELOCATED } from '../queues/operations.ts';
+import type { Queue } from '../queues/queue.ts';
 import type { Marker, MoveOrder, Step } from './record.ts';
 
 /** A backlog enters the link's queue in parts of this many, so that other messages do not wait behind all of it. */
