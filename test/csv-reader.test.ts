@@ -48,7 +48,7 @@ describe('a file as spreadsheets save it', () => {
 
   test('is UTF-8 unless told otherwise', async () => {
     const bytes = Buffer.from('address,owner\nN.X,\xce\xf2\xe4\xe5\xeb', 'latin1');
-    await expect(read(bytes)).rejects.toThrow(/not utf-8 text.*"encoding".*windows-1251/);
+    await expect(read(bytes)).rejects.toThrow(/not utf-8 text.*--encoding.*windows-1251/);
     await expect(read(bytes, 'klingon')).rejects.toThrow('klingon is no known encoding');
     expect(valuesOf(await read(bytes, 'windows-1251'))).toEqual([{ address: 'N.X', owner: 'Отдел' }]);
   });

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { readTable } from '../node/admin/transfer/index.ts';
+import { readTable } from '../node/config/csv/index.ts';
 import { configSchema } from '../node/config/schema.ts';
 import { apiAs } from './api-kit.ts';
 import { flow, startWith, where } from './flow-kit.ts';

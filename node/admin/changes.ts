@@ -102,7 +102,9 @@ function terminalProblems(
     collection === 'subscribers' && entry?.stdp ? [[key, entry] as const] : [],
   );
   if (fresh.length === 0) return [];
-  const places = new Map(changes.flatMap(({ collection, key }, index) => (collection === 'subscribers' ? [[key, index]] : [])));
+  const places = new Map(
+    changes.flatMap(({ collection, key }, index) => (collection === 'subscribers' ? [[key, index]] : [])),
+  );
   const settled = [...broker.directory.entries.subscribers].filter(([key]) => !places.has(key));
   const nameOf = (key: string): string => (authority.over('auditor', key) ? key : 'another terminal');
   return checkStoredTerminals(settings, fresh, settled, nameOf).map(({ path: [key, ...path], text }) => ({

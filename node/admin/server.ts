@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
-import type { Settings } from '../config/index.ts';
 import type { Archive } from '../archive/index.ts';
 import type { Broker, Queue } from '../broker/index.ts';
+import type { Settings } from '../config/index.ts';
 import type { Connectors } from '../connectors/index.ts';
 import type { Authenticator, Directory } from '../directory/index.ts';
 import type { Flows } from '../flows/index.ts';

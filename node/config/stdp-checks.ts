@@ -40,7 +40,9 @@ export function checkStoredTerminals(
   nameOf: (key: string) => string = String,
 ): Problem[] {
   const terminalsOf = (subscribers: Subscribers): (TerminalSettings & Holder)[] =>
-    subscribers.flatMap(([name, entry]) => (entry?.stdp ? { ...(entry.stdp as TerminalSettings), name, path: [name] } : []));
+    subscribers.flatMap(([name, entry]) =>
+      entry?.stdp ? { ...(entry.stdp as TerminalSettings), name, path: [name] } : [],
+    );
   const taken = new Map([
     ...(stdp?.ids ?? []).map(({ id }) => [id, "the config's stdp.ids"] as const),
     ...terminalsOf(settled).map(({ id, name }) => [id, nameOf(name)] as const),

@@ -80,7 +80,8 @@ function decode(bytes: Uint8Array, encoding: string): string {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch (error) {
     const fault = error instanceof RangeError ? `${encoding} is no known encoding` : `The file is not ${encoding} text`;
-    const remedy = 'save it as "CSV UTF-8", or give --encoding (in the API, ?encoding=), such as windows-1251 or utf-16le';
+    const remedy =
+      'save it as "CSV UTF-8", or give --encoding (in the API, ?encoding=), such as windows-1251 or utf-16le';
     throw new Refusal('malformed', `${fault}; ${remedy}`);
   }
 }

@@ -13,7 +13,10 @@ export async function readTable(bytes: Uint8Array, key: readonly string[], encod
     return key.every((column) => titles.includes(column)) ? titles.length : 0;
   });
   if (!header) {
-    throw new Refusal('malformed', `None of the first ${HEADER_ROW_MAX} rows has the titles ${key.join(', ')}; add a header`);
+    throw new Refusal(
+      'malformed',
+      `None of the first ${HEADER_ROW_MAX} rows has the titles ${key.join(', ')}; add a header`,
+    );
   }
   const [headerRow, titles] = [header.row, titlesOf(header.cells)];
   const twice = titles.find((title, place) => title && titles.indexOf(title) < place);
