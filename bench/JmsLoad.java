@@ -7,30 +7,38 @@ import jakarta.jms.Message;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Queue;
 import jakarta.jms.Session;
+import java.io.StringReader;
 import java.net.URI;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Properties;
 import java.util.Random;
+import java.util.Scanner;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
 import org.apache.qpid.jms.JmsConnectionFactory;
 
 /**
- * One JMS sender and one receiver of persistent messages. It warms up, prints `warm`, measures, and prints a line of
- * JSON. A lost, repeated, reordered, refused or changed message ends it with status 1. README.md gives the method.
+ * One JMS sender and one receiver of persistent messages. For each line of settings on standard input it warms up,
+ * prints `warm`, measures, and prints a line of JSON. A lost, repeated, reordered, refused or changed message ends it
+ * with status 1. README.md gives the method.
  */
 public final class JmsLoad implements CompletionListener {
   /** A body starts with its number and the time of its sending. */
   private static final int STAMP_BYTES = 16;
   private static final int PATIENCE_SECONDS = 30;
-  private static final String MODE = System.getProperty("mode");
-  private static final boolean TRANSACTED = MODE.equals("transacted");
-  private static final int WINDOW = Integer.getInteger("window");
 
-  private final byte[] sentBody = new byte[Integer.getInteger("bodyBytes")];
-  private final byte[] receivedBody = new byte[sentBody.length + 1];
-  private final Semaphore unconfirmedRoom = new Semaphore(WINDOW);
+  private final String client;
+  private final String mode;
+  private final boolean transacted;
+  private final int window;
+  private final byte[] sentBody;
+  private final byte[] receivedBody;
+  private final Semaphore unconfirmedRoom;
+  private final List<Connection> connections = new ArrayList<>();
   private final Session sending;
   private final Session receiving;
   private final MessageProducer producer;
@@ -41,14 +49,29 @@ public final class JmsLoad implements CompletionListener {
 
   public static void main(String[] none) throws Exception {
     Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> fail(failure));
-    JmsLoad load = new JmsLoad(endpoint("sender"), endpoint("receiver"));
-    load.run(Integer.getInteger("warmup"));
-    System.out.println("warm");
-    System.out.println(load.run(Integer.getInteger("seconds")));
+    for (Scanner input = new Scanner(System.in); input.hasNextLine(); ) {
+      Properties settings = new Properties();
+      settings.load(new StringReader(input.nextLine().replace(' ', '\n')));
+      JmsLoad load = new JmsLoad(settings);
+      load.run(number(settings, "warmup"));
+      System.out.println("warm");
+      String result = load.run(number(settings, "seconds"));
+      for (Connection connection : load.connections) connection.close();
+      System.out.println(result);
+    }
     System.exit(0);
   }
 
-  private JmsLoad(URI sender, URI receiver) throws JMSException {
+  private JmsLoad(Properties settings) throws JMSException {
+    client = settings.getProperty("client");
+    mode = settings.getProperty("mode");
+    transacted = mode.equals("transacted");
+    window = number(settings, "window");
+    unconfirmedRoom = new Semaphore(window);
+    sentBody = new byte[number(settings, "bodyBytes")];
+    receivedBody = new byte[sentBody.length + 1];
+    URI sender = URI.create("//" + settings.getProperty("sender"));
+    URI receiver = URI.create("//" + settings.getProperty("receiver"));
     new Random(1).nextBytes(sentBody);
     sending = open(sender);
     receiving = open(receiver);
@@ -56,26 +79,27 @@ public final class JmsLoad implements CompletionListener {
     receiving.createConsumer(queueOf(receiving, receiver)).setMessageListener(this::onMessage);
   }
 
-  private static URI endpoint(String property) {
-    return URI.create("//" + System.getProperty(property));
+  private static int number(Properties settings, String name) {
+    return Integer.parseInt(settings.getProperty(name));
   }
 
   private static Queue queueOf(Session session, URI end) throws JMSException {
     return session.createQueue(end.getPath().substring(1));
   }
 
-  private static Session open(URI end) throws JMSException {
+  private Session open(URI end) throws JMSException {
     String listener = end.getHost() + ":" + end.getPort();
     // Without a confirmation window, the Core client completes a send before the broker has answered.
-    String confirmed = MODE.equals("async") ? "?confirmationWindowSize=1048576" : "";
-    ConnectionFactory factory = System.getProperty("client").equals("core")
+    String confirmed = mode.equals("async") ? "?confirmationWindowSize=1048576" : "";
+    ConnectionFactory factory = client.equals("core")
         ? new ActiveMQConnectionFactory("tcp://" + listener + confirmed)
         : new JmsConnectionFactory("amqp://" + listener);
     String[] login = end.getUserInfo().split(":");
     Connection connection = factory.createConnection(login[0], login[1]);
     connection.setExceptionListener(JmsLoad::fail);
     connection.start();
-    return connection.createSession(TRANSACTED ? Session.SESSION_TRANSACTED : Session.AUTO_ACKNOWLEDGE);
+    connections.add(connection);
+    return connection.createSession(transacted ? Session.SESSION_TRANSACTED : Session.AUTO_ACKNOWLEDGE);
   }
 
   private String run(int seconds) throws Exception {
@@ -92,10 +116,10 @@ public final class JmsLoad implements CompletionListener {
   }
 
   private void send() throws Exception {
-    if (TRANSACTED) {
-      for (int count = 0; count < WINDOW; count++) producer.send(next());
+    if (transacted) {
+      for (int count = 0; count < window; count++) producer.send(next());
       sending.commit();
-    } else if (MODE.equals("async")) {
+    } else if (mode.equals("async")) {
       awaitRoom(1);
       producer.send(next(), this);
     } else {
@@ -117,8 +141,8 @@ public final class JmsLoad implements CompletionListener {
   }
 
   private void awaitTheRest() throws InterruptedException {
-    awaitRoom(WINDOW);
-    unconfirmedRoom.release(WINDOW);
+    awaitRoom(window);
+    unconfirmedRoom.release(window);
     for (long sinceNs = System.nanoTime(); received < sent; Thread.sleep(5)) {
       if (System.nanoTime() - Math.max(sinceNs, lastReceiptNs) > TimeUnit.SECONDS.toNanos(PATIENCE_SECONDS)) {
         throw new IllegalStateException("Only " + received + " of " + sent + " messages came");
@@ -135,7 +159,7 @@ public final class JmsLoad implements CompletionListener {
       if (!Arrays.equals(receivedBody, STAMP_BYTES, length, sentBody, STAMP_BYTES, sentBody.length)) {
         throw new IllegalStateException("The body of message " + number + " has changed");
       }
-      if (TRANSACTED && (number + 1) % WINDOW == 0) receiving.commit();
+      if (transacted && (number + 1) % window == 0) receiving.commit();
       lastReceiptNs = System.nanoTime();
       latencies.add(lastReceiptNs - stamp.getLong());
       received = number + 1;

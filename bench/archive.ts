@@ -1,4 +1,4 @@
-// What the archive costs and how quickly it answers: `node dist/bench/archive.js --help`.
+// What the archive costs and how quickly it answers: `npm run bench -- archive --help`.
 import { Command } from 'commander';
 import { parseWhole } from '../node/notation/index.ts';
 import { MUST, measureSearches } from './archive-search.ts';
@@ -6,7 +6,7 @@ import { type Stage, withStage } from './archive-stage.ts';
 import { PLAIN } from './cases.ts';
 import { Driver, type Measurement } from './driver.ts';
 import { describeMachine } from './machine.ts';
-import { interruption } from './processes.ts';
+import { abortOnSignals } from './processes.ts';
 import { printMachine, whole } from './progress.ts';
 import { median, sum } from './statistics.ts';
 
@@ -117,7 +117,7 @@ const options = new Command('node dist/bench/archive.js')
   .option('--messages <count>', 'to search in', count, 10_000_000)
   .parse()
   .opts<Options>();
-for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort());
+abortOnSignals();
 const driver = new Driver();
 const cases: Record<string, () => Promise<void>> = {
   small: () => compare(driver, options, PLAIN.bodyBytes),

@@ -1,8 +1,8 @@
 import type { Aos2 } from './brokers/aos2.ts';
 import type { NodeProcess } from './brokers/node-process.ts';
-import { BACKLOG, PLAIN } from './cases.ts';
+import { PLAIN } from './cases.ts';
 import type { Driver, Measurement } from './driver.ts';
-import { printMeasurement, printMemory, recordFailure } from './progress.ts';
+import { printMeasurement, printMemory } from './progress.ts';
 import type { Memory, Restart, Results } from './results.ts';
 import { proportionalMb, residentMb } from './usage.ts';
 import { withBroker } from './workspace.ts';
@@ -42,5 +42,5 @@ export async function runBacklog(broker: Aos2, driver: Driver, results: Results)
     const kill = await restart('SIGKILL');
     const term = await restart('SIGTERM');
     results.backlog = { fill, kill, term, drain: await transfer('drain', 'receiver') };
-  }).catch((error: Error) => recordFailure(results, 'aos2', [BACKLOG.name], error));
+  });
 }

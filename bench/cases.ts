@@ -1,5 +1,6 @@
 import type { Layout } from './brokers/aos2.ts';
 import { type BrokerName, PEERS } from './brokers/broker.ts';
+import { ROUND_TRIP_MS } from './delay.ts';
 
 /** What the driver sends. */
 export interface Load {
@@ -38,22 +39,27 @@ export interface Trial extends Load {
   readonly waiting?: number;
 }
 
-/** A row of the report: one trial on this node against one on the peers. */
-export interface Comparison {
+export const GROUPS = ['amqp', 'sizes', 'links', 'jms', 'cli', 'rest', 'stdp', 'admin'] as const;
+
+/** A row of the report. Its runs carry its name. */
+export interface Case {
+  readonly name: string;
   readonly title: string;
-  readonly ours: Trial;
-  readonly peers: Trial;
+  readonly group: (typeof GROUPS)[number];
   readonly measure: 'rate' | 'p50Us';
-  /** Bounds on our figure divided by the best peer's: lower ones for a rate, upper ones for a latency. */
-  readonly must: number;
-  readonly aim: number;
-  /** Another trial on this node, of whose rate `ours` must keep a share. */
-  readonly baseline?: { readonly title: string; readonly trial: Trial; readonly must: number };
+  readonly peers: readonly BrokerName[];
+  /** Without it, the group has a runner of its own. */
+  readonly trial?: Trial;
+  /** What the peers run in its place. */
+  readonly peersTrial?: Trial;
+  /** How many times as fast as the faster peer; without peers, a rate. */
+  readonly must?: number;
+  readonly aim?: number;
 }
 
 export const PLAIN: Trial = {
   name: 'plain',
-  seconds: 3,
+  seconds: 2,
   layout: 'single',
   pairs: 1,
   bodyBytes: 500,
@@ -61,25 +67,23 @@ export const PLAIN: Trial = {
   duplicateIds: false,
 };
 
-const STEADY: Trial = { ...PLAIN, name: 'steady', seconds: 8 };
-const MANY: Trial = { ...PLAIN, name: 'many', pairs: 100, window: 100 };
-const DEDUP: Trial = { ...PLAIN, name: 'dedup', duplicateIds: true };
-const LARGE: Trial = { ...PLAIN, name: 'large', bodyBytes: 10 * 1024 };
-const LATENCY: Trial = { ...PLAIN, name: 'latency', seconds: 2, window: 'lockstep' };
-const TLS: Trial = { ...PLAIN, name: 'tls', layout: 'tls' };
-const TREE: Trial = { ...PLAIN, name: 'tree', layout: 'tree' };
-
 const UNCONFIRMED_BYTES_MAX = 40_000_000;
+const KIB_10 = 10 * 1024;
+const FAR = `over a link with a round trip of ${ROUND_TRIP_MS} ms`;
 
-/** The same trial on every broker, which this node must not lose. */
-function alike(name: string, title: string, differences: Partial<Trial>, aim: number): Comparison {
-  const trial = { ...PLAIN, name, ...differences };
-  return { title, ours: trial, peers: trial, measure: 'rate', must: 1, aim };
+/** Large bodies come to the disk in bursts, so they are sent for longer. */
+function large(bodyBytes: number): Partial<Trial> {
+  return { bodyBytes, window: Math.min(1000, Math.floor(UNCONFIRMED_BYTES_MAX / bodyBytes)), seconds: 3 };
 }
 
-function sized(size: string, bodyBytes: number, aim: number): Comparison {
-  const window = Math.min(1000, UNCONFIRMED_BYTES_MAX / bodyBytes);
-  return alike(`size-${size.replace(' ', '').toLowerCase()}`, `${size} random bodies`, { bodyBytes, window }, aim);
+function timed(name: string, title: string, differences: Partial<Trial>, terms: Partial<Case> = {}): Case {
+  const trial = { ...PLAIN, name, ...differences };
+  const aim = trial.bodyBytes < KIB_10 ? 4 : 2;
+  return { name, title, group: 'amqp', measure: 'rate', peers: PEERS, trial, must: 1, aim, ...terms };
+}
+
+function sized(name: string, title: string, differences: Partial<Trial>): Case {
+  return timed(name, title, differences, { group: 'sizes' });
 }
 
 const JMS_CLIENTS = { core: 'Artemis Core', qpid: 'Qpid JMS' } as const;
@@ -89,53 +93,90 @@ const JMS_MODES = {
   transacted: { title: 'transactions of 100', window: 100 },
   blocking: { title: 'blocking sends', window: 1 },
 } as const;
+/** Of the peers, only Artemis serves both JMS clients. */
+const JMS: Partial<Case> = { group: 'jms', peers: ['artemis'], aim: 2 };
+const CORE: Partial<Trial> = { jms: { client: 'core', mode: 'async' } };
 
-function jmsComparisons(client: JmsStyle['client']): Comparison[] {
+function jmsCases(client: JmsStyle['client']): Case[] {
   return (Object.keys(JMS_MODES) as JmsStyle['mode'][]).map((mode) => {
     const { title, window } = JMS_MODES[mode];
-    const trial: Trial = { ...PLAIN, name: `${client}-${mode}`, window, jms: { client, mode } };
-    return { title: `${JMS_CLIENTS[client]}, ${title}`, ours: trial, peers: trial, measure: 'rate', must: 1, aim: 2 };
+    return timed(`${client}-${mode}`, `${JMS_CLIENTS[client]}, ${title}`, { window, jms: { client, mode } }, JMS);
   });
 }
 
-/** A case is named after `ours`. */
-export const COMPARISONS: readonly Comparison[] = [
-  { title: '500 B, one sender and one receiver', ours: STEADY, peers: STEADY, measure: 'rate', must: 2, aim: 4 },
-  { title: '500 B, 100 senders to 100 queues', ours: MANY, peers: MANY, measure: 'rate', must: 2, aim: 4 },
-  { title: '500 B with duplicate ids (peers without)', ours: DEDUP, peers: PLAIN, measure: 'rate', must: 1, aim: 2 },
-  { title: '10 KiB random bodies', ours: LARGE, peers: LARGE, measure: 'rate', must: 1, aim: 2 },
-  { title: 'One in flight, median latency', ours: LATENCY, peers: LATENCY, measure: 'p50Us', must: 1, aim: 0.5 },
-  { title: '500 B across three nodes (peers on one)', ours: TREE, peers: PLAIN, measure: 'rate', must: 1, aim: 1.5 },
-  {
-    title: '500 B over TLS',
-    ours: TLS,
-    peers: TLS,
-    measure: 'rate',
-    must: 1,
-    aim: 2,
-    baseline: { title: 'Share of the rate without TLS', trial: PLAIN, must: 0.7 },
-  },
-  alike('properties', '500 B with 50 properties', { properties: 50 }, 4),
-  alike('priorities', '500 B in ten priorities', { priorities: true }, 4),
-  alike('fan-out', '500 B to 10 durable subscribers, in copies', { subscribers: 10 }, 4),
-  alike('connections-10', '500 B, 9 senders to one queue', { sendersEach: 9, window: 100 }, 4),
-  alike('connections-1000', '500 B, 990 senders to 10 queues', { pairs: 10, sendersEach: 99, window: 10 }, 4),
-  sized('100 B', 100, 4),
-  sized('2 KB', 2000, 4),
-  alike('text', '10 KiB compressible bodies', { bodyBytes: LARGE.bodyBytes, compressible: true }, 2),
-  sized('100 KB', 100_000, 2),
-  sized('1 MB', 1_000_000, 2),
-  sized('10 MB', 10_000_000, 2),
-  alike('cold', 'Draining 100,000 of 500 B after a restart', { waiting: 100_000 }, 4),
-  alike('cold-10x', 'Draining a million of 500 B after a restart', { waiting: 1_000_000 }, 4),
-  ...jmsComparisons('core'),
-  ...jmsComparisons('qpid'),
-];
-
-/** Of the peers, only Artemis serves both JMS clients. */
-export function peersOf({ peers }: Comparison): readonly BrokerName[] {
-  return peers.jms ? ['artemis'] : PEERS;
+function wait(group: Case['group'], name: string, title: string, peers: readonly BrokerName[] = []): Case {
+  return { name: `${group}-${name}`, title, group, measure: 'p50Us', peers, must: peers.length > 0 ? 1 : undefined };
 }
+
+function alone(group: Case['group'], name: string, title: string, must?: number): Case {
+  return { name, title, group, measure: 'rate', peers: [], must };
+}
+
+export const REST = {
+  connections: 64,
+  sizes: [
+    { name: '500b', title: '500 B', bodyBytes: 500, must: 10_000 },
+    { name: '100kb', title: '100 KB', bodyBytes: 100_000, must: undefined },
+    { name: '1mb', title: '1 MB', bodyBytes: 1_000_000, must: undefined },
+  ],
+} as const;
+
+export const STDP_WINDOWS = [1, 32] as const;
+
+export const CASES: readonly Case[] = [
+  timed('steady', 'One sender and one receiver', { seconds: 5 }, { must: 2 }),
+  timed('tls', 'The same over TLS', { layout: 'tls' }, { aim: 2 }),
+  timed('dedup', 'Each with a duplicate id; the peers without', { duplicateIds: true }, { peersTrial: PLAIN, aim: 2 }),
+  timed('properties', '50 properties', { properties: 50 }),
+  timed('priorities', 'Ten priorities', { priorities: true }),
+  timed('connections-10', '9 senders to one queue', { sendersEach: 9, window: 100 }),
+  timed('many', '100 senders to 100 queues', { pairs: 100, window: 100 }, { must: 2 }),
+  timed('connections-1000', '990 senders to 10 queues', { pairs: 10, sendersEach: 99, window: 10 }),
+  timed('fan-out', 'A topic with 10 durable subscribers, in copies', { subscribers: 10 }),
+  timed('cold', 'Draining 100,000 after a restart', { waiting: 100_000 }),
+  timed('cold-10x', 'Draining a million after a restart', { waiting: 1_000_000 }),
+  timed('latency', 'One in flight: median latency', { window: 'lockstep' }, { measure: 'p50Us', aim: 2 }),
+  ...jmsCases('core'),
+  timed('core-10kib', 'Artemis Core, asynchronous sends of 10 KiB', { ...CORE, bodyBytes: KIB_10 }, JMS),
+  timed('core-1mb', 'Artemis Core, asynchronous sends of 1 MB', { ...CORE, bodyBytes: 1_000_000, window: 40 }, JMS),
+  ...jmsCases('qpid'),
+  sized('size-100b', '100 B', { bodyBytes: 100 }),
+  sized('size-2kb', '2 KB', { bodyBytes: 2000 }),
+  sized('large', '10 KiB', large(KIB_10)),
+  sized('text', '10 KiB of compressible text', { ...large(KIB_10), compressible: true }),
+  sized('size-100kb', '100 KB', large(100_000)),
+  sized('size-1mb', '1 MB', large(1_000_000)),
+  sized('size-10mb', '10 MB', large(10_000_000)),
+  timed(
+    'tree',
+    'Across three nodes; the peers on one',
+    { layout: 'tree' },
+    { group: 'links', peersTrial: PLAIN, aim: 1.5 },
+  ),
+  timed('far-link', `500 B ${FAR}`, { layout: 'far' }, { group: 'links' }),
+  timed('far-link-10kib', `10 KiB ${FAR}`, { layout: 'far', bodyBytes: KIB_10 }, { group: 'links' }),
+  wait('cli', 'first-start', 'First start, until ready', PEERS),
+  wait('cli', 'start', 'A later start, until ready', PEERS),
+  wait('cli', 'help', '`aos2 --help`; `rabbitmqctl help`', ['rabbitmq']),
+  wait('cli', 'status', '`aos2 status`; `rabbitmqctl status`', ['rabbitmq']),
+  wait('cli', 'check', '`aos2 check`'),
+  wait('cli', 'send', '`aos2 send`'),
+  ...REST.sizes.flatMap(({ name, title, must }) => [
+    alone('rest', `rest-send-${name}`, `Sends of ${title}`, must),
+    alone('rest', `rest-receive-${name}`, `Receives of ${title}`),
+  ]),
+  alone('stdp', 'stdp-1', 'A window of 1 (the default)'),
+  alone('stdp', 'stdp-32', 'A window of 32', 20_000),
+  wait('admin', 'status', 'The status'),
+  wait('admin', 'list', 'A page of 100 subscribers'),
+  wait('admin', 'backlogs', 'The deepest queues'),
+  wait('admin', 'browse', 'A page of waiting messages'),
+  wait('admin', 'create', 'Create a subscriber with a password'),
+  wait('admin', 'read', 'Read one'),
+  wait('admin', 'change', 'Change one'),
+  wait('admin', 'state', 'Set its state'),
+  wait('admin', 'delete', 'Delete one'),
+];
 
 export const BACKLOG = {
   name: 'backlog',
@@ -147,18 +188,8 @@ export const BACKLOG = {
 /** The bounds are on the slowest round trip through another queue during the scan. */
 export const SELECTOR = { name: 'selector', messages: 1_000_000, oneIn: 1000, mustMs: 250, aimMs: 50 } as const;
 
-export const REST = { name: 'rest', connections: 64, seconds: 5, must: 10_000 } as const;
-
-export const STDP = {
-  name: 'stdp',
-  seconds: 5,
-  trials: [
-    { name: 'stdp-32', window: 32, must: 20_000 },
-    { name: 'stdp-1', window: 1, must: undefined },
-  ],
-} as const;
-
-export const CASE_NAMES: readonly string[] = [
-  ...COMPARISONS.map(({ ours }) => ours.name),
-  ...[SELECTOR, REST, STDP, BACKLOG].map(({ name }) => name),
-];
+/** What `--only` takes, with the cases that each name stands for. A group with a runner of its own runs whole. */
+export const CHOICES: ReadonlyMap<string, readonly string[]> = new Map<string, readonly string[]>([
+  ...GROUPS.map((group) => [group, CASES.filter((row) => row.group === group).map(({ name }) => name)] as const),
+  ...[...CASES.filter(({ trial }) => trial), SELECTOR, BACKLOG].map(({ name }) => [name, [name]] as const),
+]);

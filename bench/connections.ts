@@ -1,11 +1,11 @@
-// Many connections at one node: `node dist/bench/connections.js [CONNECTIONS [SUBSCRIBERS]]`.
+// Many connections at one node: `npm run bench -- connections [CONNECTIONS [SUBSCRIBERS]]`.
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import rhea, { type Connection, type Receiver, type Sender } from 'rhea';
 import { Aos2 } from './brokers/aos2.ts';
 import { PASSWORD, partsOf } from './brokers/broker.ts';
 import { describeMachine } from './machine.ts';
-import { interruption } from './processes.ts';
+import { abortOnSignals, interruption } from './processes.ts';
 import { printMachine, whole } from './progress.ts';
 import { cpuSeconds, residentMb } from './usage.ts';
 import { withBroker } from './workspace.ts';
@@ -19,7 +19,7 @@ const [connections = 10_000, subscribers = connections] = process.argv.slice(2).
 if (![connections, subscribers].every((value) => Number.isInteger(value) && value > 0)) {
   throw new Error('Give the connections and the subscribers as whole numbers of 1 or more.');
 }
-for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => interruption.abort());
+abortOnSignals();
 
 const nameOf = (index: number): string => `BENCH.S${index % subscribers}`;
 const entries = Array.from({ length: subscribers }, (_, index) => ({ address: nameOf(index), password: PASSWORD }));

@@ -1,4 +1,4 @@
-// A node with 42,000 subscribers, beside one with a few: `node dist/bench/directory.js`.
+// A node with 42,000 subscribers, beside one with a few: `npm run bench -- directory`.
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
@@ -13,6 +13,7 @@ import { withConsolePages } from './console.ts';
 import { Driver } from './driver.ts';
 import { describeMachine } from './machine.ts';
 import { NODE_COMMAND } from './paths.ts';
+import { abortOnSignals } from './processes.ts';
 import { printMachine, whole } from './progress.ts';
 import { median } from './statistics.ts';
 import { residentMb } from './usage.ts';
@@ -111,6 +112,7 @@ function timeConsole(large: Aos2): Promise<void> {
   });
 }
 
+abortOnSignals();
 printMachine(await describeMachine());
 const [small, large] = [new Aos2('single', []), new Aos2('single', [])];
 await withBroker(large, QUEUES, async () => {

@@ -10,7 +10,7 @@ import { SOURCES } from './paths.ts';
 import { interruption } from './processes.ts';
 
 /** The part of a driver's result that the report reads. The JSON results keep all of it. */
-interface DriverOutput {
+export interface DriverOutput {
   readonly rate: number;
   readonly seconds: number;
   readonly cpuSeconds?: number;
@@ -76,15 +76,14 @@ export function withCpu(output: DriverOutput, broker: Broker, before: Record<str
   return { ...output, cpuSeconds: Object.fromEntries([...own, ...spent]) };
 }
 
-/** Runs a driver, whose last line is its result. `onWarm` is called when it first prints. */
-export function execute(program: string, parameters: readonly string[], onWarm?: () => void): Promise<DriverOutput> {
+/** Runs a driver, whose last line is its result. */
+export function execute(program: string, parameters: readonly string[]): Promise<DriverOutput> {
   return new Promise((resolve, reject) => {
-    const child = execFile(program, parameters, { signal: interruption.signal }, (error, stdout, stderr) => {
+    execFile(program, parameters, { signal: interruption.signal }, (error, stdout, stderr) => {
       // The error's own message is the command line, with 1,000 logins in it.
       if (error) reject(new Error(`The driver failed (${error.signal ?? error.code}): ${stderr}${stdout}`.trim()));
       else resolve(JSON.parse(stdout.trimEnd().split('\n').at(-1) ?? '') as DriverOutput);
     });
-    if (onWarm) child.stdout?.once('data', onWarm);
   });
 }
 

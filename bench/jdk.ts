@@ -16,12 +16,16 @@ function newestJdk(): string | undefined {
     .sort((a, b) => version(b) - version(a))[0];
 }
 
+let found: string | undefined;
+
 /** Installs a JDK and Maven if need be, and gives the JDK's folder. */
 export function installJdk(): string {
+  if (found) return found;
   ensure(`a JDK ${JAVA_VERSION_MIN} or later`, () => newestJdk() !== undefined, {
     'apt-get': ['default-jdk-headless'],
     dnf: ['java-latest-openjdk-devel'],
   });
   ensure('Maven', () => succeeds('mvn', ['--version']), { 'apt-get': ['maven'], dnf: ['maven'] });
-  return newestJdk() ?? '';
+  found = newestJdk() ?? '';
+  return found;
 }

@@ -1,4 +1,4 @@
-// Lookups and searches in a large journal: `node dist/bench/journal.js [MESSAGES]`. The messages pass through the
+// Lookups and searches in a large journal: `npm run bench -- journal [MESSAGES]`. The messages pass through the
 // router, the queues and the store in this process, which is quicker than 1,000 clients. The node that is then asked is
 // a process of its own.
 import { join } from 'node:path';

@@ -1,4 +1,4 @@
-// Delivery during a login storm: `node dist/bench/login-storm.js [SECONDS [CONNECTIONS]]`.
+// Delivery during a login storm: `npm run bench -- login-storm [SECONDS [CONNECTIONS]]`.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { hashPassword } from '../node/directory/index.ts';
@@ -7,7 +7,7 @@ import { PASSWORD, partsOf } from './brokers/broker.ts';
 import { PLAIN } from './cases.ts';
 import { Driver } from './driver.ts';
 import { describeMachine } from './machine.ts';
-import { interruption } from './processes.ts';
+import { abortOnSignals } from './processes.ts';
 import { printMachine, whole } from './progress.ts';
 import { Clients, describe, prober } from './selector.ts';
 import type { Storm } from './storm.ts';
@@ -29,7 +29,7 @@ const [seconds = 5, connections = 1000] = process.argv.slice(2).map(Number);
 if (![seconds, connections].every((value) => Number.isInteger(value) && value > 0)) {
   throw new Error('Give the seconds and the connections as whole numbers of 1 or more.');
 }
-for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => interruption.abort());
+abortOnSignals();
 
 const driver = new Driver();
 const passwordHash = await hashPassword(PASSWORD);

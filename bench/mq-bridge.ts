@@ -1,4 +1,4 @@
-// The MQ bridge's own cost per message: `node dist/bench/mq-bridge.js`. The queue manager is the tests' double, which
+// The MQ bridge's own cost per message: `npm run bench -- mq-bridge`. The queue manager is the tests' double, which
 // keeps its messages in memory, so the rates say nothing about IBM MQ.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

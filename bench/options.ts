@@ -1,6 +1,9 @@
-import { Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { BROKERS, type BrokerName } from './brokers/broker.ts';
-import { BACKLOG, CASE_NAMES } from './cases.ts';
+import { BACKLOG, CHOICES } from './cases.ts';
+import { PROFILES } from './paths.ts';
+
+const BRIEF_WARM_UP_SECONDS = 2;
 
 export interface Options {
   readonly only: readonly string[];
@@ -26,17 +29,38 @@ export function positiveInteger(text: string): number {
   return Number(text);
 }
 
-export function parseOptions(): Options {
+export function roundsOf({ runs }: Options): number[] {
+  return Array.from({ length: runs }, (_, index) => index + 1);
+}
+
+/** How long a case of this length may send for. */
+export function secondsOf({ seconds }: Options, length: number): number {
+  return Math.min(length, seconds ?? length);
+}
+
+/** Only a JVM needs long to reach its rate. */
+export function warmUpSeconds({ warmup }: Options, broker: BrokerName): number {
+  return broker === 'artemis' ? warmup : Math.min(warmup, BRIEF_WARM_UP_SECONDS);
+}
+
+/** The Node.js flags of the node's process. Profiles would otherwise land in its directory, which is deleted. */
+export function nodeFlags({ nodeFlag }: Options): string[] {
+  return nodeFlag.length > 0 ? [`--diagnostic-dir=${PROFILES}`, ...nodeFlag] : [];
+}
+
+export function withOptions(command: Command): Command {
   const append = (flag: string, flags: string[]): string[] => [...flags, flag];
-  return new Command('npm run bench --')
-    .description('Measures this node against Apache Artemis and RabbitMQ; see bench/README.md.')
-    .option('--only <cases>', 'cases to run, comma-separated', listOf(CASE_NAMES), [...CASE_NAMES])
+  const choices = [...CHOICES.keys()];
+  const casesOf = (names: string[]): string[] => [...new Set(names.flatMap((name) => CHOICES.get(name) ?? []))];
+  const only = new Option('--only <cases>', `comma-separated: ${choices.join(', ')}`)
+    .argParser((text) => casesOf(listOf(choices)(text)))
+    .default(casesOf(choices), 'all');
+  return command
+    .addOption(only)
     .option('--brokers <names>', 'brokers to run, comma-separated', listOf(BROKERS), [...BROKERS])
     .option('--runs <count>', 'rounds to take the median of', positiveInteger, 3)
     .option('--seconds <seconds>', 'the longest that a timed case may send for', positiveInteger)
-    .option('--warmup <seconds>', 'unmeasured load after each start of a JVM', positiveInteger, 8)
+    .option('--warmup <seconds>', 'unmeasured load for a JVM; others get 2 s at most', positiveInteger, 6)
     .option('--backlog <messages>', 'size of the backlog', positiveInteger, BACKLOG.messages)
-    .option('--node-flag <flag>', "a Node.js flag for the node's process, such as --cpu-prof; repeatable", append, [])
-    .parse()
-    .opts<Options>();
+    .option('--node-flag <flag>', "a Node.js flag for the node's process, such as --cpu-prof; repeatable", append, []);
 }

@@ -15,6 +15,21 @@ export const LOOPBACK = '127.0.0.1';
 /** Aborted on Ctrl-C. Every long wait then throws, and the `finally` blocks on the way out stop what was started. */
 export const interruption: AbortController = new AbortController();
 
+export function abortOnSignals(): void {
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort());
+  // A closed pipe or terminal must not end the process while a broker is running.
+  process.stdout.on('error', () => interruption.abort());
+}
+
+/** Runs a benchmark as the whole of a process, and says in one line why it failed. */
+export async function runBenchmark(work: () => Promise<unknown>): Promise<void> {
+  abortOnSignals();
+  await work().catch((error: Error) => {
+    console.error(interruption.signal.aborted ? 'Interrupted.' : error.message);
+    process.exitCode = interruption.signal.aborted ? 130 : 1;
+  });
+}
+
 export async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => createServer().listen(0, LOOPBACK));
   await Promise.all(servers.map((server) => once(server, 'listening')));

@@ -2,7 +2,7 @@ import type { BrokerName } from './brokers/broker.ts';
 import type { Measurement } from './driver.ts';
 import type { Machine } from './machine.ts';
 import { interruption } from './processes.ts';
-import type { Memory, Results } from './results.ts';
+import type { Memory, Results, Run } from './results.ts';
 
 export function whole(value: number): string {
   return Math.round(value).toLocaleString('en-US');
@@ -22,9 +22,9 @@ export function printMeasurement(broker: BrokerName, trial: string, measurement:
     us === undefined || only ? [] : [`${name} ${whole(us)} µs`],
   );
   const parts = [
-    `${broker.padEnd(8)} ${trial.padEnd(18)} ${whole(rate).padStart(7)}/s in ${seconds.toFixed(1)} s`,
+    `${broker.padEnd(8)} ${trial.padEnd(19)} ${(rate < 100 ? rate.toFixed(1) : whole(rate)).padStart(7)}/s in ${seconds.toFixed(1)} s`,
     latencies.join(', '),
-    `CPU s: ${cpu.join(', ')}`,
+    cpu.length > 0 && `CPU s: ${cpu.join(', ')}`,
   ];
   console.log(`  ${parts.filter(Boolean).join(' | ')}`);
 }
@@ -33,6 +33,11 @@ export function printMemory({ nodeMb, nodePeakMb, postgresMb }: Memory): void {
   console.log(
     `    node ${whole(nodeMb)} MB resident, peak ${whole(nodePeakMb)} MB; PostgreSQL ${whole(postgresMb)} MB`,
   );
+}
+
+export function recordRun(results: Results, run: Run): void {
+  results.runs.push(run);
+  printMeasurement(run.broker, run.trial, run);
 }
 
 /** Throws instead if the cause is Ctrl-C. */

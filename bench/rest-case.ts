@@ -1,31 +1,45 @@
-import type { Aos2 } from './brokers/aos2.ts';
+import { Aos2 } from './brokers/aos2.ts';
 import { PASSWORD, partsOf } from './brokers/broker.ts';
 import { PLAIN, REST } from './cases.ts';
 import { withCpu } from './driver.ts';
-import { printMeasurement, recordFailure } from './progress.ts';
-import { driveRest } from './rest.ts';
+import { nodeFlags, roundsOf, secondsOf } from './options.ts';
+import { recordRun } from './progress.ts';
+import { drainRest, driveRest, type RestMeasurement, type RestSender } from './rest.ts';
 import type { Results } from './results.ts';
 import { withBroker } from './workspace.ts';
 
 const QUEUE = 'REST';
+const REHEARSAL_SECONDS = 1;
 
-/** Sends over HTTP in one life of the node, a round after another, and checks that all is waiting. */
-export async function runRest(broker: Aos2, results: Results): Promise<void> {
-  const { runs, warmup, seconds = REST.seconds } = results.options;
+/** For each size and round, fills a queue over HTTP and then drains it so, in one life of the node. */
+export async function runRest(results: Results): Promise<void> {
+  const { options } = results;
+  const broker = new Aos2('single', nodeFlags(options));
+
+  function login(end: 'sender' | 'receiver'): RestSender {
+    const { user, address } = partsOf(broker.route(QUEUE)[end]);
+    return { url: `http://${broker.exit.config.listen.http}`, user, password: PASSWORD, queue: address };
+  }
+
+  /** Round 0 is the rehearsal. */
+  async function measure(round: number, trial: string, work: () => Promise<RestMeasurement>): Promise<number> {
+    const before = broker.cpuSeconds();
+    const output = await work();
+    if (round > 0) recordRun(results, { round, broker: 'aos2', trial, ...withCpu(output, broker, before) });
+    return output.sent;
+  }
+
   await withBroker(broker, [QUEUE], async (description) => {
     results.versions.aos2 = description;
-    const { user, address } = partsOf(broker.route(QUEUE).sender);
-    const sender = { url: `http://${broker.exit.config.listen.http}`, user, password: PASSWORD, queue: address };
-    const load = { connections: REST.connections, bodyBytes: PLAIN.bodyBytes };
-    let { sent } = await driveRest(sender, { ...load, seconds: warmup });
-    for (let round = 1; round <= runs; round++) {
-      const before = broker.cpuSeconds();
-      const output = await driveRest(sender, { ...load, seconds: Math.min(seconds, REST.seconds) });
-      const measurement = withCpu(output, broker, before);
-      sent += output.sent;
-      await broker.exit.expectWaiting(sent, 'after the sends');
-      results.runs.push({ round, broker: 'aos2', trial: REST.name, ...measurement });
-      printMeasurement('aos2', REST.name, measurement);
+    for (const { name, bodyBytes } of REST.sizes) {
+      for (const round of [0, ...roundsOf(options)]) {
+        const seconds = round > 0 ? secondsOf(options, PLAIN.seconds) : REHEARSAL_SECONDS;
+        const load = { connections: REST.connections, bodyBytes, seconds };
+        const sent = await measure(round, `rest-send-${name}`, () => driveRest(login('sender'), load));
+        await broker.exit.expectWaiting(sent, 'after the sends');
+        await measure(round, `rest-receive-${name}`, () => drainRest(login('receiver'), load, sent));
+        await broker.exit.expectWaiting(0, 'after the receives');
+      }
     }
-  }).catch((error: Error) => recordFailure(results, 'aos2', [REST.name], error));
+  });
 }

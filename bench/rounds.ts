@@ -1,96 +1,106 @@
 import type { Layout } from './brokers/aos2.ts';
 import type { Broker, BrokerName } from './brokers/broker.ts';
-import { COMPARISONS, type Comparison, PLAIN, peersOf, type Trial } from './cases.ts';
+import { createBroker } from './brokers/create.ts';
+import { CASES, PLAIN, type Trial } from './cases.ts';
 import type { Driver, Measurement } from './driver.ts';
-import { driveJms } from './jms-driver.ts';
-import type { Options } from './options.ts';
-import { printMeasurement, recordFailure } from './progress.ts';
+import { JmsDriver } from './jms-driver.ts';
+import { nodeFlags, type Options, roundsOf, secondsOf, warmUpSeconds } from './options.ts';
+import { recordFailure, recordRun } from './progress.ts';
 import type { Results } from './results.ts';
 import { keepLogs, withBroker } from './workspace.ts';
 
 /** Before each trial, so that its own code paths are compiled too. */
-const REHEARSAL_SECONDS = 0.5;
+const REHEARSAL_SECONDS = { c: 0.3, java: 1 };
 export const WARM_UP = 'WARM';
-/** The others reach their rate far sooner than a JVM. */
-const WARM_UP_SECONDS_MAX = { aos2: 2, artemis: Number.POSITIVE_INFINITY, rabbitmq: 2 };
 
 /** The trials that share one life of a broker. */
-export interface Turn {
+interface Turn {
   readonly name: BrokerName;
   readonly layout: Layout;
   readonly trials: readonly Trial[];
 }
 
-export function planTurns({ only, brokers }: Options): Turn[] {
-  const chosen = COMPARISONS.filter(({ ours }) => only.includes(ours.name) && !ours.waiting);
-  return brokers.flatMap((name) => {
-    const joined = chosen.filter((row) => name === 'aos2' || peersOf(row).includes(name));
-    const own = ({ ours, baseline }: Comparison): Trial[] => (baseline ? [ours, baseline.trial] : [ours]);
-    const trials = [...new Set(joined.flatMap((row) => (name === 'aos2' ? own(row) : row.peers)))];
+/** What a broker runs of the chosen cases. */
+export function trialsOf(name: BrokerName, { only }: Options): Trial[] {
+  const joined = CASES.filter((row) => only.includes(row.name) && (name === 'aos2' || row.peers.includes(name)));
+  return [
+    ...new Set(joined.flatMap(({ trial, peersTrial }) => (name === 'aos2' ? trial : (peersTrial ?? trial)) ?? [])),
+  ];
+}
+
+function planTurns(options: Options): Turn[] {
+  return options.brokers.flatMap((name) => {
+    const trials = trialsOf(name, options).filter(({ waiting }) => !waiting);
     const layouts = [...new Set(trials.map(({ layout }) => layout))];
     return layouts.map((layout) => ({ name, layout, trials: trials.filter((trial) => trial.layout === layout) }));
   });
 }
 
-function queueNames(prefix: string, count: number): string[] {
-  return Array.from({ length: count }, (_, index) => `${prefix.toUpperCase()}_${index}`);
+function destinationsOf({ name, pairs }: Trial): string[] {
+  return Array.from({ length: pairs }, (_, index) => `${name.toUpperCase()}_${index}`);
 }
 
-export async function warmUp(name: BrokerName, broker: Broker, driver: Driver, { warmup }: Options): Promise<void> {
-  await driver.drive(broker, [WARM_UP], PLAIN, { seconds: Math.min(warmup, WARM_UP_SECONDS_MAX[name]) });
+export async function warmUp(name: BrokerName, broker: Broker, driver: Driver, options: Options): Promise<void> {
+  await driver.drive(broker, [WARM_UP], PLAIN, { seconds: warmUpSeconds(options, name) });
 }
 
-/** Starts the broker, warms it up, and runs each trial on queues of its own. */
-export async function takeTurn(
-  { name, trials }: Turn,
-  round: number,
-  broker: Broker,
-  driver: Driver,
-  results: Results,
-): Promise<void> {
-  const { warmup, seconds: secondsMax = Number.POSITIVE_INFINITY } = results.options;
-  const namesOf = (trial: Trial): string[] => queueNames(trial.name, trial.pairs);
-  const queues = [WARM_UP, ...trials.filter(({ subscribers }) => !subscribers).flatMap(namesOf)];
+/** Starts the broker, warms it up, and runs each trial on destinations of its own. */
+async function takeTurn(turn: Turn, rounds: readonly number[], driver: Driver, results: Results): Promise<void> {
+  const { name, layout, trials } = turn;
+  const { options } = results;
+  const broker = createBroker(name, layout, nodeFlags(options));
+  const jms = new JmsDriver();
+  const queues = [WARM_UP, ...trials.filter(({ subscribers }) => !subscribers).flatMap(destinationsOf)];
   const topics = Object.fromEntries(
-    trials.flatMap(({ name: own, subscribers }) => (subscribers ? [[queueNames(own, 1)[0], subscribers]] : [])),
+    trials.flatMap((trial) => (trial.subscribers ? [[destinationsOf(trial)[0], trial.subscribers]] : [])),
   );
-  const unfinished = new Set(trials.map((trial) => trial.name));
 
-  async function measure(trial: Trial, seconds: number): Promise<Measurement> {
-    const own = namesOf(trial);
+  async function measure(trial: Trial): Promise<Measurement> {
+    const [own, seconds] = [destinationsOf(trial), secondsOf(options, trial.seconds)];
     if (trial.jms) {
-      // Artemis takes about 8 s to reach its rate with a client that it has not served yet.
+      // The client, and Artemis with a client that it has not served yet, take long to reach their rate.
       const isFirst = trials.find(({ jms }) => jms?.client === trial.jms?.client) === trial;
-      return driveJms(broker, own[0] as string, trial, {
-        seconds,
-        warmup: isFirst ? warmup : Math.ceil(warmup / 2),
-      });
+      const warmup = isFirst ? options.warmup : REHEARSAL_SECONDS.java;
+      return jms.drive(broker, own[0] as string, trial, { seconds, warmup });
     }
-    await driver.drive(broker, own, trial, { seconds: REHEARSAL_SECONDS });
+    await driver.drive(broker, own, trial, { seconds: REHEARSAL_SECONDS.c });
     return driver.drive(broker, own, trial, { seconds });
   }
 
   async function measureAll(description: string, directory: string): Promise<void> {
     results.versions[name] = description;
-    await warmUp(name, broker, driver, results.options);
+    await warmUp(name, broker, driver, options);
+    // Two brokers share the cores, so each has had half of that.
+    if (layout === 'far') await warmUp(name, broker, driver, options);
     for (const trial of trials) {
       try {
-        const measurement = await measure(trial, Math.min(trial.seconds, secondsMax));
-        results.runs.push({ round, broker: name, trial: trial.name, ...measurement });
-        printMeasurement(name, trial.name, measurement);
+        for (const round of rounds)
+          recordRun(results, { round, broker: name, trial: trial.name, ...(await measure(trial)) });
       } catch (error) {
-        recordFailure(
-          results,
-          name,
-          [trial.name],
-          new Error(`${(error as Error).message}\nLogs: ${keepLogs(directory)}`),
-        );
+        const reason = `${(error as Error).message}\nLogs: ${keepLogs(directory)}`;
+        recordFailure(results, name, [trial.name], new Error(reason));
       }
-      unfinished.delete(trial.name);
     }
   }
 
-  await withBroker(broker, queues, measureAll, topics).catch((error: Error) =>
-    recordFailure(results, name, [...unfinished], error),
-  );
+  const names = trials.map((trial) => trial.name);
+  await withBroker(broker, queues, measureAll, topics)
+    .finally(() => jms.close())
+    .catch((error: Error) => recordFailure(results, name, names, error));
+}
+
+/** Single brokers start anew for each round. The other layouts have few trials, so one life holds all their rounds. */
+export async function runRounds(driver: Driver, results: Results): Promise<void> {
+  const rounds = roundsOf(results.options);
+  const turns = planTurns(results.options);
+  const single = turns.filter(({ layout }) => layout === 'single');
+  for (const round of single.length > 0 ? rounds : []) {
+    console.log(`Round ${round} of ${rounds.length}`);
+    for (const turn of single) await takeTurn(turn, [round], driver, results);
+    // Another broker goes first each time.
+    single.push(...single.splice(0, 1));
+  }
+  for (const layout of ['tls', 'tree', 'far']) {
+    for (const turn of turns) if (turn.layout === layout) await takeTurn(turn, rounds, driver, results);
+  }
 }

@@ -5,7 +5,7 @@ import type { Aos2 } from './brokers/aos2.ts';
 import { PASSWORD, partsOf, type Route } from './brokers/broker.ts';
 import { PLAIN, SELECTOR } from './cases.ts';
 import { interruption } from './processes.ts';
-import { recordFailure, whole } from './progress.ts';
+import { whole } from './progress.ts';
 import type { Results, RoundTrips, Scan } from './results.ts';
 import { quantile } from './statistics.ts';
 import { withBroker } from './workspace.ts';
@@ -136,5 +136,5 @@ export async function runSelector(broker: Aos2, results: Results): Promise<void>
       .finally(() => clients.close());
     const { seconds, idle, meanwhile } = results.scan;
     console.log(`  scanned in ${seconds.toFixed(2)} s\n  idle: ${describe(idle)}\n  meanwhile: ${describe(meanwhile)}`);
-  }).catch((error: Error) => recordFailure(results, 'aos2', [SELECTOR.name], error));
+  });
 }

@@ -1,23 +1,16 @@
-import { STDP } from './cases.ts';
-import { printMeasurement, recordFailure } from './progress.ts';
+import { PLAIN, STDP_WINDOWS } from './cases.ts';
+import { nodeFlags, secondsOf, warmUpSeconds } from './options.ts';
+import { recordRun } from './progress.ts';
 import type { Results } from './results.ts';
 import { measureStdp } from './stdp.ts';
 
-/** Node.js reaches its rate far sooner than a JVM. */
-const WARM_UP_SECONDS_MAX = 3;
-
-export async function runStdp(nodeFlags: readonly string[], results: Results): Promise<void> {
-  const { runs, warmup, seconds = STDP.seconds } = results.options;
-  const times = { seconds: Math.min(seconds, STDP.seconds), warmupSeconds: Math.min(warmup, WARM_UP_SECONDS_MAX) };
-  for (const { name, window } of STDP.trials) {
-    try {
-      for (let round = 1; round <= runs; round++) {
-        const measurement = await measureStdp({ window, ...times }, nodeFlags);
-        results.runs.push({ round, broker: 'aos2', trial: name, ...measurement });
-        printMeasurement('aos2', name, measurement);
-      }
-    } catch (error) {
-      recordFailure(results, 'aos2', [name], error as Error);
+export async function runStdp(results: Results): Promise<void> {
+  const { options } = results;
+  const times = { seconds: secondsOf(options, PLAIN.seconds), warmupSeconds: warmUpSeconds(options, 'aos2') };
+  for (const window of STDP_WINDOWS) {
+    const rounds = await measureStdp({ window, rounds: options.runs, ...times }, nodeFlags(options));
+    for (const [index, measurement] of rounds.entries()) {
+      recordRun(results, { round: index + 1, broker: 'aos2', trial: `stdp-${window}`, ...measurement });
     }
   }
 }

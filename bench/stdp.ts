@@ -27,6 +27,7 @@ export interface StdpLoad {
   readonly window: number;
   readonly seconds: number;
   readonly warmupSeconds: number;
+  readonly rounds: number;
 }
 
 export interface StdpMeasurement {
@@ -128,7 +129,7 @@ async function drive(
 }
 
 /** Starts a node of its own. A lost, repeated, reordered or changed message is an error. */
-export function measureStdp(load: StdpLoad, nodeFlags: readonly string[] = []): Promise<StdpMeasurement> {
+export function measureStdp(load: StdpLoad, nodeFlags: readonly string[] = []): Promise<StdpMeasurement[]> {
   return withDirectory(async (directory) => {
     const [amqp = 0, http = 0, stdp = 0] = await freePorts(3);
     const indexes = [...Array(CONNECTIONS).keys()];
@@ -153,7 +154,9 @@ export function measureStdp(load: StdpLoad, nodeFlags: readonly string[] = []): 
       }
       await until(ring, 'connected', () => ring.every(({ connected }) => connected));
       await drive(node, ring, load.window, load.warmupSeconds);
-      return await drive(node, ring, load.window, load.seconds);
+      const rounds: StdpMeasurement[] = [];
+      while (rounds.length < load.rounds) rounds.push(await drive(node, ring, load.window, load.seconds));
+      return rounds;
     } finally {
       for (const { wire } of ring) wire.leave('the run is over');
       await node.stop();

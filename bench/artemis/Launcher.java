@@ -37,6 +37,13 @@ public final class Launcher {
     config.setJournalBufferTimeout_AIO(timeoutNs).setJournalBufferTimeout_NIO(timeoutNs).setPageSyncTimeout(timeoutNs);
 
     EmbeddedActiveMQ broker = new EmbeddedActiveMQ().setConfiguration(config).start();
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+      try {
+        broker.stop();
+      } catch (Exception failure) {
+        failure.printStackTrace();
+      }
+    }));
     String version = broker.getActiveMQServer().getVersion().getFullVersion();
     System.out.printf("ready: Artemis %s, Java %s, %s journal, journal-buffer-timeout %d ns%n",
         version, Runtime.version(), config.getJournalType(), timeoutNs);

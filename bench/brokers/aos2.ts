@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { certifyIn, type ServerCertificate } from '../certificate.ts';
+import { Delay } from '../delay.ts';
 import { NODE_COMMAND } from '../paths.ts';
 import { freePorts, LOOPBACK } from '../processes.ts';
 import { cpuSeconds } from '../usage.ts';
@@ -10,15 +11,18 @@ const ROOT = 'BENCH';
 const LAYOUTS = {
   single: { nodes: [ROOT], entry: ROOT, exit: ROOT },
   tls: { nodes: [ROOT], entry: ROOT, exit: ROOT },
+  far: { nodes: [ROOT, `${ROOT}.A`], entry: `${ROOT}.A`, exit: ROOT },
   tree: { nodes: [ROOT, `${ROOT}.A`, `${ROOT}.B`], entry: `${ROOT}.A`, exit: `${ROOT}.B` },
 } as const;
 
 export type Layout = keyof typeof LAYOUTS;
 
-/** This project's node, alone or as a parent with two leaves. Each queue has a sending subscriber of its own. */
+/** This project's node, alone or as a parent with leaves. Each queue has a sending subscriber of its own. */
 export class Aos2 implements Broker {
   certificate: ServerCertificate | undefined;
   private readonly secure: boolean;
+  private readonly delay: Delay | undefined;
+  private directory: string | undefined;
   private readonly layout: (typeof LAYOUTS)[Layout];
   private readonly flags: readonly string[];
   /** Further subscribers, for a single node. */
@@ -29,6 +33,7 @@ export class Aos2 implements Broker {
     if (!existsSync(NODE_COMMAND)) throw new Error(`${NODE_COMMAND} is missing. Run npm run build.`);
     this.layout = LAYOUTS[layout];
     this.secure = layout === 'tls';
+    this.delay = layout === 'far' ? new Delay() : undefined;
     this.flags = flags;
     this.bystanders = bystanders;
   }
@@ -39,12 +44,8 @@ export class Aos2 implements Broker {
   }
 
   async start(directory: string, queues: readonly string[], topics: Topics = {}): Promise<string> {
-    this.certificate = this.secure ? certifyIn(directory) : undefined;
-    for (const name of this.layout.nodes) {
-      const node = new NodeProcess(directory, await this.configure(name, queues, Object.keys(topics)), this.flags);
-      this.nodes.set(name, node);
-      await node.ready();
-    }
+    if (directory === this.directory) for (const node of this.nodes.values()) await node.restart('SIGTERM');
+    else await this.create(directory, queues, Object.keys(topics));
     if (this.nodes.size > 1) for (const node of this.nodes.values()) await node.linked();
     return `AOS-2, Node.js ${process.versions.node}, PostgreSQL ${this.exit.postgresVersion()}`;
   }
@@ -74,13 +75,24 @@ export class Aos2 implements Broker {
     return Object.fromEntries(entries);
   }
 
-  /** PostgreSQL restarts too. */
-  async restart(): Promise<void> {
-    await this.exit.restart('SIGTERM');
-  }
-
   async stop(): Promise<void> {
     await Promise.all([...this.nodes.values()].map((node) => node.stop()));
+    this.delay?.close();
+  }
+
+  private async create(directory: string, queues: readonly string[], topics: readonly string[]): Promise<void> {
+    this.directory = directory;
+    this.certificate = this.secure ? certifyIn(directory) : undefined;
+    for (const name of this.layout.nodes) {
+      const node = new NodeProcess(directory, await this.configure(name, queues, topics), this.flags);
+      this.nodes.set(name, node);
+      await node.ready();
+    }
+  }
+
+  private async parentUrl(): Promise<string> {
+    const { amqp } = this.node(ROOT).config.listen;
+    return `amqp://${this.delay ? await this.delay.listen(amqp) : amqp}`;
   }
 
   private async configure(name: string, queues: readonly string[], topics: readonly string[]): Promise<NodeConfig> {
@@ -94,7 +106,7 @@ export class Aos2 implements Broker {
     const neighbours =
       name === ROOT
         ? { children: nodes.slice(1).map((node) => ({ node, password: PASSWORD })) }
-        : { parent: { node: ROOT, urls: [`amqp://${this.node(ROOT).config.listen.amqp}`], password: PASSWORD } };
+        : { parent: { node: ROOT, urls: [await this.parentUrl()], password: PASSWORD } };
     return {
       node: name,
       listen: { amqp: `${LOOPBACK}:${amqpPort}`, http: `${LOOPBACK}:${httpPort}`, plain: tls && ['http'] },

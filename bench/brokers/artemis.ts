@@ -55,6 +55,9 @@ export interface ArtemisOptions {
 /** As Artemis has it by default, it drops a message whose `_AMQ_DUPL_ID` it knows. */
 export const DROPS_DUPLICATES = { 'acceptorConfigurations.clients.extraParams.amqpDuplicateDetection': true };
 
+/** The journal that Artemis has by default. */
+export const SMALL_JOURNAL = { journalFileSize: 10 * 2 ** 20, journalMinFiles: 2 };
+
 /** After `stop` it can start again, in the same directory and on the same port. */
 export class Artemis implements Broker {
   certificate: ServerCertificate | undefined;
@@ -122,7 +125,7 @@ export class Artemis implements Broker {
     return this.daemon ? { broker: cpuSeconds([this.daemon.pid]) } : {};
   }
 
-  async stop(): Promise<void> {
-    await this.daemon?.stop('SIGKILL');
+  async stop(cleanly = false): Promise<void> {
+    await this.daemon?.stop(cleanly ? 'SIGTERM' : 'SIGKILL');
   }
 }

@@ -23,7 +23,7 @@ export interface Ends {
 /** The names of topics, each with the number of its durable subscribers. */
 export type Topics = Readonly<Record<string, number>>;
 
-/** One life of a broker, in an empty directory. */
+/** One life of a broker, in an empty directory. The three of `BROKERS` can start again where they stopped. */
 export interface Broker {
   /** Set by `start` if it speaks TLS. */
   readonly certificate: ServerCertificate | undefined;
@@ -33,8 +33,8 @@ export interface Broker {
   topic?(name: string, subscribers: number): Ends;
   /** CPU seconds so far, by process. */
   cpuSeconds(): Record<string, number>;
-  /** Leaves no process behind, however far `start` came. */
-  stop(): Promise<void>;
+  /** Leaves no process behind, however far `start` came. A peer is killed, unless `cleanly`. */
+  stop(cleanly?: boolean): Promise<void>;
 }
 
 /** The parts of an `endpoint`. */

@@ -117,8 +117,14 @@ export class NodeProcess {
     return new Daemon(this.config.node, { program: process.execPath, parameters, directory: this.directory });
   }
 
-  async get(path: string): Promise<string> {
+  get(path: string): Promise<string> {
+    return this.request('GET', path);
+  }
+
+  async request(method: string, path: string, document?: object): Promise<string> {
     const response = await fetch(`http://${this.config.listen.http}${path}`, {
+      method,
+      body: document && JSON.stringify(document),
       headers: path.startsWith('/api/') ? { authorization: `Basic ${btoa(`${ADMIN}:${PASSWORD}`)}` } : {},
       signal: AbortSignal.timeout(HTTP_MS_MAX),
     });

@@ -3,7 +3,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { condaPrograms } from '../../scripts/conda.js';
 import { certifyIn, type ServerCertificate } from '../certificate.ts';
 import { SOURCES } from '../paths.ts';
-import { Daemon, freePorts, LOOPBACK } from '../processes.ts';
+import { type Command, Daemon, freePorts, LOOPBACK } from '../processes.ts';
 import { cpuSeconds, family } from '../usage.ts';
 import { type Broker, type Ends, endpoint, PASSWORD, type Route, type Topics } from './broker.ts';
 
@@ -53,6 +53,12 @@ function configWith(listener: string, tls: ServerCertificate | undefined): strin
   return [readFileSync(join(SOURCES, 'rabbitmq', 'rabbitmq.conf'), 'utf8'), ...lines, ''].join('\n');
 }
 
+export interface RabbitMqOptions {
+  readonly plugins?: readonly string[];
+  /** The runtime parameters among its definitions, such as shovels. */
+  readonly parameters?: readonly object[];
+}
+
 /** After `stop` it can start again, in the same directory and on the same ports. */
 export class RabbitMq implements Broker {
   certificate: ServerCertificate | undefined;
@@ -61,8 +67,11 @@ export class RabbitMq implements Broker {
   private portMapper: Daemon | undefined;
   private daemon: Daemon | undefined;
   private ports: number[] | undefined;
+  private readonly options: RabbitMqOptions;
+  private environment: NodeJS.ProcessEnv = {};
 
-  constructor(secure: boolean) {
+  constructor(secure: boolean, options: RabbitMqOptions = {}) {
+    this.options = options;
     this.secure = secure;
   }
 
@@ -74,11 +83,13 @@ export class RabbitMq implements Broker {
     this.certificate ??= this.secure ? certifyIn(directory) : undefined;
     this.ports ??= await freePorts(3);
     const [, epmdPort, distributionPort] = this.ports.map(String);
+    const { plugins = [], parameters = [] } = this.options;
     rmSync(join(directory, 'rabbitmq.log'), { force: true });
-    writeFileSync(join(directory, 'definitions.json'), JSON.stringify(definitions(queues, topics)));
+    writeFileSync(join(directory, 'definitions.json'), JSON.stringify({ ...definitions(queues, topics), parameters }));
+    writeFileSync(join(directory, 'enabled_plugins'), `[${plugins}].`);
     const config = join(directory, 'rabbitmq.conf');
     writeFileSync(config, configWith(this.listener, this.certificate));
-    const environment = {
+    this.environment = {
       PATH: [join(this.home, 'bin'), process.env.PATH].join(delimiter),
       HOME: directory,
       ERL_EPMD_ADDRESS: LOOPBACK,
@@ -88,21 +99,25 @@ export class RabbitMq implements Broker {
       RABBITMQ_NODENAME: 'bench@localhost',
       RABBITMQ_DIST_PORT: distributionPort,
       RABBITMQ_CONFIG_FILE: config,
-      // These three files do not exist; naming them keeps those of an installed RabbitMQ out.
+      // These two files do not exist; naming them keeps those of an installed RabbitMQ out.
       RABBITMQ_ADVANCED_CONFIG_FILE: join(directory, 'advanced.config'),
       RABBITMQ_CONF_ENV_FILE: join(directory, 'rabbitmq-env.conf'),
       RABBITMQ_ENABLED_PLUGINS_FILE: join(directory, 'enabled_plugins'),
       RABBITMQ_MNESIA_BASE: join(directory, 'data'),
       RABBITMQ_LOG_BASE: directory,
     };
-    const command = { parameters: [], directory, environment };
+    const command = { parameters: [], directory, environment: this.environment };
     // Left to itself, Erlang starts an epmd that outlives it.
     this.portMapper = new Daemon('epmd', { ...command, program: join(this.home, 'bin', 'epmd') });
-    const program = join(this.home, 'lib', 'rabbitmq', 'sbin', 'rabbitmq-server');
-    const daemon = new Daemon('rabbitmq', { ...command, program });
+    const daemon = new Daemon('rabbitmq', { ...command, program: this.script('rabbitmq-server') });
     this.daemon = daemon;
     await daemon.until('ready', () => daemon.log().includes('Server startup complete'));
     return /Starting (RabbitMQ \S+ on Erlang [\d.]+( \[\w+\])?)/.exec(daemon.log())?.[1] ?? 'RabbitMQ, version unknown';
+  }
+
+  /** `rabbitmqctl` for this broker. */
+  control(...parameters: string[]): Omit<Command, 'directory'> {
+    return { program: this.script('rabbitmqctl'), parameters, environment: this.environment };
   }
 
   route(queue: string): Route {
@@ -119,8 +134,12 @@ export class RabbitMq implements Broker {
     return this.daemon ? { broker: cpuSeconds(family(this.daemon.pid)) } : {};
   }
 
-  async stop(): Promise<void> {
-    await this.daemon?.stop('SIGKILL');
+  async stop(cleanly = false): Promise<void> {
+    await this.daemon?.stop(cleanly ? 'SIGTERM' : 'SIGKILL');
     await this.portMapper?.stop('SIGKILL');
+  }
+
+  private script(name: string): string {
+    return join(this.home, 'lib', 'rabbitmq', 'sbin', name);
   }
 }

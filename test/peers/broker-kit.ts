@@ -3,13 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 // The benchmark finds its files from where it is built.
-import { Artemis, DROPS_DUPLICATES } from '../../dist/bench/brokers/artemis.js';
+import { Artemis, DROPS_DUPLICATES, SMALL_JOURNAL } from '../../dist/bench/brokers/artemis.js';
 import { PASSWORD } from '../../dist/bench/brokers/broker.js';
 import { RabbitMq, USER } from '../../dist/bench/brokers/rabbitmq.js';
 import { range } from '../kit/client.ts';
 
 const INSTALL_MS_MAX = 600_000;
-const SMALL_JOURNAL = { journalFileSize: 10 * 2 ** 20, journalMinFiles: 2 };
 
 /** One real broker for all tests of a file. `keys` are those of a connector that reaches it. */
 export function peerForFile(make, queues, login) {

@@ -1,0 +1,12 @@
+import { Aos2, type Layout } from './aos2.ts';
+import { Artemis } from './artemis.ts';
+import type { Broker, BrokerName } from './broker.ts';
+import { farArtemis, farRabbitMq } from './far-peers.ts';
+import { RabbitMq } from './rabbitmq.ts';
+
+/** Installs the broker if need be. */
+export function createBroker(name: BrokerName, layout: Layout, nodeFlags: readonly string[]): Broker {
+  if (name === 'aos2') return new Aos2(layout, nodeFlags);
+  if (layout === 'far') return name === 'artemis' ? farArtemis() : farRabbitMq();
+  return name === 'artemis' ? new Artemis(layout === 'tls') : new RabbitMq(layout === 'tls');
+}
