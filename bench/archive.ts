@@ -108,7 +108,7 @@ async function hold(driver: Driver, options: Options): Promise<void> {
 }
 
 const count = (text: string): number => parseWhole(text);
-const options = new Command('node dist/bench/archive.js')
+const options = new Command('npm run bench -- archive')
   .option('--only <cases>', 'cases to run; there are also large and half', 'small,search,hold')
   .option('--runs <count>', 'pairs of runs to take the median of', count, 3)
   .option('--seconds <seconds>', 'of each run', count, 8)

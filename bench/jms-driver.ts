@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
 import { compile, dependenciesOf } from '../scripts/java.js';
 import type { Broker } from './brokers/broker.ts';
 import type { Trial } from './cases.ts';
@@ -17,9 +18,16 @@ const JVM_OPTIONS = [
   '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn',
 ];
 
+interface Jvm {
+  readonly child: ChildProcess;
+  readonly lines: AsyncIterator<string>;
+  /** Its standard error, once it has ended. */
+  readonly complaints: Promise<string>;
+}
+
 /** One JVM of JmsLoad.java for a series of trials, so that it has to warm up only once. */
 export class JmsDriver {
-  private java: { readonly child: ChildProcess; readonly lines: AsyncIterator<string> } | undefined;
+  private java: Jvm | undefined;
 
   /** Warms up on the same queue. Rejects on any loss, duplicate, reordering or refusal. */
   async drive(
@@ -44,19 +52,17 @@ export class JmsDriver {
   private async line(): Promise<string> {
     const next = await this.java?.lines.next();
     if (next && !next.done) return next.value;
+    const complaints = await this.java?.complaints;
     this.close();
-    throw new Error('The JMS driver failed; its reason is above.');
+    throw new Error(`The JMS driver failed: ${complaints}`);
   }
 }
 
-async function launch(): Promise<{ child: ChildProcess; lines: AsyncIterator<string> }> {
+async function launch(): Promise<Jvm> {
   const java = join(installJdk(), 'bin', 'java');
   const classPath = await compile([join(SOURCES, 'JmsLoad.java')], await dependenciesOf(JMS_CLIENTS));
-  const child = spawn(java, [...JVM_OPTIONS, '-cp', classPath, 'JmsLoad'], {
-    stdio: ['pipe', 'pipe', 'inherit'],
-    signal: interruption.signal,
-  });
+  const child = spawn(java, [...JVM_OPTIONS, '-cp', classPath, 'JmsLoad'], { signal: interruption.signal });
   // Either shows as the end of its output.
   for (const emitter of [child, child.stdin]) emitter.on('error', () => {});
-  return { child, lines: createInterface(child.stdout)[Symbol.asyncIterator]() };
+  return { child, lines: createInterface(child.stdout)[Symbol.asyncIterator](), complaints: text(child.stderr).catch(String) };
 }

@@ -60,7 +60,7 @@ export function withOptions(command: Command): Command {
     .option('--brokers <names>', 'brokers to run, comma-separated', listOf(BROKERS), [...BROKERS])
     .option('--runs <count>', 'rounds to take the median of', positiveInteger, 3)
     .option('--seconds <seconds>', 'the longest that a timed case may send for', positiveInteger)
-    .option('--warmup <seconds>', 'unmeasured load for a JVM; others get 2 s at most', positiveInteger, 6)
+    .option('--warmup <seconds>', 'unmeasured load for a JVM; others get 2 s at most', positiveInteger, 8)
     .option('--backlog <messages>', 'size of the backlog', positiveInteger, BACKLOG.messages)
     .option('--node-flag <flag>', "a Node.js flag for the node's process, such as --cpu-prof; repeatable", append, []);
 }
