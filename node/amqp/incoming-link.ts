@@ -58,9 +58,9 @@ export abstract class IncomingLink extends Link {
     return [];
   }
 
-  /** How many more messages may come. */
-  protected room(): number {
-    return this.broker.capacity.room(this.limiting(), this.messageBytes, this.grant);
+  /** How many more messages may come. `back` is as for `Capacity.room`. */
+  protected room(back?: Queue): number {
+    return this.broker.capacity.room(this.limiting(), this.messageBytes, this.grant, back);
   }
 
   /** Answers the peer's attach, and gives credit. */

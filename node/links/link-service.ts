@@ -13,7 +13,7 @@ import {
   type Transfer,
   terminus,
 } from '../amqp/index.ts';
-import type { Arrival, Delivery, Entry } from '../broker/index.ts';
+import type { Arrival, Delivery, Entry, Queue } from '../broker/index.ts';
 import {
   type Content,
   Descriptor,
@@ -205,12 +205,14 @@ class Receiver extends IncomingLink {
   /** While older messages are being recovered, the sender gets no credit. */
   isHeld = false;
   private readonly admission: Admission;
+  private readonly back: Queue;
   private label = '';
   private isResent = false;
   private to = '';
 
   constructor(session: Session, attach: Attach, neighbour: Neighbour, admission: Admission) {
     super(session, attach, neighbour.broker, admission.intake, LINK_SIZE_LIMITS);
+    this.back = neighbour.queue;
     this.admission = admission;
   }
 
@@ -220,7 +222,7 @@ class Receiver extends IncomingLink {
   }
 
   protected override room(): number {
-    return this.isHeld ? 0 : super.room();
+    return this.isHeld ? 0 : super.room(this.back);
   }
 
   protected receive(arrival: Arrival, transfer: Transfer): void {

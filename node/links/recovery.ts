@@ -83,9 +83,8 @@ export class Recovery {
 
   private async take(message: Frame & { kind: 'message' }, frames: FrameReader): Promise<void> {
     const { store, capacity } = this.neighbour.broker;
-    const wake = (): void => {};
-    while (this.isCurrent && capacity.room([], 1, wake) === 0) await sleep(RETRY_MS, undefined, { ref: false });
-    capacity.forget(wake);
+    const hasRoom = (): boolean => capacity.room([], 1, undefined, this.neighbour.queue) > 0;
+    while (this.isCurrent && !hasRoom()) await sleep(RETRY_MS, undefined, { ref: false });
     const assembly = new Assembly(LINK_SIZE_LIMITS, store.blobs);
     try {
       let left = message.bytes;
