@@ -42,6 +42,11 @@ export class Walker {
     this.bounds = bounds;
   }
 
+  /** The stream is known to be at least this long. */
+  get reach(): number {
+    return this.position;
+  }
+
   feed(bytes: Buffer, start: number, end: number, last: boolean): void {
     const joined = this.carry && Buffer.concat([this.carry, bytes.subarray(start, end)]);
     const input = joined ? new Decoder(joined) : new Decoder(bytes, start, end);

@@ -73,6 +73,8 @@ export class Assembly {
       this.large.upload.write(bytes, start, end);
       return;
     }
+    // The size that a body states spares copies, but is believed only as far as its bytes bear it out.
+    this.gathered.reserve(Math.min(this.walker.reach, 4 * this.bytes, INLINE_BYTES_MAX) - this.gathered.at);
     this.gathered.raw(bytes, start, end);
     if (this.bytes <= INLINE_BYTES_MAX || bodyAt === undefined) return;
     this.large = startLarge(this.blobs, this.gathered.bytes, bodyAt, this.bytes);

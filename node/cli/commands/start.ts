@@ -1,9 +1,11 @@
 import { loadConfigAside } from '../../config/load-aside.ts';
 import { causeOf } from '../../notation/index.ts';
+import { tuneHeap } from '../../service/heap.ts';
 import type { RunningNode } from '../../service/running-node.ts';
 import { stopSignal } from '../signals.ts';
 
 export async function start(file: string): Promise<void> {
+  tuneHeap();
   const stop = stopSignal();
   let node: RunningNode | undefined;
   process.on('SIGHUP', () => void node?.reload());
