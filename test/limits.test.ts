@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Relay, readLabel } from '../node/broker/index.ts';
 import { composeReply, Draft, encodeMessage, Refusal } from '../node/message/index.ts';
 import { doorway } from '../node/socket/index.ts';
-import { Upload } from '../node/store/blobs.ts';
+import { Upload } from '../node/store/blobs/upload.ts';
 import { apiAs } from './api-kit.ts';
 import { BYTES, head, i64, RawCore, sessionRequest, simple } from './core/raw-core.ts';
 import { bodies, close, PASSWORD, range } from './kit/client.ts';

@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import type { Keeper } from './archive/index.ts';
 import { writeAudit } from './audit.ts';
-import type { Blobs } from './blobs.ts';
+import type { Blobs } from './blobs/index.ts';
 import { type Channel, fenced } from './channel.ts';
 import type { Duplicates } from './duplicates.ts';
 import type { Journal } from './journal/index.ts';
@@ -43,7 +43,9 @@ export class Checkpointer {
   }
 
   get due(): boolean {
-    return !this.running && (this.wanted || this.load >= 1);
+    return (
+      !this.running && (this.wanted || this.load >= 1 || this.parts.state.changes.freedBytes >= BYTES_PER_CHECKPOINT)
+    );
   }
 
   get overdue(): boolean {
@@ -88,7 +90,7 @@ export class Checkpointer {
   }
 
   private async tidy(client: pg.Client, { changes, position }: Snapshot): Promise<void> {
-    const { epoch, reader, state, log, journal, duplicates, keeper, reclaimer } = this.parts;
+    const { epoch, reader, state, log, journal, duplicates, blobs, keeper, reclaimer } = this.parts;
     await reader.run(() => {
       state.unload();
       duplicates.written(changes.keys, changes.at);
@@ -96,6 +98,7 @@ export class Checkpointer {
     await log.extend(client, epoch);
     await keeper.tidy(client, position.segment);
     await reclaimer.reclaim(client, position.segment, changes.pages);
+    await blobs.stacks.reclaim(client, epoch);
     await journal.tidy(client, epoch);
     await duplicates.dropOld(client, epoch);
   }

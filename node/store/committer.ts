@@ -15,8 +15,8 @@ import { Poller } from './poller.ts';
 import type { State } from './state.ts';
 import type { Tenure } from './tenure.ts';
 
-/** Senders wait while this much is uncommitted. */
-const UNCOMMITTED_BYTES_MAX = 2 ** 24;
+/** Senders wait while this much is uncommitted. With more, bodies would live until a full garbage collection. */
+const UNCOMMITTED_BYTES_MAX = 2 ** 22;
 /** A batch is closed at this size, so that a burst flows through the database in parts that overlap. */
 const BATCH_BYTES = 2 ** 19;
 /** An idle writer starts on this many messages without waiting for the rest of the sockets' input. */
@@ -198,8 +198,8 @@ export class Committer {
     if (batch.at === 0) {
       batch.at = Date.now();
       this.events.time(batch.at);
-      this.pacer.opened();
     }
+    this.pacer.changed();
     return batch;
   }
 

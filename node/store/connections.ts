@@ -54,8 +54,10 @@ export class Connections {
     return client;
   }
 
-  async channel(): Promise<Channel> {
-    return new Channel(await this.open(), this.fail);
+  async channel(settings?: string): Promise<Channel> {
+    const client = await this.open();
+    if (settings) await client.query(settings);
+    return new Channel(client, this.fail);
   }
 
   /** Runs `work` on a connection of its own, whose failure ends nothing else. */

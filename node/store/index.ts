@@ -12,7 +12,7 @@ export {
   type Restored,
 } from './archive/index.ts';
 export type { AuditQuery, AuditRecord, AuditRow } from './audit.ts';
-export { BLOB_PART_BYTES, type Blobs, type Upload } from './blobs.ts';
+export { BLOB_PART_BYTES, type Blobs, type Upload } from './blobs/index.ts';
 export { anyCase, escaped, fenced, selectBytes, storable } from './channel.ts';
 export { Cursor } from './cursor.ts';
 export { duplicateKey, keyPrefix, type Lookup } from './duplicates.ts';

@@ -1,6 +1,7 @@
 import type pg from 'pg';
 import { fenced, selectBytes } from './channel.ts';
 import { execute } from './execution.ts';
+import { widenSendBuffer } from './send-buffer.ts';
 
 export interface Position {
   readonly segment: number;
@@ -17,7 +18,8 @@ export const SEGMENT_BYTES = 2 ** 26;
 /** As many bytes as let a row fill one page. PostgreSQL stores such rows a third faster than one long value. */
 const SLICE_BYTES = 8112;
 
-const SLICES = `SELECT $1 + start, NULL::bytea, substring($2 FROM start + 1 FOR ${SLICE_BYTES})
+/** The rows that hold the bytes `$2` from the offset `$1` on. */
+export const SLICES = `SELECT $1 + start, NULL::bytea, substring($2 FROM start + 1 FOR ${SLICE_BYTES})
                 FROM generate_series(0, length($2) - 1, ${SLICE_BYTES}) start`;
 
 /** The rows of each kind of insert, from a position, bodies and events. */
@@ -26,6 +28,11 @@ const INSERTS = {
   sliced: `(int, bytea, bytea) AS INSERT INTO log ${SLICES} UNION ALL SELECT $1 + length($2), $3, ''`,
   staged: `(int, bytea) AS INSERT INTO log ${SLICES}`,
 } as const;
+
+export function createLikeLog(table: string): string {
+  return `CREATE TABLE ${table} (LIKE log_template INCLUDING ALL)
+            WITH (toast_tuple_target = 8160, autovacuum_enabled = off, toast.autovacuum_enabled = off)`;
+}
 
 /** Inserts on one connection, prepared once for each segment. */
 class Inserter {
@@ -98,7 +105,7 @@ export class Log {
 
   /** Writes bodies ahead of their commit, while the writer may be waiting for the disk. They mean nothing without it. */
   stage(position: Position, bodies: Buffer): Promise<unknown> {
-    return this.stager.insert('staged', position, [bodies]);
+    return Promise.all([this.stager.insert('staged', position, [bodies]), widenSendBuffer(this.stager.client)]);
   }
 
   /** Keeps the active lock. With a synchronous standby it is a commit, which a deposed primary cannot finish. */
@@ -113,10 +120,7 @@ export class Log {
     while (this.newest <= this.position.segment) {
       const id = this.newest + 1;
       await fenced(client, epoch, () =>
-        client.query(`
-          CREATE TABLE log_${id} (LIKE log_template INCLUDING ALL)
-            WITH (toast_tuple_target = 8160, autovacuum_enabled = off, toast.autovacuum_enabled = off);
-          INSERT INTO segments VALUES (${id})`),
+        client.query(`${createLikeLog(`log_${id}`)}; INSERT INTO segments VALUES (${id})`),
       );
       this.newest = id;
     }

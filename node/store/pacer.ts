@@ -1,5 +1,7 @@
 /** Acknowledgements that nobody awaits wait this long for a commit to join, so that they never delay a send. */
 const LAZY_MS = 5;
+/** A link's acknowledgements wait longer: if a crash takes them, the next node skips what comes again. */
+const UNHURRIED_MS = 50;
 /** A sender that streams without waiting gets fewer and fuller commits, which cost it and the node less. */
 const PATIENT_MS = 1;
 
@@ -11,10 +13,14 @@ export class Pacer {
   patient = false;
   /** While set, what is recorded waits as an acknowledgement does. */
   lazy = false;
+  /** While set, what is recorded is a link's acknowledgement. */
+  unhurried = false;
   private readonly start: () => void;
   /** Batches closed so far, which tells a timer whether its batch is still the open one. */
   private closed = 0;
   private hasChanges = false;
+  private hasUnhurried = false;
+  private unhurriedTimer: NodeJS.Timeout | undefined;
   private scheduled = false;
   private lazyTimer: NodeJS.Timeout | undefined;
   private patientTimer: NodeJS.Timeout | undefined;
@@ -24,21 +30,17 @@ export class Pacer {
     this.start = start;
   }
 
-  /** The open batch has its first change. */
-  opened(): void {
-    this.hasChanges = true;
-    if (this.lazyTimer) return;
-    const { closed } = this;
-    this.lazyTimer = setTimeout(() => {
-      this.lazyTimer = undefined;
-      if (closed === this.closed) this.request();
-      else if (this.hasChanges) this.opened();
-    }, LAZY_MS);
+  /** Something is recorded in the open batch. */
+  changed(): void {
+    if (this.hasChanges) return;
+    if (this.unhurried) this.waitLong();
+    else this.wait();
   }
 
   batchClosed(): void {
     this.closed++;
     this.hasChanges = false;
+    this.hasUnhurried = false;
     this.wanted = false;
     clearTimeout(this.patientTimer);
     this.patientTimer = undefined;
@@ -63,5 +65,25 @@ export class Pacer {
   stop(): void {
     clearTimeout(this.lazyTimer);
     clearTimeout(this.patientTimer);
+    clearTimeout(this.unhurriedTimer);
+  }
+
+  private wait(): void {
+    this.hasChanges = true;
+    if (this.lazyTimer) return;
+    const { closed } = this;
+    this.lazyTimer = setTimeout(() => {
+      this.lazyTimer = undefined;
+      if (closed === this.closed) this.request();
+      else if (this.hasChanges) this.wait();
+    }, LAZY_MS);
+  }
+
+  private waitLong(): void {
+    this.hasUnhurried = true;
+    this.unhurriedTimer ??= setTimeout(() => {
+      this.unhurriedTimer = undefined;
+      if (this.hasUnhurried) this.request();
+    }, UNHURRIED_MS);
   }
 }

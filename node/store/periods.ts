@@ -1,6 +1,15 @@
 import type pg from 'pg';
 import { fencedUnlessBusy } from './channel.ts';
 
+/** The numbers of the tables `<prefix>_<number>`. */
+export async function numberedTables(client: pg.Client, prefix: string): Promise<number[]> {
+  const { rows } = await client.query<{ tablename: string }>(
+    'SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename ~ $1',
+    [`^${prefix}_[0-9]+$`],
+  );
+  return rows.map(({ tablename }) => Number(tablename.slice(prefix.length + 1)));
+}
+
 /** Tables of one shape, each for a period of time, so that old rows go by dropping a table. */
 export class PeriodTables {
   /** The periods that have a table, by their number since 1970. */
@@ -14,11 +23,7 @@ export class PeriodTables {
   }
 
   async load(client: pg.Client): Promise<void> {
-    const { rows } = await client.query<{ tablename: string }>(
-      'SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename ~ $1',
-      [`^${this.prefix}_[0-9]+$`],
-    );
-    for (const { tablename } of rows) this.periods.add(Number(tablename.slice(this.prefix.length + 1)));
+    for (const period of await numberedTables(client, this.prefix)) this.periods.add(period);
   }
 
   table(period: number): string {

@@ -5,9 +5,9 @@ import { coalesce, type Log, totalSize } from './log.ts';
 import { Page, type PageRow } from './page.ts';
 
 /** A segment that is less alive than this, and stays so, has its survivors copied out. */
-const SPARSE_SHARE = 0.25;
+export const SPARSE_SHARE = 0.25;
 /** More would hold up the next checkpoint. */
-const SEGMENTS_PER_TURN = 8;
+export const SEGMENTS_PER_TURN = 8;
 /** Tables that another's open transaction has read must not use up the turns of the rest. */
 const LOCKED_TABLES = `SELECT relation FROM pg_locks WHERE pid <> pg_backend_pid()
                          AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;

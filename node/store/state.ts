@@ -35,6 +35,8 @@ export class Changes {
   readonly audit: DatedRecord[] = [];
   /** Blobs that may have lost their last reference. */
   readonly blobs = new Set<number>();
+  /** Of those blobs. Dropped soon, they never have to be written from PostgreSQL's memory to their tables. */
+  freedBytes = 0;
   /** Entries added or read in, and bytes logged. A checkpoint is due when any grows large. */
   entries = 0;
   bytes = 0;
@@ -141,7 +143,10 @@ export class State {
     lane.bytes -= entry.bytes;
     this.count(lane.queue, -1, -entry.bytes);
     this.cache.forget(entry);
-    if (entry.blob) this.changes.blobs.add(entry.blob);
+    if (entry.blob) {
+      this.changes.blobs.add(entry.blob);
+      this.changes.freedBytes += entry.bytes;
+    }
     if (page.stored) this.touch(page);
     else if (page.live === 0) {
       lane.pages.splice(lane.placeAfter(page.first - 1), 1);

@@ -3,7 +3,7 @@ import type { Address } from '../message/index.ts';
 import { type Activation, activate, type Epoch, recordEpoch } from './activation.ts';
 import { ArchiveReader, Keeper, type Restored } from './archive/index.ts';
 import { type AuditQuery, type AuditRow, readAudit } from './audit.ts';
-import { Blobs } from './blobs.ts';
+import { Blobs } from './blobs/index.ts';
 import { ContentCache } from './cache.ts';
 import { type Channel, fenced } from './channel.ts';
 import { Checkpointer } from './checkpointer.ts';
@@ -93,7 +93,11 @@ export class Store {
     const writer = await connections.open(WRITER_SETTINGS);
     const activation = await activate(writer, options.node, connections.tenure, options.onStandby);
     connections.epoch = activation.epoch;
-    const channels = await Promise.all([connections.channel(), connections.channel(), connections.channel()]);
+    const channels = await Promise.all([
+      connections.channel(),
+      connections.channel(),
+      connections.channel(WRITER_SETTINGS),
+    ]);
     const stager = await connections.open(STAGER_SETTINGS);
     const store = new Store(options, connections, [writer, stager], activation, channels);
     await store.load(writer, activation);
@@ -116,7 +120,7 @@ export class Store {
     this.state = new State(activation.nextSeq, cache, this.journal);
     this.log = new Log(writer, stager, tuning.segmentBytes);
     this.duplicates = new Duplicates(reader);
-    this.blobs = new Blobs(bulk, this.state);
+    this.blobs = new Blobs(bulk, this.state, tuning.segmentBytes, tuning.sparsePatienceMs);
     const { epoch, state, log, journal, duplicates, blobs } = this;
     const reclaimer = new Reclaimer(log, reader, epoch, tuning.sparsePatienceMs);
     this.keeper = new Keeper(epoch, reclaimer, state.archiveOrder);
@@ -142,6 +146,7 @@ export class Store {
       // A long recovery leaves the writer idle.
       if (this.epochs.length === 0) return void log.heartbeat().catch(fail);
       cache.age();
+      blobs.recent.age();
       checkpointer.wanted = true;
       this.committer.request();
     }, tuning.checkpointMs);

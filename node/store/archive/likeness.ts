@@ -55,7 +55,7 @@ export class Likeness {
     const { id, shelf } = homeOf(pin);
     const parts =
       shelf === null
-        ? 'SELECT part, data FROM blobs WHERE id = $1'
+        ? 'SELECT part, blob_bytes(blobs) FROM blobs WHERE id = $1'
         : `SELECT at, bodies FROM archive_shelf_${shelf} WHERE run = ${id} AND blob = $1`;
     const { rows } = await this.client.query(
       `SELECT sha256(string_agg(sha256(data), '' ORDER BY part))::text AS digest FROM (${parts}) parts (part, data)`,

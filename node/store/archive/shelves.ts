@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import { ByteWriter } from '../../message/index.ts';
-import { BLOB_PART_BYTES } from '../blobs.ts';
+import { BLOB_PART_BYTES } from '../blobs/index.ts';
 import { PeriodTables } from '../periods.ts';
 import type { Pin } from './pin.ts';
 import type { Home } from './run.ts';
@@ -50,9 +50,8 @@ export class Shelves {
     }
   }
 
-  /** The queues' blobs are deleted row by row, which would not return the archive's space. */
   async copyBlobs(client: pg.Client, { id, shelf }: Home, blobs: readonly number[]): Promise<void> {
-    const text = `INSERT INTO archive_shelf_${shelf} SELECT $1, id, part, data FROM blobs WHERE id = $2`;
+    const text = `INSERT INTO archive_shelf_${shelf} SELECT $1, id, part, blob_bytes(blobs) FROM blobs WHERE id = $2`;
     for (const blob of new Set(blobs)) await client.query(text, [id, blob]);
   }
 

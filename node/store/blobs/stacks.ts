@@ -1,0 +1,99 @@
+import type pg from 'pg';
+import { ByteWriter } from '../../message/index.ts';
+import { type Channel, fencedUnlessBusy } from '../channel.ts';
+import { execute } from '../execution.ts';
+import { createLikeLog, SLICES } from '../log.ts';
+import { numberedTables } from '../periods.ts';
+import { SEGMENTS_PER_TURN, SPARSE_SHARE } from '../reclaimer.ts';
+import { widenSendBuffer } from '../send-buffer.ts';
+
+/** The tables that take the parts of large bodies. One is open at a time, and space returns by dropping the others. */
+export class Stacks {
+  private readonly channel: Channel;
+  private readonly stackBytes: number;
+  private readonly patienceMs: number;
+  /** Closed stacks that may have lost parts, with the time at which each was first found sparse. */
+  private readonly candidates = new Map<number, number | undefined>();
+  private newest = 0;
+  /** Where the next part goes in the newest stack, if that is open. */
+  private at: number | undefined;
+
+  constructor(channel: Channel, stackBytes: number, patienceMs: number) {
+    this.channel = channel;
+    this.stackBytes = stackBytes;
+    this.patienceMs = patienceMs;
+  }
+
+  async load(client: pg.Client): Promise<void> {
+    for (const stack of await numberedTables(client, 'blobs')) {
+      this.newest = Math.max(this.newest, stack);
+      this.review(stack);
+    }
+  }
+
+  /** Resolves when the part is written. The commit that refers to its blob flushes it. */
+  append(blob: number, part: number, bytes: Buffer): Promise<void> {
+    return this.channel.run(async (client) => {
+      const at = this.at ?? (await this.open(client));
+      await execute(client, 'part', at, [
+        bytes,
+        new ByteWriter(8).i64(blob).view(),
+        new ByteWriter(4).u32(part).view(),
+      ]);
+      this.at = at + bytes.length < this.stackBytes ? at + bytes.length : undefined;
+      this.review(this.newest);
+    });
+  }
+
+  /** The stack may have lost parts. */
+  review(stack: number): void {
+    const isOpen = stack === this.newest && this.at !== undefined;
+    if (!isOpen) this.candidates.set(stack, this.candidates.get(stack));
+  }
+
+  /** Called after a checkpoint. */
+  async reclaim(client: pg.Client, epoch: string): Promise<void> {
+    if (this.candidates.size === 0) return;
+    const { rows } = await client.query<{ id: number; live: number | null }>(
+      'SELECT id, (SELECT sum(size) FROM blobs WHERE stack = ids.id) AS live FROM unnest($1::int[]) ids (id) ORDER BY id',
+      [[...this.candidates.keys()]],
+    );
+    let turns = SEGMENTS_PER_TURN;
+    for (const { id, live } of rows) {
+      const sparseSince = this.candidates.get(id) ?? Date.now();
+      this.candidates.set(id, sparseSince);
+      if (live !== null && live >= this.stackBytes * SPARSE_SHARE) this.candidates.delete(id);
+      else if (turns > 0 && (live === null || Date.now() - sparseSince >= this.patienceMs)) {
+        // A reader must not find a part's row just before its stack goes.
+        const drop = (): Promise<boolean> => this.drop(client, epoch, id);
+        if (await (live === null ? drop() : this.channel.run(drop))) turns--;
+      }
+    }
+  }
+
+  private async open(client: pg.Client): Promise<number> {
+    await widenSendBuffer(client);
+    const stack = this.newest + 1;
+    await client.query(`
+      ${createLikeLog(`blobs_${stack}`)};
+      DEALLOCATE ALL;
+      PREPARE part (int, bytea, bigint, int) AS
+        WITH slices AS (INSERT INTO blobs_${stack} ${SLICES})
+        INSERT INTO blobs SELECT $3, $4, NULL, ${stack}, $1, length($2) FROM set_config('synchronous_commit', 'off', true)`);
+    this.newest = stack;
+    this.at = 0;
+    return 0;
+  }
+
+  /** The parts that are left move into their own rows. Returns false if another user of the database holds the table. */
+  private async drop(client: pg.Client, epoch: string, stack: number): Promise<boolean> {
+    const isDropped = await fencedUnlessBusy(client, epoch, () =>
+      client.query(`
+        LOCK TABLE blobs_${stack};
+        UPDATE blobs SET data = blob_bytes(blobs), stack = NULL, at = NULL, size = NULL WHERE stack = ${stack};
+        DROP TABLE blobs_${stack}`),
+    );
+    if (isDropped) this.candidates.delete(stack);
+    return isDropped;
+  }
+}
