@@ -82,6 +82,35 @@ describe('a REST request', () => {
     expect((await node.deadLetters(3)).map(({ body }) => body).sort()).toEqual(['guess', 'odd', 'stranger']);
   });
 
+  test.each([
+    ['a subscriber', { to: 'N.B.RATES' }, 'N.B'],
+    ["a queue's reader", { to: 'rates.in' }, 'rates.in'],
+    ["a group's member", { to: 'N.DESK' }, 'N.B'],
+    ['a listed responder behind a flow', { to: 'N.BUS', responders: ['N.B'] }, 'N.B'],
+  ])('is answered by %s, and by no other who knows its id', async (_, service, queue) => {
+    const { node, a, b } = await start(service, {
+      queues: [{ name: 'rates.in', readers: ['N.B'] }],
+      groups: [{ address: 'N.DESK', members: ['N.B'] }],
+      flows: [{ address: 'N.BUS', steps: [{ to: 'N.B' }] }],
+    });
+    const asked = a.post('/services/rates');
+    const [{ message }] = await b.receive(queue);
+    const { reply_to: to, correlation_id } = message;
+    await (await node.login('C')).send(to, { correlation_id, body: 'stranger' });
+    await b.send(to, { correlation_id, body: 'own' });
+    expect((await asked).text).toBe('own');
+  });
+
+  test('names the sender whose reply was refused when it times out', async () => {
+    const flows = [{ address: 'N.BUS', steps: [{ to: 'N.B' }] }];
+    const { a, b } = await start({ to: 'N.BUS', timeout: '2s' }, { flows });
+    await respondWith(b, 'N.B', () => ({ body: 'x' }));
+    expect(await a.post('/services/rates')).toMatchObject({
+      status: 504,
+      text: expect.stringMatching(/N\.B was refused.*responders/),
+    });
+  });
+
   test('loses no reply to a caller that has gone or to a crash', async () => {
     const { node, a, b } = await start();
     const gone = a.open('POST', '/services/rates').on('error', () => {});

@@ -1,5 +1,4 @@
 import type { Arrival, Broker } from '../../broker/index.ts';
-import type { ServiceDefinition } from '../../directory/index.ts';
 import { addressKey } from '../../message/index.ts';
 import {
   badRequest,
@@ -19,14 +18,13 @@ import { CALLED, LOOP_STATUS } from './header-rules.ts';
 import { takeHeaders, textOf } from './headers.ts';
 import { Replies, type Reply } from './replies.ts';
 import { respond } from './respond.ts';
+import { type InboundService, isResponder } from './responders.ts';
 import * as soap from './soap.ts';
 import { termsOf } from './terms.ts';
 
 /** The node alone says these, so an application can trust them. */
 const OWN_PROPERTY = /^(http_(method|path|query|status)|soap_(version|action))$/;
 const PREFIX = /^\/services\/[^/?]*/;
-
-type InboundService = ServiceDefinition & { readonly name: string; readonly to: string };
 
 class SoapFault extends HttpError {
   readonly code: soap.FaultCode;
@@ -84,8 +82,13 @@ export class Entrances implements Mount {
     const waitMs = Math.max((posted.head.expiresAt as number) - Date.now(), 0);
     return new Promise((resolve, reject) => {
       let isWaiting = true;
+      let hint = '';
       replies.expect(id, {
-        responders: service.responders,
+        admits: (from) => {
+          const isAdmitted = isResponder(this.broker, service, from);
+          if (!isAdmitted) hint = `. One from ${from} was refused, as it is not among the service's "responders"`;
+          return isAdmitted;
+        },
         end: (result) => {
           isWaiting = false;
           clearTimeout(timer);
@@ -94,7 +97,10 @@ export class Entrances implements Mount {
         },
       });
       const fail = (error: HttpError): void => replies.end(id, error);
-      const timer = setTimeout(() => fail(new HttpError(504, `${service.to} gave no reply in ${waitMs} ms`)), waitMs);
+      const timer = setTimeout(
+        () => fail(new HttpError(504, `${service.to} gave no reply in ${waitMs} ms${hint}`)),
+        waitMs,
+      );
       exchange.response.once('close', () => isWaiting && fail(badRequest('The caller has gone')));
       this.send(call, posted, () => isWaiting).catch((error) => {
         this.broker.countRefusal('rest');

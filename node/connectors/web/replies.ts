@@ -1,5 +1,4 @@
 import { ACCEPTED, type Consumer, type Delivery, type Outcome, type Sink } from '../../broker/index.ts';
-import { isUnder } from '../../directory/index.ts';
 import { type Content, type Head, jmsCorrelationId, readHead } from '../../message/index.ts';
 import { type Held, HttpError, type Subscriber, unavailable } from '../../rest/index.ts';
 
@@ -16,8 +15,7 @@ export interface Reply extends Held {
 }
 
 export interface Waiter {
-  /** Addresses or branches. Without them, whoever knows the request's random id may answer. */
-  readonly responders: readonly string[] | undefined;
+  admits(from: string): boolean;
   /** Whoever is given a reply must settle it. */
   end(result: Reply | HttpError): void;
 }
@@ -68,7 +66,7 @@ export class Replies implements Sink {
       const status = notice === 'expired' ? 504 : 502;
       this.end(id, new HttpError(status, `The request was not delivered: ${fullReason ?? reason}`));
     } else if (!waiter) this.consumer.settle(delivery, TOO_LATE);
-    else if (waiter.responders?.some((responder) => isUnder(from, responder)) === false) {
+    else if (!waiter.admits(from)) {
       this.consumer.settle(delivery, { kind: 'rejected', reason: `${from} is not among the service's responders` });
     } else this.end(id, { delivery, content, head });
   }
