@@ -117,6 +117,30 @@ describe('a message to a web service', () => {
     expect([texts(), other.texts()]).toEqual([['poison', 'poison', 'huge', 'moved'], []]);
   });
 
+  test('that always draws a 503 or silence becomes a dead letter once the next is answered', async () => {
+    const { url } = await startEcho(({ text }, _, { socket }) => {
+      if (text === 'silent') return once(socket, 'close').then(() => []);
+      return text.startsWith('heavy') ? [503] : undefined;
+    });
+    const { node, a } = await start({ url, timeout: '1s', queue: { ...QUICK, attemptsMax: 1 } });
+    await a.send('N.WEB', 'heavy 1', 'heavy 2', 'first', 'silent', 'second');
+    expect(bodies(await node.deadLetters(3)).sort()).toEqual(['heavy 1', 'heavy 2', 'silent']);
+    const answers = (await a.receive('N.A', 5)).filter(({ properties }) => !properties.stmq_notice);
+    expect(bodies(answers)).toEqual(['first', 'second']);
+  });
+
+  test('waits, however long all draw a 503', async () => {
+    let isUp = false;
+    const { url, calls } = await startEcho(({ text }) => {
+      isUp ||= text === 'first' && calls.length > 12;
+      return isUp ? undefined : [503];
+    });
+    const { node, a } = await start({ url, queue: { ...QUICK, attemptsMax: 2 } });
+    await a.send('N.WEB', 'first', 'second', 'third');
+    expect(bodies(await a.receive('N.A', 3))).toEqual(['first', 'second', 'third']);
+    expect(node.depth('DLQ')).toBe(0);
+  });
+
   test('cannot lead a call out of its URL', async () => {
     const calls = new Calls({ address: 'N.WEB', url: 'http://127.0.0.1/v1/?key=1', subPaths: true, methods: ['GET'] });
     const parts = [

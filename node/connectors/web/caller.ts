@@ -9,10 +9,13 @@ import { type Call, Calls } from './calls.ts';
 import { LOOP_STATUS } from './header-rules.ts';
 import { type Answer, Line } from './line.ts';
 import { ENVELOPE_BYTES_MAX, inspect, type Xml } from './soap.ts';
+import { countDoubt, Doubtful } from './suspects.ts';
 import { termsOf } from './terms.ts';
 
 /** These are about the server or the node's credentials, so the next message would fare no better. */
 const DOWN_STATUSES = new Set([401, 407, 408, 425, 429, 502, 503, 504]);
+/** A gateway also gives these when one request is too much for the server behind it. */
+const DOUBTFUL_STATUSES = new Set([408, 502, 503, 504]);
 
 /** Behind this many messages, a few more milliseconds for an answer go unnoticed. */
 const BACKLOG_MIN = 256;
@@ -50,8 +53,9 @@ export class Caller implements Target {
   private readonly line: Line;
   private readonly answers: Answers;
   private readonly intake: Intake;
-  private readonly underWay = new Set<Promise<void>>();
+  private readonly underWay = new Map<Outgoing, Promise<void>>();
   private readonly turns: Turns;
+  private answered = 0;
   private failure: Error | undefined;
 
   constructor(service: ServiceDefinition, attempt: Attempt) {
@@ -70,13 +74,14 @@ export class Caller implements Target {
   }
 
   /** When the target is down, the other calls under way may finish first. Cut off, they would be made twice. */
-  async send([outgoing]: readonly Outgoing[]): Promise<void> {
-    const carried = this.carry(outgoing as Outgoing);
-    this.underWay.add(carried);
+  async send(batch: readonly Outgoing[]): Promise<void> {
+    const outgoing = batch[0] as Outgoing;
+    const carried = this.carry(outgoing);
+    this.underWay.set(outgoing, carried);
     await carried;
-    this.underWay.delete(carried);
+    this.underWay.delete(outgoing);
     if (!this.failure) return;
-    await Promise.all(this.underWay);
+    await Promise.all(this.underWay.values());
     throw this.failure;
   }
 
@@ -96,6 +101,7 @@ export class Caller implements Target {
       if (backlog) await backlog;
       if (this.failure) return;
       const result = await this.persist(call, outgoing);
+      this.answered++;
       // A large answer takes a while to store, and the next must not pass it.
       hasTurn = result[0].body.length > INLINE_BYTES_MAX;
       if (!hasTurn) this.turns.pass();
@@ -105,10 +111,23 @@ export class Caller implements Target {
     } catch (cause) {
       const error = httpErrorOf(cause);
       if (error) outgoing.refuse(error.message, true);
-      else this.failure ??= cause as Error;
+      else if (cause instanceof Doubtful && countDoubt(this.queue, outgoing.id) >= this.queue.policy.attemptsMax) {
+        hasTurn = false;
+        await this.judge(outgoing, cause);
+      } else this.failure ??= cause as Error;
     } finally {
       if (hasTurn) void Promise.resolve(turn).then(() => this.turns.pass());
     }
+  }
+
+  /** Lets the messages behind it be tried. If the target answers one of them, it is up, and this one is at fault. */
+  private async judge(outgoing: Outgoing, cause: Doubtful): Promise<void> {
+    const { answered, underWay } = this;
+    const later = [...underWay.values()].slice([...underWay.keys()].indexOf(outgoing) + 1);
+    this.turns.pass();
+    if (later.length > 0) await Promise.race(later);
+    if (this.answered === answered) this.failure ??= cause;
+    else outgoing.refuse(`its calls keep failing, though the next was answered; last, ${cause.message}`, true);
   }
 
   private isAnswered({ copy }: Outgoing): boolean {
@@ -148,6 +167,7 @@ export class Caller implements Target {
       const cause = `${this.line.origin} answered ${status}`;
       if (status === LOOP_STATUS) throw new HttpError(400, `${cause}: the call goes round in a loop`);
       const retryAfter = headers['retry-after']?.toString();
+      if (DOUBTFUL_STATUSES.has(status) && retryAfter === undefined) throw new Doubtful(cause);
       if (isDown) throw new Unavailable(cause, retryAfterMs(retryAfter, Number.POSITIVE_INFINITY) ?? 0);
       const { policy } = this.queue;
       if (tries >= policy.attemptsMax) throw new HttpError(400, `${tries} attempts failed; last, ${cause}`);

@@ -5,6 +5,7 @@ import { HttpError } from '../../rest/index.ts';
 import { socketCause } from '../../socket/index.ts';
 import { tlsOptionsOf } from '../dialling.ts';
 import type { Call } from './calls.ts';
+import { Doubtful } from './suspects.ts';
 import { termsOf } from './terms.ts';
 
 export interface Answer {
@@ -31,20 +32,27 @@ export class Line {
   }
 
   /**
-   * Rejects with an `HttpError` for an answer that is too large. After any other error the line is to be closed. The
-   * time is for the whole call, so a trickle cannot stretch it.
+   * Rejects with an `HttpError` for an answer that is too large. After an error that is not `Doubtful` either, the
+   * line is to be closed. The time is for the whole call, so a trickle cannot stretch it.
    */
   ask({ method, path, headers, body }: Call): Promise<Answer> {
     const { origin, timeoutMs, bytesMax } = this;
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(new Error(`${origin} gave no answer in ${timeoutMs} ms`)), timeoutMs);
+      let started: Dispatcher.DispatchController | undefined;
+      const timer = setTimeout(() => {
+        const cause = `${origin} gave no answer in ${timeoutMs} ms`;
+        reject(started ? new Doubtful(cause) : new Error(cause));
+        started?.abort(new Error(cause));
+      }, timeoutMs);
       const chunks: Buffer[] = [];
       let bytes = 0;
       let start: Omit<Answer, 'body'>;
       this.dispatcher.dispatch(
         { method, path, headers, body: body ?? null },
         {
-          onRequestStart: () => {},
+          onRequestStart: (controller) => {
+            started = controller;
+          },
           onResponseStart: (_, status, answered) => {
             start = { status, headers: answered };
           },
