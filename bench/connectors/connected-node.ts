@@ -5,7 +5,7 @@ import { NodeProcess } from '../brokers/node-process.ts';
 import { Driver } from '../driver.ts';
 import { freePorts, interruption, LOOPBACK } from '../processes.ts';
 import { cpuSeconds } from '../usage.ts';
-import { BODY_BYTES, WINDOW } from './kind.ts';
+import { load } from './kind.ts';
 
 export const [OUTBOUND, INBOUND] = ['outbound', 'inbound'] as const;
 
@@ -45,8 +45,8 @@ export class ConnectedNode {
   async fill(count: number): Promise<void> {
     const sender = endpoint(APP, this.process.config.listen.amqp, `OUT:${OUTBOUND}`);
     const broker = { route: () => ({ sender, receiver: sender }), cpuSeconds: () => ({}) } as unknown as Broker;
-    const load = { pairs: 1, bodyBytes: BODY_BYTES, window: WINDOW, duplicateIds: false };
-    await this.driver.drive(broker, [OUTBOUND], load, { only: 'sender', messages: count });
+    const terms = { pairs: 1, ...load, duplicateIds: false };
+    await this.driver.drive(broker, [OUTBOUND], terms, { only: 'sender', messages: count });
   }
 
   /** Lets a connector run until so many more have crossed. */

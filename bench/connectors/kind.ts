@@ -1,8 +1,16 @@
 import { randomBytes } from 'node:crypto';
 
-export const BODY_BYTES = 500;
-/** Unconfirmed messages of a library's sender, and the prefetch of its receiver. */
-export const WINDOW = 2000;
+export const USUAL_BYTES = 500;
+export const BODY_BYTES_MAX = 500_000;
+
+/** `main` sets the size before it makes a kind. */
+export const load = {
+  bodyBytes: USUAL_BYTES,
+  /** Unconfirmed messages of a library's sender, and the prefetch of its receiver. */
+  get window(): number {
+    return Math.min(2000, Math.ceil(2 ** 24 / this.bodyBytes));
+  },
+};
 
 /** A server and its client library. The folder of each kind has a `kind.ts` whose `make` gives one. */
 export interface Kind {
@@ -25,7 +33,7 @@ let serial = 0;
 /** A message with as many properties as a connector's. */
 export function nextMessage(): { id: string; body: Buffer; properties: Record<string, string> } {
   const id = `LIBRARY-${process.pid}-${++serial}`;
-  const at = (serial * 499) % (NOISE.length - BODY_BYTES);
+  const at = (serial * 499) % (NOISE.length - load.bodyBytes);
   const properties = { sample_from: 'BENCH.APP', sample_path: 'BENCH', sample_id: id, sample_to: 'OUT:outbound' };
-  return { id, body: NOISE.subarray(at, at + BODY_BYTES), properties };
+  return { id, body: NOISE.subarray(at, at + load.bodyBytes), properties };
 }

@@ -9,9 +9,10 @@ import { median, sum } from '../statistics.ts';
 import { cpuSeconds } from '../usage.ts';
 import { withDirectory } from '../workspace.ts';
 import { ConnectedNode, INBOUND, OUTBOUND } from './connected-node.ts';
-import { BODY_BYTES, type Kind } from './kind.ts';
+import { BODY_BYTES_MAX, type Kind, load, USUAL_BYTES } from './kind.ts';
 
 const WARM_UP_MESSAGES = 30_000;
+const WARM_UP_BYTES = 2 ** 27;
 const TARGET_PERCENT = 80;
 
 const HERE = new URL('.', import.meta.url);
@@ -21,11 +22,14 @@ const { values } = parseArgs({
   options: {
     runs: { type: 'string', default: '3' },
     seconds: { type: 'string', default: '2' },
+    bytes: { type: 'string', default: String(USUAL_BYTES) },
     kinds: { type: 'string', default: KINDS.join() },
     'node-flag': { type: 'string', multiple: true, default: [] },
   },
 });
 const [runs, seconds] = [values.runs, values.seconds].map(Number) as [number, number];
+load.bodyBytes = Number(values.bytes);
+const fewestMessages = Math.min(WARM_UP_MESSAGES, Math.ceil(WARM_UP_BYTES / load.bodyBytes));
 
 interface Sample {
   readonly rate: number;
@@ -73,10 +77,10 @@ function report(title: string, samples: readonly Sample[]): number {
 
 async function measure(name: string, kind: Kind, node: ConnectedNode): Promise<void> {
   await node.ready();
-  const warm = await round(kind, node, WARM_UP_MESSAGES);
+  const warm = await round(kind, node, fewestMessages);
   const count = Math.max(
     Math.round(seconds * Math.max(warm.out.library.rate, warm.out.connector.rate)),
-    WARM_UP_MESSAGES,
+    fewestMessages,
   );
   const rounds: Round[] = [];
   while (rounds.length < runs) rounds.push(await round(kind, node, count));
@@ -100,8 +104,10 @@ async function main(): Promise<void> {
   const names = values.kinds.split(',');
   if (!names.every((name) => KINDS.includes(name))) throw new Error(`--kinds takes any of ${KINDS.join(', ')}`);
   if (!(runs >= 1 && seconds > 0)) throw new Error('--runs and --seconds take positive numbers');
+  if (!(load.bodyBytes >= 100 && load.bodyBytes <= BODY_BYTES_MAX))
+    throw new Error(`--bytes takes 100 to ${BODY_BYTES_MAX}`);
   printMachine(await describeMachine());
-  console.log(`Durable messages of ${BODY_BYTES} bytes, from and into a backlog`);
+  console.log(`Durable messages of ${load.bodyBytes} bytes, from and into a backlog`);
   const flags = values['node-flag'].length > 0 ? [`--diagnostic-dir=${join(CACHE, 'profiles')}`] : [];
   for (const name of names) {
     const kind: Kind = (await import(`./${name}/kind.js`)).make();

@@ -20,7 +20,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LANES_MAX = 4, BYTES_MAX = 1 << 14, STAMPS_MAX = 64, WINDOW_MAX = 1 << 16, CREDIT = 1000, PATIENCE_SECONDS = 60 };
+enum { LANES_MAX = 4, BYTES_MAX = 1 << 17, STAMPS_MAX = 64, WINDOW_MAX = 1 << 16, CREDIT = 1000, PATIENCE_SECONDS = 60 };
 /* A durable header. A data section follows it. */
 static const char HEADER[] = "\x00\x53\x70\xc0\x02\x01\x41", DATA[] = "\x00\x53\x75\xb0";
 

@@ -7,7 +7,7 @@ import { NodeProcess } from '../brokers/node-process.ts';
 import { SOURCES } from '../paths.ts';
 import { freePorts, LOOPBACK } from '../processes.ts';
 import { cpuSeconds, family } from '../usage.ts';
-import { A, B, CLIENT, COMPARED, LOOP, lookupIn, STYLESHEET, TABLE_ROWS, tableOf } from './works.ts';
+import { A, B, CLIENT, comparedWorks, LOOP, lookupIn, STYLESHEET, TABLE_ROWS, tableOf } from './works.ts';
 
 /** This node with every flow of the benchmark, and default settings. */
 export class FlowNode implements Broker {
@@ -21,7 +21,7 @@ export class FlowNode implements Broker {
 
   async start(directory: string): Promise<string> {
     const [amqp, http] = await freePorts(2);
-    const works = [...Object.values(COMPARED), ...TABLE_ROWS.map(lookupIn), LOOP];
+    const works = [...Object.values(comparedWorks()), ...TABLE_ROWS.map(lookupIn), LOOP];
     const config = {
       node: 'BENCH',
       listen: { amqp: `${LOOPBACK}:${amqp}`, http: `${LOOPBACK}:${http}` },

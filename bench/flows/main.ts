@@ -10,9 +10,11 @@ import { median, sum } from '../statistics.ts';
 import { withBroker } from '../workspace.ts';
 import { Camel, FlowNode } from './hosts.ts';
 import { meanResponseMs, startLooping } from './requests.ts';
-import { A, B, COMPARED, lookupIn, TABLE_ROWS, type Work, XPATH } from './works.ts';
+import { A, B, comparedWorks, lookupIn, TABLE_ROWS, USUAL_WAGONS, type Work } from './works.ts';
 
 const WINDOW = 5000;
+/** The driver is given a body as one parameter, which Linux limits to 128 KiB. */
+const WAGONS_MAX = 700;
 /** Few enough that the slowest message shows a hold-up, and not its own wait in the queue. */
 const SHORT_WINDOW = 100;
 const REQUESTS = 10_000;
@@ -23,6 +25,7 @@ const { values } = parseArgs({
     runs: { type: 'string', default: '3' },
     seconds: { type: 'string', default: '4' },
     warmup: { type: 'string', default: '20' },
+    wagons: { type: 'string', default: String(USUAL_WAGONS) },
     only: { type: 'string', default: 'xpath,xslt,json,table,requests,loop' },
     brokers: { type: 'string', default: 'aos2,camel' },
     'node-flag': { type: 'string', multiple: true, default: [] },
@@ -30,7 +33,12 @@ const { values } = parseArgs({
 });
 const [runs, seconds, warmup] = [values.runs, values.seconds, values.warmup].map(Number) as [number, number, number];
 const only = values.only.split(',');
-const compared = Object.entries(COMPARED).filter(([name]) => only.includes(name));
+const wagons = Number(values.wagons);
+if (!(wagons >= USUAL_WAGONS && wagons <= WAGONS_MAX))
+  throw new Error(`--wagons takes ${USUAL_WAGONS} to ${WAGONS_MAX}`);
+const works = comparedWorks(wagons);
+const comparedWindow = Math.max(Math.round((WINDOW * USUAL_WAGONS) / wagons), 2 * SHORT_WINDOW);
+const compared = Object.entries(works).filter(([name]) => only.includes(name));
 const driver = await compileDriver(join(SOURCES, 'flows', 'flow-load.c'));
 const rates = new Map<string, number>();
 
@@ -63,7 +71,7 @@ async function measure(title: string, broker: Broker, work: Work, warmSeconds: n
 
 async function measureNode(node: Broker): Promise<void> {
   const brief = Math.min(warmup, 2);
-  for (const [name, work] of compared) await measure(`aos2 ${name}`, node, work, warmup / 3);
+  for (const [name, work] of compared) await measure(`aos2 ${name}`, node, work, warmup / 3, comparedWindow);
   if (only.includes('table')) for (const rows of TABLE_ROWS) await measure(`${rows} rows`, node, lookupIn(rows), brief);
   if (only.includes('requests')) {
     const means = await repeated(() => meanResponseMs(node, lookupIn(REQUESTS), REQUESTS));
@@ -73,15 +81,15 @@ async function measureNode(node: Broker): Promise<void> {
     );
   }
   if (only.includes('loop')) {
-    await measure('without a loop', node, XPATH, brief, SHORT_WINDOW);
+    await measure('without a loop', node, works.xpath, brief, SHORT_WINDOW);
     await startLooping(node, Math.ceil(10 * runs * seconds));
-    await measure('beside a loop', node, XPATH, 0, SHORT_WINDOW);
+    await measure('beside a loop', node, works.xpath, 0, SHORT_WINDOW);
   }
 }
 
 async function measureCamel(camel: Broker): Promise<void> {
   for (const [name, work] of compared) {
-    await measure(`camel ${name}`, camel, work, warmup);
+    await measure(`camel ${name}`, camel, work, warmup, comparedWindow);
     await measure(`camel ${name} each`, camel, { ...work, address: `${work.address}-EACH` }, warmup / 3, SHORT_WINDOW);
   }
 }
@@ -89,7 +97,7 @@ async function measureCamel(camel: Broker): Promise<void> {
 async function main(): Promise<void> {
   printMachine(await describeMachine());
   const flags = values['node-flag'].length > 0 ? [`--diagnostic-dir=${join(CACHE, 'profiles')}`] : [];
-  const queues = [A, B, ...Object.values(COMPARED).flatMap(({ address }) => [address, `${address}-EACH`])];
+  const queues = [A, B, ...Object.values(works).flatMap(({ address }) => [address, `${address}-EACH`])];
   const turns = [
     ['aos2', new FlowNode([...flags, ...values['node-flag']]), measureNode],
     ['camel', new Camel(), measureCamel],

@@ -1,3 +1,5 @@
+import { sum } from '../statistics.ts';
+
 /** What goes in, and what must come out where. A run of # stands for the last digits of the message's number. */
 export interface Lane {
   readonly input: string;
@@ -16,21 +18,27 @@ export const B = 'BENCH.B';
 export const CLIENT = 'BENCH.CLIENT';
 const NUMBER = '##########';
 
-const WAGONS = Array.from({ length: 8 }, (_, at) => ({
-  number: String(52345670 + at),
-  station: `5230${at}`,
-  cargo: 'Уголь каменный',
-  weight: 60 + at,
-}));
-const each = (write: (wagon: (typeof WAGONS)[number]) => string, wagons = WAGONS): string => wagons.map(write).join('');
+export const USUAL_WAGONS = 8;
+
+type Wagon = { readonly number: string; readonly station: string; readonly cargo: string; readonly weight: number };
+
+function wagonsOf(length: number): Wagon[] {
+  return Array.from({ length }, (_, at) => ({
+    number: String(52345670 + at),
+    station: `5230${at % 10}`,
+    cargo: 'Уголь каменный',
+    weight: 60 + (at % 10),
+  }));
+}
+
 const elements = (fields: object): string =>
   Object.entries(fields)
     .map(([name, value]) => `<${name}>${value}</${name}>`)
     .join('');
 
-function order(business: string, servicename = 'rates', wagons = WAGONS): string {
+function order(business: string, servicename: string, wagons = wagonsOf(USUAL_WAGONS)): string {
   const head = elements({ id: NUMBER, business, servicename });
-  return `<order><head>${head}</head>${each((wagon) => `<wagon>${elements(wagon)}</wagon>`, wagons)}</order>`;
+  return `<order><head>${head}</head>${wagons.map((wagon) => `<wagon>${elements(wagon)}</wagon>`).join('')}</order>`;
 }
 
 function unchanged(input: string, to: string): Lane {
@@ -47,36 +55,33 @@ export const STYLESHEET = `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w
   </xsl:template>
 </xsl:stylesheet>`;
 
-const CARS = each(({ number, station, cargo }) => `<car number="${number}" to="${station}">${cargo}</car>`);
-/** JSON is terser, so 1 KB holds more wagons. */
-const MORE_WAGONS = [...WAGONS, ...WAGONS.slice(0, 3)];
-
-export const XPATH: Work = {
-  address: 'BENCH.XPATH',
-  steps: [{ route: [{ when: { xpath: "/order/head/business = 'billing'" }, to: A }, { to: B }] }],
-  lanes: [unchanged(order('billing'), A), unchanged(order('freight'), B)],
-};
-
 /** Those that Camel does too, in Routes.java. */
-export const COMPARED: Readonly<Record<string, Work>> = {
-  xpath: XPATH,
-  xslt: {
-    address: 'BENCH.XSLT',
-    steps: [{ xslt: 'order.xsl' }, { to: A }],
-    lanes: [{ input: order('billing'), output: `<train id="${NUMBER}" weight="508">${CARS}</train>`, to: A }],
-  },
-  json: {
-    address: 'BENCH.JSON',
-    steps: [{ jsonToXml: { root: 'order', plain: true } }, { to: A }],
-    lanes: [
-      {
-        input: JSON.stringify({ head: { id: NUMBER, business: 'billing', servicename: 'rates' }, wagon: MORE_WAGONS }),
-        output: order('billing', 'rates', MORE_WAGONS),
-        to: A,
-      },
-    ],
-  },
-};
+export function comparedWorks(wagonCount = USUAL_WAGONS): Record<'xpath' | 'xslt' | 'json', Work> {
+  const wagons = wagonsOf(wagonCount);
+  const [billing, freight] = [order('billing', 'rates', wagons), order('freight', 'rates', wagons)];
+  const cars = wagons.map(({ number, station, cargo }) => `<car number="${number}" to="${station}">${cargo}</car>`);
+  const train = `<train id="${NUMBER}" weight="${sum(wagons.map(({ weight }) => weight))}">${cars.join('')}</train>`;
+  // JSON is terser, so the same size holds more wagons.
+  const more = wagonsOf(Math.round(1.375 * wagonCount));
+  const json = JSON.stringify({ head: { id: NUMBER, business: 'billing', servicename: 'rates' }, wagon: more });
+  return {
+    xpath: {
+      address: 'BENCH.XPATH',
+      steps: [{ route: [{ when: { xpath: "/order/head/business = 'billing'" }, to: A }, { to: B }] }],
+      lanes: [unchanged(billing, A), unchanged(freight, B)],
+    },
+    xslt: {
+      address: 'BENCH.XSLT',
+      steps: [{ xslt: 'order.xsl' }, { to: A }],
+      lanes: [{ input: billing, output: train, to: A }],
+    },
+    json: {
+      address: 'BENCH.JSON',
+      steps: [{ jsonToXml: { root: 'order', plain: true } }, { to: A }],
+      lanes: [{ input: json, output: order('billing', 'rates', more), to: A }],
+    },
+  };
+}
 
 export const TABLE_ROWS = [10, 100, 1000, 10_000] as const;
 

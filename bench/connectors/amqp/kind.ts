@@ -1,14 +1,20 @@
 import { once } from 'node:events';
 import rhea, { type Connection } from 'rhea';
 import { Artemis, DROPS_DUPLICATES } from '../../brokers/artemis.ts';
-import { type Kind, nextMessage, WINDOW } from '../kind.ts';
+import { type Kind, load, nextMessage } from '../kind.ts';
 
 export function make(): Kind {
   const server = new Artemis(false, { heapMib: 2048, properties: DROPS_DUPLICATES });
   const terminus = (address: string) => ({ address, capabilities: ['queue'] });
   const connected = async (work: (connection: Connection, done: () => void) => void): Promise<void> => {
     const { hostname: host, port } = new URL(`amqp://${server.listener}`);
-    const options = { host, port: Number(port), reconnect: false, tcp_no_delay: true, session_buffer_size: 2 * WINDOW };
+    const options = {
+      host,
+      port: Number(port),
+      reconnect: false,
+      tcp_no_delay: true,
+      session_buffer_size: 2 * load.window,
+    };
     const connection = rhea.create_container().connect(options);
     await new Promise<void>((resolve, reject) => {
       for (const event of ['disconnected', 'rejected']) connection.on(event, () => reject(new Error(`rhea: ${event}`)));
@@ -28,7 +34,7 @@ export function make(): Kind {
         const sender = connection.open_sender({ target: terminus(queue) });
         let [sent, confirmed] = [0, 0];
         const pump = (): void => {
-          for (; sent < count && sent - confirmed < WINDOW && sender.sendable(); sent++) {
+          for (; sent < count && sent - confirmed < load.window && sender.sendable(); sent++) {
             const { id, body, properties } = nextMessage();
             const application_properties = { ...properties, _AMQ_DUPL_ID: id };
             sender.send({
@@ -44,7 +50,7 @@ export function make(): Kind {
     receive: (queue, count) =>
       connected((connection, done) => {
         let received = 0;
-        const receiver = connection.open_receiver({ source: terminus(queue), credit_window: WINDOW });
+        const receiver = connection.open_receiver({ source: terminus(queue), credit_window: load.window });
         receiver.on('message', () => ++received === count && setImmediate(done));
       }),
     cpuSeconds: () => server.cpuSeconds(),

@@ -1,7 +1,7 @@
 import { Admin, Consumer, clientSoftwareVersion, Producer } from '@platformatic/kafka';
 import { installJdk } from '../../jdk.ts';
 import { cpuSeconds } from '../../usage.ts';
-import { type Kind, nextMessage, WINDOW } from '../kind.ts';
+import { type Kind, load, nextMessage } from '../kind.ts';
 import { KafkaServer } from './server.ts';
 
 const JAVA = ['-Xms1g', '-Xmx1g', '-XX:+UseParallelGC'];
@@ -37,8 +37,9 @@ class Kafka implements Kind {
   }
 
   async send(topic: string, count: number): Promise<void> {
-    for (let left = count; left > 0; left -= WINDOW) {
-      const messages = Array.from({ length: Math.min(left, WINDOW) }, () => {
+    const batch = Math.min(load.window, Math.floor(FETCHING.maxBytes / load.bodyBytes));
+    for (let left = count; left > 0; left -= batch) {
+      const messages = Array.from({ length: Math.min(left, batch) }, () => {
         const { body, properties } = nextMessage();
         const headers = Object.entries(properties).map(
           ([name, text]) => [Buffer.from(name), Buffer.from(text)] as const,
