@@ -1,12 +1,21 @@
 import { once } from 'node:events';
-import { type Arrival, arriveWhole, checkSize, Intake, LOCAL, LOCAL_TEST, type Outlook } from '../broker/index.ts';
+import {
+  type Arrival,
+  arriveWhole,
+  checkSize,
+  Intake,
+  Labels,
+  LOCAL,
+  LOCAL_TEST,
+  type Outlook,
+} from '../broker/index.ts';
 import {
   type ConnectorDefinition,
   connectorAddress,
   type QueuePolicy,
   type SourceDefinition,
 } from '../directory/index.ts';
-import { addressKey, attempt as attempted, Draft, encodeMessage, Label, Refusal, TIME_MAX } from '../message/index.ts';
+import { addressKey, attempt as attempted, Draft, encodeMessage, Refusal, TIME_MAX } from '../message/index.ts';
 import { duplicateKey, keyPrefix, type Lookup } from '../store/index.ts';
 import { driverOf } from './drivers.ts';
 import type { Attempt, Brought, Incoming, Source } from './kind.ts';
@@ -17,7 +26,6 @@ import { timeoutMsOf } from './servers.ts';
 const BATCH_MESSAGES_MAX = 1000;
 /** A message this small is within every bound on its values. */
 const UNCHECKED_BYTES_MAX = 2 ** 14;
-const LABELS_MAX = 256;
 /** What cannot be taken as a message is still kept whole, as a dead letter. */
 const DEAD_LETTER_LIMITS = { headBytesMax: 2 ** 10, bodyBytesMax: 2 ** 31 };
 
@@ -37,7 +45,7 @@ export class Inlet extends Lifecycle<Source> {
   private readonly name: string;
   private readonly keyPrefix: string;
   private readonly from: string;
-  private readonly labels = new Map<string | undefined, Label>();
+  private readonly labels: Labels;
   private readonly intake: Intake;
   /** How long a pushed message may wait for room. Its socket may lie unread meanwhile, and must not seem silent. */
   private readonly patienceMs: number;
@@ -54,6 +62,7 @@ export class Inlet extends Lifecycle<Source> {
     this.name = `source ${connector.name}:${source.name}`;
     this.keyPrefix = keyPrefix(this.name);
     this.from = connectorAddress(connector, surroundings.broker.directory.node);
+    this.labels = new Labels(surroundings.broker, this.from);
     this.intake = new Intake(surroundings.broker.store);
     this.patienceMs = timeoutMsOf(connector) / 3;
   }
@@ -129,19 +138,11 @@ export class Inlet extends Lifecycle<Source> {
 
   /** How many messages the node would take. Waits for room if there is none, and then answers 0. */
   private async room({ broker: { capacity, router }, signal }: Attempt): Promise<number> {
-    let wake = (): void => {};
-    const woken = new Promise<void>((resolve) => {
-      wake = () => resolve();
-    });
-    const room = capacity.room(router.queuesOf(this.source.to), 1, wake);
+    const queues = router.queuesOf(this.source.to);
+    const room = capacity.room(queues, 1);
     if (room > 0 || signal.aborted) return room;
     this.condition.cause = `there is no room for ${this.source.to}`;
-    signal.addEventListener('abort', wake);
-    const timer = setTimeout(wake, this.patienceMs / 2);
-    await woken;
-    clearTimeout(timer);
-    signal.removeEventListener('abort', wake);
-    capacity.forget(wake);
+    await capacity.untilRoom(queues, { signal, patienceMs: this.patienceMs / 2 });
     if (this.condition.state !== 'down') this.condition.cause = undefined;
     return 0;
   }
@@ -219,7 +220,7 @@ export class Inlet extends Lifecycle<Source> {
       return;
     }
     if (newKey !== undefined) store.committer.key(newKey);
-    const plain = this.label(draft.type);
+    const plain = this.labels.of(draft.type);
     const label = outlook.test === undefined ? plain : plain.variant({ test: outlook.test });
     const counter = broker.nextCounter();
     const refusal = fault ?? attempted(() => router.accept(label, counter, to, draft.content, { outlook }));
@@ -232,16 +233,5 @@ export class Inlet extends Lifecycle<Source> {
     const reason = `a message from ${this.connector.name}:${this.source.name} cannot be taken: ${typeof refusal === 'string' ? refusal : refusal.message}`;
     letters.keep({ label, counter, to: this.source.to }, draft.content, reason);
     this.condition.refused++;
-  }
-
-  private label(type: string | undefined): Label {
-    let label = this.labels.get(type);
-    if (!label) {
-      const { origin, directory } = this.surroundings.broker;
-      if (this.labels.size >= LABELS_MAX) this.labels.clear();
-      label = new Label({ origin, from: this.from, path: [directory.node.text], type: type || undefined });
-      this.labels.set(type, label);
-    }
-    return label;
   }
 }

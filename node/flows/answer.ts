@@ -1,17 +1,5 @@
-import { type Broker, isAlert, NOTICE, type Taken } from '../broker/index.ts';
-import { isUnder } from '../directory/index.ts';
-import {
-  addressKey,
-  type Content,
-  Draft,
-  encodeMessage,
-  isAddress,
-  isTemporaryAddress,
-  Label,
-  readBody,
-  readHead,
-  unlessRefused,
-} from '../message/index.ts';
+import { type Broker, firstLabel, isAlert, NOTICE, ownReplyAddress, type Taken } from '../broker/index.ts';
+import { type Content, Draft, encodeMessage, readBody, readHead, unlessRefused } from '../message/index.ts';
 import type { Failure } from './ending.ts';
 
 const SNIFFED_BYTES = 64;
@@ -50,31 +38,11 @@ export function answer(broker: Broker, flow: string, { delivery: { entry }, cont
     { correlationId: head.correlationId ?? head.messageId, contentType, priority: head.priority },
     body?.kind === 'bytes' ? { kind: 'bytes', bytes: Buffer.from(text) } : { kind: 'text', text },
   );
-  const { text: node } = broker.directory.node;
-  const label = new Label({
-    origin: broker.origin,
-    from: node,
-    path: [node],
-    notice: 'undeliverable',
-    ref: id,
-    reason,
-    fullReason,
-    mq: fields.mq,
-  });
-  const to = replyAddress(broker, fields.from, fields.replyBarred ? undefined : head.replyTo) ?? fields.from;
+  const label = firstLabel(broker, { notice: 'undeliverable', ref: id, reason, fullReason, mq: fields.mq });
+  const replyTo = fields.replyBarred ? undefined : head.replyTo;
+  // A notice passes every limit and right, so it goes only where the sender itself reads.
+  const to = (replyTo && ownReplyAddress(broker.directory, fields.from, replyTo)) || fields.from;
   broker.router.accept(label, broker.nextCounter(), to, Draft.parse(reply).content, { outlook: NOTICE });
-}
-
-/** A notice passes every limit and right, so it goes only where the sender itself reads. */
-function replyAddress({ directory }: Broker, from: string, replyTo: string | undefined): string | undefined {
-  if (replyTo === undefined) return undefined;
-  const local = directory.localName(replyTo);
-  const sender = directory.routes.resolve({ key: addressKey(from) })?.name ?? '';
-  if (local) return directory.mayRead(sender, local.name) ? local.address : undefined;
-  if (!isAddress(replyTo)) return undefined;
-  const isOwn =
-    isUnder(replyTo, from) && (directory.routes.resolve({ key: addressKey(replyTo) })?.name ?? '') === sender;
-  return isOwn || isTemporaryAddress(replyTo) ? replyTo : undefined;
 }
 
 /** What follows the section's descriptor, its format code and its length. */

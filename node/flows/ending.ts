@@ -9,9 +9,10 @@ import {
   type Plan,
 } from '../broker/index.ts';
 import type { FlowDefinition } from '../directory/index.ts';
-import { addressKey, attempt, type Content, type Copy, Label, Refusal } from '../message/index.ts';
+import { addressKey, attempt, type Content, type Copy, type Label, Refusal } from '../message/index.ts';
 import { RESULTS_MAX } from './chain.ts';
 import { Message } from './message.ts';
+import { outputLabel } from './output-label.ts';
 import { FAULT_PROPERTY, FAULT_TO, type Outcome, type Program } from './step.ts';
 
 const CAUSE_LENGTH_MAX = 1000;
@@ -133,29 +134,15 @@ function outputOf(
 ): Output {
   const { router, directory } = broker;
   const { entry } = job.taken.delivery;
-  const { from, replay, mq, test, replyBarred, flows = [], passed = [], fan = 1 } = entry.label.fields;
-  const key = addressKey(flow.address);
   const isUntouched = message.content === job.whole || message.content === job.taken.content;
-  const width = fan * job.outcome.length;
-  const label = new Label({
-    origin: broker.origin,
-    from,
-    via: flow.address,
-    path: [directory.node.text],
+  const label = outputLabel(broker, flow.address, entry, {
     type: message.envelope.label.fields.type,
-    ref: entry.label.id(entry.counter),
-    root: flows.length > 0 ? entry.label.sentId(entry.counter) : undefined,
     reason: failure?.reason,
     fullReason: failure?.fullReason,
-    replay,
-    // It vouches for the legacy bytes in the annotations, which describe the message as it was.
-    mq: isUntouched ? mq : undefined,
-    test,
-    replyBarred,
-    flows: [...flows, key],
-    passed: passed.includes(key) ? passed : [...passed, key],
-    fan: width > 1 ? Math.min(width, RESULTS_MAX + 1) : undefined,
+    isUntouched,
+    results: job.outcome.length,
   });
+  const { test } = label.fields;
   let content = isUntouched ? job.taken.content : message.content;
   if (!isUntouched) checkSize(broker.sizeLimits, content.bodyAt, content.bytes);
   const outlook = test === undefined ? LOCAL : test === '' ? LOCAL_TEST : outlookOf({ test }, true);

@@ -97,14 +97,7 @@ export class Exit {
     tally.hindrance = full[0] ? `the queue for ${full[0].name} is full` : "the node's storage is full";
     const { queue } = this;
     awaited.set(queue, full);
-    let wake = (): void => {};
-    await new Promise<void>((resolve) => {
-      wake = () => resolve();
-      signal.addEventListener('abort', wake);
-      if (broker.capacity.room(full, 1, wake) > 0) broker.timers.after(100, wake);
-    });
-    signal.removeEventListener('abort', wake);
-    broker.capacity.forget(wake);
+    await broker.capacity.untilRoom(full, { signal });
     if (awaited.get(queue) === full) awaited.delete(queue);
     tally.hindrance = undefined;
   }

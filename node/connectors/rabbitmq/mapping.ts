@@ -26,6 +26,8 @@ const COUNTING_HEADERS = ['x-delivery-count', 'x-acquired-count'];
 /** RabbitMQ closes the channel at a longer one. */
 const EXPIRATION_MS_MAX = 315_360_000_000;
 const LONG_MAX = 2n ** 63n - 1n;
+/** As a prototype it gives no name a meaning. An object with none at all would be a slow dictionary. */
+const NO_MEMBERS: object = Object.create(null);
 const EMPTY = Buffer.alloc(0);
 
 const FIELD_TYPES = { ubyte: 'uint8', ushort: 'uint16', uint: 'uint32' } as const;
@@ -35,7 +37,7 @@ export function toPublication(message: Outgoing): { body: Buffer; options: Optio
   const { content, copy, labelled, repeats } = message;
   const head = readHead(content, labelled ? copy : undefined);
   const { body, contentType } = bodyOf(message, head);
-  const headers: Record<string, unknown> = Object.create(null);
+  const headers: Record<string, unknown> = Object.create(NO_MEMBERS);
   for (const [name, value] of head.properties) if (!ROUTING_HEADERS.includes(name)) headers[name] = toField(value);
   headers[DUPLICATE_ID] = message.id;
   if (repeats > 0) headers[REPEAT] = true;

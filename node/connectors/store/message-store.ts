@@ -29,8 +29,6 @@ const BASIC = /^Basic /i;
 
 type Hold = (bytes: number) => void;
 
-function ignore(): void {}
-
 /** MARS's Store: keeps a message until a time, for whoever has its token, and may then send it to a queue. */
 export class MessageStore implements Mount {
   private readonly broker: Broker;
@@ -90,7 +88,7 @@ export class MessageStore implements Mount {
     if (queue !== undefined) subscriber.login.producer().plan(queue);
     const body = await exchange.readWhole(Math.min(BODY_BYTES_MAX, quota.sizeLimits.bodyBytesMax), weigh);
     subscriber.checkOpen();
-    if (capacity.room([], 1, ignore) === 0) throw unavailable("The node's storage limit is reached");
+    if (capacity.room([], 1) === 0) throw unavailable("The node's storage limit is reached");
     quota.spend();
     await this.shelf.put({ key, dueMs, queue }, { head, body });
     exchange.reply(200, [], 'stored\n');
@@ -111,7 +109,7 @@ export class MessageStore implements Mount {
     for (const [name, text] of head.headers) headers.push(name, rawBytes(text) ?? '');
     if (response.headersSent) return;
     response.setTimeout(STALLED_MS_MAX).writeHead(200, [...headers, 'Content-Length', String(body.length)]);
-    await finished(response.end(body)).catch(ignore);
+    await finished(response.end(body)).catch(() => {});
   }
 }
 

@@ -1,6 +1,6 @@
-import { type Arrival, type Broker, LOCAL, LOCAL_TEST } from '../../broker/index.ts';
+import { type Arrival, type Broker, firstLabel, LOCAL, LOCAL_TEST } from '../../broker/index.ts';
 import { isAmongSenders, isUnder, type ServiceDefinition } from '../../directory/index.ts';
-import { addressKey, type Copy, type Head, isAddress, Label, type Value } from '../../message/index.ts';
+import { addressKey, type Copy, type Head, isAddress, type Label, type Value } from '../../message/index.ts';
 import { asSymbol, wholeArrival } from '../../rest/index.ts';
 import type { Call } from './calls.ts';
 import { CALLED } from './header-rules.ts';
@@ -21,7 +21,7 @@ export class Answers {
     this.broker = broker;
     this.service = service;
     this.key = addressKey(from);
-    this.label = new Label({ origin: broker.origin, from, path: [broker.directory.node.text] });
+    this.label = firstLabel(broker, { from });
   }
 
   arrivalOf({ label, counter }: Copy, asked: Head, call: Call, answer: Answer, xml: Xml | undefined): Promise<Arrival> {

@@ -1,6 +1,6 @@
-import { type Broker, LOCAL, LOCAL_TEST } from '../../broker/index.ts';
+import { type Broker, firstLabel, LOCAL, LOCAL_TEST } from '../../broker/index.ts';
 import type { FlowDefinition, TriggerDefinition } from '../../directory/index.ts';
-import { addressKey, type Copy, Draft, encodeMessage, Label, Refusal } from '../../message/index.ts';
+import { addressKey, type Copy, Draft, encodeMessage, Refusal } from '../../message/index.ts';
 import type { Outcome } from '../step.ts';
 
 export interface Impulse extends Pick<TriggerDefinition, 'type' | 'text' | 'properties'> {
@@ -31,8 +31,7 @@ export function startFlow(broker: Broker, flow: FlowDefinition, impulse: Impulse
   const { content } = Draft.parse(encodeMessage({ properties }, { kind: 'text', text }));
   content.durable = true;
   const outlook = test ? LOCAL_TEST : LOCAL;
-  const path = [directory.node.text];
-  const label = new Label({ origin: broker.origin, from: starterOf(flow), path, type, test: outlook.test });
+  const label = firstLabel(broker, { from: starterOf(flow), type, test: outlook.test });
   const counter = broker.nextCounter();
   router.acceptInto(queue, label, counter, flow.address, content);
   return label.id(counter);
