@@ -268,3 +268,28 @@ describe('telegrams', () => {
     (part) => expect(() => writeTelegram({ code: '1', ...part })).toThrow(/does not describe a telegram/),
   );
 });
+
+describe('a file as an editor saves it', () => {
+  const in1251 = (text) => charset('windows-1251').encode(text);
+  const SCHEMA = [{ validate: { jsonSchema: 'f' } }, '{"required":["вагон"]}', '{"вагон":1}'];
+  const JSONATA = [{ jsonata: { file: 'f' } }, 'вагон', '1'];
+  const MODULE = [{ module: 'f' }, 'export default () => ({ text: "вагон" })', 'вагон'];
+
+  test.each([SCHEMA, JSONATA, MODULE])('for %j may have a mark, but no other charset', async (step, text, result) => {
+    expect(await (await sandbox([step], { files: { f: `\ufeff${text}\r\n` } })).text('{"вагон":1}')).toBe(result);
+    for (const f of [in1251(text), Buffer.from(`\ufeff${text}`, 'utf16le')]) {
+      await expect(sandbox([step], { files: { f } })).rejects.toThrow('f is not text in UTF-8');
+    }
+  });
+
+  test('is read in the charset that it is in, if that is UTF-8 or the declared one', async () => {
+    const file = (content) => `<?xml version="1.0" encoding="windows-1251"?>${stylesheet(content)}`;
+    const main = file(`<xsl:include href="part"/><xsl:output method="text"/>
+      <xsl:template match="/">Тула <xsl:apply-templates/></xsl:template>`);
+    const part = file('<xsl:template match="a">Москва</xsl:template>');
+    for (const saved of [in1251, (text) => text, (text) => `\ufeff${text}`]) {
+      const flow = await sandbox([{ xslt: 'main' }], { files: { main: saved(main), part: saved(part) } });
+      expect(await flow.text('<a/>')).toBe('Тула Москва');
+    }
+  });
+});

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { EXPRESSION_KINDS } from './expression-kinds.ts';
 import { STEP_KINDS } from './kinds.ts';
 import type { Message } from './message.ts';
@@ -33,6 +34,11 @@ export async function compileSteps(
       const file = files.get(name);
       if (!file) throw new Error(`the flow has no file ${name}; add it to its files`);
       return file;
+    },
+    text(name) {
+      const bytes = context.file(name);
+      if (!isUtf8(bytes)) throw new Error(`${name} is not text in UTF-8; save it in that`);
+      return new TextDecoder().decode(bytes);
     },
     async expression(config) {
       const [name, settings] = Object.entries(config)[0] ?? [];

@@ -91,6 +91,8 @@ export interface Context {
   readonly files: ReadonlyMap<string, Buffer>;
   /** Throws if the flow has no such file. */
   file(name: string): Buffer;
+  /** As `file`, for one that must be in UTF-8. */
+  text(name: string): string;
   expression(config: ExpressionConfig): Promise<Expression>;
   /** On the main thread alone. Ask for each message: a table comes, changes and goes while the flow runs. */
   table(name: string): Table | undefined;

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { XmlAttribute, XmlElement } from 'libxml2-wasm';
 import { textDecoderFor } from '../../message/index.ts';
@@ -113,7 +114,8 @@ export async function inspect(bytes: Buffer, contentType: string | undefined, un
 
 /** The text of a WSDL, or of its file. Throws if it is not XML. */
 export async function checkedWsdl(wsdl: string | Buffer): Promise<string> {
-  const text = typeof wsdl === 'string' ? wsdl : decoded(wsdl);
+  // An editor may save a file in UTF-8 and leave its declaration as it was.
+  const text = typeof wsdl === 'string' || isUtf8(wsdl) ? String(wsdl) : decoded(wsdl);
   await located(text, '').catch(({ message }) => {
     throw new Error(`its WSDL cannot be read. ${message}`);
   });

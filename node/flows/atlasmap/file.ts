@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { parseJson } from '../steps/json/exact.ts';
 import { ACTIONS, type Action, COUNT_MAX } from './actions.ts';
@@ -140,7 +141,8 @@ function withoutNulls(given: unknown): unknown {
 export function readDefinition(bytes: Buffer): Definition {
   if (bytes.toString('latin1', 0, 2) === 'PK')
     throw new Error('it is an .adm archive; unzip it and give its atlasmapping JSON file');
-  const file = withoutNulls(parseJson(new TextDecoder('utf-8', { fatal: true }).decode(bytes), 'it'));
+  if (!isUtf8(bytes)) throw new Error('it is not text in UTF-8; save it in that');
+  const file = withoutNulls(parseJson(new TextDecoder().decode(bytes), 'it'));
   const result = z.strictObject({ AtlasMapping: definition }).safeParse(file, { error: explain });
   if (result.success) return result.data.AtlasMapping;
   throw new Error(firstProblem(result.error));

@@ -147,11 +147,8 @@ class Compiler {
 
 async function openerOf({ format, namespaces }: Side): Promise<(message: Message) => Source> {
   if (format === 'json') return (message) => jsonSource(parseExact(textOf(message)));
-  const [{ xmlForm }, { readElement, rootOf }] = await Promise.all([
-    import('../steps/xml/index.ts'),
-    import('../steps/xml/document.ts'),
-  ]);
-  return (message) => xmlSource(readElement(rootOf(message.form(xmlForm))), namespaces);
+  const { rootElementOf } = await import('../steps/xml/index.ts');
+  return (message) => xmlSource(rootElementOf(message), namespaces);
 }
 
 /** Throws an error that names the file, the mapping in it, and what is wrong or not supported. */

@@ -1,5 +1,5 @@
 import { type Exact, Literal } from '../steps/json/exact.ts';
-import type { Element } from '../steps/xml/document.ts';
+import type { Element } from '../steps/xml/tree.ts';
 import { qualified, type Segment } from './path.ts';
 import { convert, type Datum, datumOfLiteral, type FieldType } from './values.ts';
 

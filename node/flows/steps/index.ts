@@ -75,7 +75,7 @@ export const BODY_STEPS: readonly StepKind[] = [
     ),
     files: ({ file }) => (file ? [file] : []),
     async compile(config, context) {
-      const source = config.expression ?? context.file(config.file as string).toString();
+      const source = config.expression ?? context.text(config.file as string);
       return (await import('./json/jsonata.ts')).transformJson(source, config.bigNumbers === 'text');
     },
   }),

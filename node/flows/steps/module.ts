@@ -57,7 +57,7 @@ function refuseImport(): never {
   throw 'import() is not available; import files of the flow statically';
 }
 
-async function load(file: string, { files }: Context): Promise<{ call(json: string): void; take(): unknown }> {
+async function load(file: string, { files, text }: Context): Promise<{ call(json: string): void; take(): unknown }> {
   const context = vm.createContext(Object.create(null), { codeGeneration: { strings: false, wasm: false } });
   vm.runInContext(PRELUDE, context);
   const create = (source: string, identifier: string): vm.SourceTextModule =>
@@ -66,9 +66,9 @@ async function load(file: string, { files }: Context): Promise<{ call(json: stri
   const root = create(adapter(file), '.');
   await root.link((specifier, { identifier }) => {
     const name = posix.join(posix.dirname(identifier), specifier);
-    const source = files.get(name) ?? files.get(`./${name}`);
-    if (!source) throw new Error(`${specifier} may not be imported: it is not one of the flow's own files`);
-    if (!modules.has(name)) modules.set(name, create(source.toString(), name));
+    const stored = [name, `./${name}`].find((each) => files.has(each));
+    if (!stored) throw new Error(`${specifier} may not be imported: it is not one of the flow's own files`);
+    if (!modules.has(name)) modules.set(name, create(text(stored), name));
     return modules.get(name) as vm.SourceTextModule;
   });
   // With no timers and no input, all that can ever settle has done so by the next turn.

@@ -142,5 +142,7 @@ export function writeExact(value: Exact): string {
   if (typeof value === 'string') return JSON.stringify(value);
   if (value instanceof Literal) return value.text;
   if (Array.isArray(value)) return `[${value.map(writeExact).join(',')}]`;
-  return `{${Array.from(value, ([key, item]) => `${JSON.stringify(key)}:${writeExact(item)}`).join(',')}}`;
+  let members = '';
+  for (const [key, item] of value) members += `${members && ','}${JSON.stringify(key)}:${writeExact(item)}`;
+  return `{${members}}`;
 }

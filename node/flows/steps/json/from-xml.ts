@@ -1,5 +1,5 @@
 import { Refusal } from '../../../message/index.ts';
-import type { Element } from '../xml/document.ts';
+import type { Element } from '../xml/tree.ts';
 import { type Exact, Literal } from './exact.ts';
 import { CONTENT, jsonKey, MARKS, Mark, TEXT } from './names.ts';
 
@@ -26,6 +26,7 @@ function literal(text: string, name: string): Literal {
 }
 
 function within({ attributes }: Element, outer: Scope): Scope {
+  if (attributes.size === 0) return outer;
   const marks = attributes.get(Mark.declaration);
   const space = attributes.get('xml:space');
   if (marks === undefined && space === undefined) return outer;
@@ -57,6 +58,8 @@ function memberOf(run: readonly Element[], scope: Scope): Exact {
 
 function convert(element: Element, outer: Scope): Exact {
   const { name, attributes, content } = element;
+  const isPlainText = attributes.size === 0 && content.length === 1 && typeof content[0] === 'string';
+  if (isPlainText) return content[0] as string;
   const scope = within(element, outer);
   const type = scope.hasMarks ? attributes.get(Mark.type) : undefined;
   const literals = (scope.hasMarks && attributes.get(Mark.literals)?.split(' ')) || [];

@@ -26,6 +26,7 @@ export function xmlName(key: string): string {
 }
 
 export function jsonKey(name: string): string {
+  if (!name.includes('_x')) return name;
   const colon = name.indexOf(':') + 1;
   const local = name.slice(colon);
   const unescaped = (_: string, code: string): string => String.fromCharCode(Number.parseInt(code, 16));

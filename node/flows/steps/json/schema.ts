@@ -24,7 +24,7 @@ function describe({ instancePath, message, params }: ErrorObject): string {
 }
 
 export async function validateJson(file: string, context: Context): Promise<Step> {
-  const read = (name: string): AnySchemaObject => parseJson(context.file(name).toString(), name) as AnySchemaObject;
+  const read = (name: string): AnySchemaObject => parseJson(context.text(name), name) as AnySchemaObject;
   const stated = read(file);
   const schema: AnySchemaObject = typeof stated === 'boolean' ? { allOf: [stated] } : stated;
   /** A reference is to a file's name, or to its `$id`. */

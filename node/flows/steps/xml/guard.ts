@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { Refusal } from '../../../message/index.ts';
 import { koffi, library, type Pointer, takeString } from './library.ts';
 
@@ -8,6 +9,7 @@ export const NO_FILES: Files = new Map();
 
 /** No such folder is ever opened: it only lets the library resolve one file's name against another's. */
 const FOLDER = '/flow/';
+const DECLARED_CHARSET = /^(\ufeff?<\?xml\s[^>]*?encoding\s*=\s*["'])[\w.-]+/;
 const ERRORS_MAX = 5;
 const PRINTED_BYTES_MAX = 1024;
 const LEVEL_ERROR = 2;
@@ -49,8 +51,9 @@ export function urlOf(name: string): string {
   return FOLDER + encodeURI(name);
 }
 
-export function bufferFor(bytes: Buffer): Pointer {
-  return bufferOf(bytes, bytes.length, 0);
+/** A file that was saved as UTF-8, or given as a text, may still declare the charset that it once had. */
+export function trulyDeclared(file: Buffer): Buffer {
+  return isUtf8(file) ? Buffer.from(file.toString().replace(DECLARED_CHARSET, '$1UTF-8')) : file;
 }
 
 function note(error: string): void {
@@ -59,12 +62,13 @@ function note(error: string): void {
 
 /** Every entity, DTD, schema, stylesheet and `document()` is asked for here, and nothing is passed on to the system. */
 function loadEntity(url: string | null, _id: string | null, context: Pointer): Pointer | null {
-  const bytes = [...readable].find(([name]) => url === urlOf(name) || url === FOLDER + name)?.[1];
-  if (!bytes) {
+  const file = [...readable].find(([name]) => url === urlOf(name) || url === FOLDER + name)?.[1];
+  if (!file) {
     note(`${url} may not be read: it is not one of the flow's own files`);
     return null;
   }
-  const input: Pointer | null = inputOf(context, bufferFor(bytes), 0);
+  const bytes = trulyDeclared(file);
+  const input: Pointer | null = inputOf(context, bufferOf(bytes, bytes.length, 0), 0);
   // The second member of xmlParserInput is its name, which references inside the file are resolved against.
   if (input) koffi.encode(input, POINTER_BYTES, 'void *', duplicate(url));
   return input;

@@ -1,19 +1,20 @@
 import { isUtf8 } from 'node:buffer';
-import type { Form } from '../../message.ts';
+import type { Form, Message } from '../../message.ts';
 import { type Context, type Expression, type ExpressionConfig, next, type Step } from '../../step.ts';
 import { type Charset, charset, UTF8 } from '../charsets.ts';
 import { writeExact } from '../json/exact.ts';
 import { type FromXmlOptions, xmlToJson } from '../json/from-xml.ts';
 import { partsOf } from '../parts.ts';
 import { charsetOf, dataOf, JSON_TYPE, textOf, withData, withText, XML } from '../text.ts';
-import { freeDocument, parseMessage, readElement, rootOf } from './document.ts';
+import { freeDocument, parseMessage, rootOf } from './document.ts';
 import type { Pointer } from './library.ts';
 import { dtdValidator, xsdValidator } from './schemas.ts';
+import { type Element, readElement } from './tree.ts';
 import { XPath } from './xpath.ts';
 import { Stylesheet } from './xslt.ts';
 
 /** libxml2 is given only UTF-8, so that all steps read the same text of a body. */
-export const xmlForm: Form<Pointer> = {
+const xmlForm: Form<Pointer> = {
   read(message) {
     const data = dataOf(message);
     const isReady = data && charsetOf(message, data) === UTF8 && isUtf8(data);
@@ -21,6 +22,10 @@ export const xmlForm: Form<Pointer> = {
   },
   release: freeDocument,
 };
+
+export function rootElementOf(message: Message): Element {
+  return readElement(rootOf(message.form(xmlForm)));
+}
 
 export function xpathExpression(source: string, { namespaces }: Context): Expression {
   const xpath = new XPath(source, namespaces);
@@ -45,7 +50,7 @@ export function validateXml(language: 'xsd' | 'dtd', file: string, { files }: Co
 
 export function toJson(options: FromXmlOptions): Step {
   return (message) => {
-    const value = xmlToJson(readElement(rootOf(message.form(xmlForm))), options);
+    const value = xmlToJson(rootElementOf(message), options);
     return next(withText(message, writeExact(value), JSON_TYPE));
   };
 }

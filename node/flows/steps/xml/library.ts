@@ -47,12 +47,14 @@ export function takeString(memory: Pointer | null): string {
 export function takeBytes(memory: Pointer | null, length: number): Buffer {
   if (!memory) return Buffer.alloc(0);
   const bytes = Buffer.allocUnsafe(length);
-  copy(bytes, memory, length);
+  copyMemory(bytes, memory, length);
   free(memory);
   return bytes;
 }
 
-const copy = library.func('void *memcpy(void *, const void *, size_t)');
+export const copyMemory: (to: ArrayBufferView, from: Pointer, bytes: number) => void = library.func(
+  'void memcpy(void *, const void *, size_t)',
+);
 
 export function outOfMemory(): Refusal {
   return new Refusal('limit-exceeded', 'libxml2 ran out of memory');

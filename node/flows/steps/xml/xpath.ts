@@ -1,7 +1,8 @@
 import { Refusal } from '../../../message/index.ts';
-import { elementText, freeDocument, NodeType, parseMessage, typeOf } from './document.ts';
+import { freeDocument, parseMessage } from './document.ts';
 import { guarded, NO_FILES } from './guard.ts';
 import { koffi, library, type Pointer, takeString } from './library.ts';
+import { elementText, NodeType, typeOf } from './tree.ts';
 
 const newContext = library.func('void *xmlXPathNewContext(void *)');
 const declare = library.func('int xmlXPathRegisterNs(void *, const char *, const char *)');

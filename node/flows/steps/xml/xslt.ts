@@ -1,6 +1,7 @@
-import { freeDocument, parseFile, typeOf } from './document.ts';
+import { freeDocument, parseFile } from './document.ts';
 import { type Files, guarded } from './guard.ts';
 import { koffi, library, type Pointer, takeBytes, takeString } from './library.ts';
+import { typeOf } from './tree.ts';
 
 const compile = library.func('void *xsltParseStylesheetDoc(void *)');
 const newRun = library.func('void *xsltNewTransformContext(void *, void *)');
