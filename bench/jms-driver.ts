@@ -64,5 +64,9 @@ async function launch(): Promise<Jvm> {
   const child = spawn(java, [...JVM_OPTIONS, '-cp', classPath, 'JmsLoad'], { signal: interruption.signal });
   // Either shows as the end of its output.
   for (const emitter of [child, child.stdin]) emitter.on('error', () => {});
-  return { child, lines: createInterface(child.stdout)[Symbol.asyncIterator](), complaints: text(child.stderr).catch(String) };
+  return {
+    child,
+    lines: createInterface(child.stdout)[Symbol.asyncIterator](),
+    complaints: text(child.stderr).catch(String),
+  };
 }

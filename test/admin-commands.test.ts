@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { bodies, PASSWORD as CLIENT_PASSWORD, Client } from './kit/client.ts';
+import { librariesIn, NAMING_IMPORTS } from './kit/imports.ts';
 import { TestPki } from './kit/pki.ts';
 import { aos2, launch, MAIN, PASSWORD, ROOT, SpawnedNode } from './kit/processes.ts';
 import { scratchDirectory } from './kit/scratch.ts';
@@ -178,7 +179,7 @@ test('imports, exports and applies files, and says where their faults are', asyn
     /^3 .*csv: row 2, column A \(address\): RZD.MSK.ASOUP exists/,
   );
   const windows = { input: Buffer.from('address;owner\nRZD.MSK.BOARD;\xce\xf2\xe4\xe5\xeb ${X}', 'latin1') };
-  expect(await failure('subscriber import - --update', windows)).toMatch(/^2 .*"encoding", such as windows-1251/);
+  expect(await failure('subscriber import - --update', windows)).toMatch(/^2 .*--encoding.* such as windows-1251/);
   const { id } = await json('subscriber import - --update --encoding windows-1251', windows);
   expect(await ok(`job show ${id}`)).toContain('updated 1');
   expect(await ok('subscriber import - --update', { input: await ok('subscriber export --csv') })).toContain(
@@ -310,18 +311,8 @@ test('sends no login over plain HTTP to another machine, and follows no redirect
 });
 
 test('defines its commands without loading a library but commander', async () => {
-  const hook = `import { writeSync } from 'node:fs';
-    export function resolve(name, context, next) { writeSync(2, name + '\\n'); return next(name, context); }`;
-  const script = `import { register } from 'node:module'; register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});`;
-  const parameters = [
-    '--import',
-    `data:text/javascript,${encodeURIComponent(script)}`,
-    MAIN,
-    'subscriber',
-    'add',
-    '--help',
-  ];
+  const parameters = [...NAMING_IMPORTS, MAIN, 'subscriber', 'add', '--help'];
   const { stdout, stderr } = await launch(process.execPath, parameters).finished;
   expect(stdout).toContain('--password-stdin');
-  expect(new Set(stderr.split('\n').filter((name) => /^[@a-z][\w/-]*$/.test(name)))).toEqual(new Set(['commander']));
+  expect(librariesIn(stderr)).toEqual(['commander']);
 });

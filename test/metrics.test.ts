@@ -153,6 +153,11 @@ describe('a scrape', () => {
     const from = (remoteAddress) =>
       isOpenScrape({ socket: { remoteAddress }, headers: { host: '[::1]:80' } }, 'loopback');
     expect(['::1', '::ffff:127.0.0.1', '192.0.2.1', undefined].map(from)).toEqual([true, true, false, false]);
+    const local = { socket: { remoteAddress: '::1' }, headers: { host: '[::1]:80' } };
+    expect(['1.0', '1.1'].map((httpVersion) => isOpenScrape({ ...local, httpVersion }, 'loopback'))).toEqual([
+      false,
+      true,
+    ]);
   });
 });
 

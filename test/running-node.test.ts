@@ -3,7 +3,8 @@ import { chmodSync, chownSync, cpSync, existsSync, writeFileSync } from 'node:fs
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { aos2, launch, PASSWORD, ROOT, SpawnedNode, spawnTree } from './kit/processes.ts';
+import { librariesIn, NAMING_IMPORTS } from './kit/imports.ts';
+import { aos2, launch, MAIN, PASSWORD, ROOT, SpawnedNode, spawnTree } from './kit/processes.ts';
 import { scratchDirectory } from './kit/scratch.ts';
 
 const SEND = ['-u', 'N.A', '--to', 'N.B', '--text'];
@@ -40,6 +41,15 @@ describe('a running node', () => {
       expect((await node.run('receive', RECEIVE)).stdout).toBe('kept');
     },
   );
+
+  it('loads no library that only flows, connectors or the admin API need', async () => {
+    const node = await SpawnedNode.create('N');
+    const started = launch(process.execPath, [...NAMING_IMPORTS, MAIN, 'start', '--config', node.configFile]);
+    await expect.poll(() => started.output().stdout).toContain('node is active');
+    expect((await get(node, '/health/ready')).status).toBe(200);
+    const { stderr } = await started.signal('SIGTERM');
+    expect(librariesIn(stderr)).toEqual(['commander', 'pg', 'pg-copy-streams', 'pino']);
+  });
 
   it('stops cleanly while it is still starting', async () => {
     const node = await SpawnedNode.create('N');

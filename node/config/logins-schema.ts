@@ -10,7 +10,8 @@ const FINGERPRINTS_MAX = 16;
 export const password = z
   .string()
   .min(1, 'it is empty; there is no login without a password')
-  .regex(/^\P{Cc}*$/u, 'it holds a line break or another control character; remove that');
+  .regex(/^\P{Cc}*$/u, 'it holds a line break or another control character; remove that')
+  .regex(/^[^\uFFFD]*$/, 'it is not UTF-8 text, so its letters would be lost; give it in UTF-8');
 
 /** The keys of an entry that say how it logs in. */
 export const secretKeys = {

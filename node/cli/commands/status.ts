@@ -45,7 +45,7 @@ function describe({ counters, queues, links, terminals, events, tls, alerts = []
     [
       'Since start',
       Object.entries(counters)
-        .map(([name, count]) => `${count} ${name}`)
+        .map(([name, count]) => `${count} ${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`)
         .join(', '),
     ],
   ]);
