@@ -29,6 +29,8 @@ it("gives the bundle's commands the variables beside the config, as text", async
   writeFileSync(join(folder, 'environment'), '# A=note\n\nFIRST=a b=$(id) #c\nGIVEN=file\nno name=1\nLAST=z');
   const env = { AOS2_CONFIG: join(folder, 'aos2.yaml'), GIVEN: 'caller' };
   expect(await outputOf(join(folder, 'aos2'), [], { env })).toBe('a b=$(id) #c\ncaller\nz\n');
+  writeFileSync(join(folder, 'environment'), `  FIRST = "a=b " \r\n; LAST=note\r\nLAST='пароль'\r\n`);
+  expect(await outputOf(join(folder, 'aos2'), [], { env })).toBe('a=b \ncaller\nпароль\n');
 });
 
 it('has a systemd unit that is valid and little exposed', async () => {
