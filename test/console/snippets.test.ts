@@ -1,6 +1,9 @@
-import { copyFileSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { expect, it } from 'vitest';
+import { promisify } from 'node:util';
+import { afterAll, expect, it } from 'vitest';
 import { snippetsFor } from '../../admin-web/mailbox/snippets.ts';
 import { PASSWORD } from '../kit/client.ts';
 import { JavaProgram, JMS_CLIENTS } from '../kit/java.ts';
@@ -23,11 +26,30 @@ const java =
     return ['java', (await JavaProgram.build(pom, ...sources, file)).command('Snippet')];
   };
 
+/** One folder serves both cases, so that the client is compiled once. */
+const project = mkdtempSync(join(tmpdir(), 'aos2-snippet-'));
+afterAll(() => rmSync(project, { recursive: true, force: true }));
+
+async function cpp(text) {
+  const lines = [
+    'cmake_minimum_required(VERSION 3.16)',
+    'project(snippet CXX)',
+    `add_subdirectory("${join(ROOT, 'clients/cpp')}" aos2)`,
+    'add_executable(snippet snippet.cpp)',
+    'target_link_libraries(snippet aos2::client)',
+  ];
+  writeFileSync(join(project, 'CMakeLists.txt'), lines.join('\n'));
+  writeFileSync(join(project, 'snippet.cpp'), text);
+  await promisify(execFile)('sh', ['-c', 'cmake -B build && cmake --build build'], { cwd: project });
+  return [join(project, 'build/snippet'), []];
+}
+
 const COMMANDS = {
   command: shell,
   rest: shell,
   typescript: (text) => [process.execPath, ['--input-type=module', '-e', text]],
   java: java('clients/java/pom.xml', 'clients/java/src'),
+  cpp,
   qpid: java(JMS_CLIENTS),
   artemis: java(JMS_CLIENTS),
 };
