@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Broker, LOCAL, LOCAL_TEST, type Outlook, type Queue } from '../broker/index.ts';
-import { addressKey, Label, Refusal } from '../message/index.ts';
+import { type Broker, firstLabel, LOCAL, LOCAL_TEST, type Outlook, type Queue } from '../broker/index.ts';
+import { addressKey, Refusal } from '../message/index.ts';
 import type { Mark } from '../store/index.ts';
 import type { Archive } from './archive.ts';
 import { covers, type Mandate } from './mandate.ts';
@@ -175,10 +175,7 @@ export class Replay {
       throw new Refusal('unauthorized', `${progress.recipient} now leads to ${target.address}; start a new replay`);
     }
     if (capacity.isFull(target.queue)) return `the queue for ${target.queue.name} is full`;
-    const wake = (): void => {};
-    const room = capacity.room([], 1, wake);
-    capacity.forget(wake);
-    if (room === 0) return "the node's storage is full";
+    if (capacity.room([], 1) === 0) return "the node's storage is full";
     if (store.lull || store.committer.congested) return 'the node is busy';
     this.waiting = undefined;
     return target;
@@ -196,9 +193,8 @@ export class Replay {
   private send({ pin, content }: Found, outlook: Outlook): void {
     const { broker, progress } = this;
     const { from, type, notice, ref, reason, replyBarred } = pin.label.fields;
-    const node = broker.directory.node.text;
-    const own = { origin: broker.origin, via: node, path: [node], test: outlook.test, replay: pin.id };
-    const label = new Label({ ...own, from, type, notice, ref, reason, replyBarred });
+    const own = { via: broker.directory.node.text, test: outlook.test, replay: pin.id };
+    const label = firstLabel(broker, { ...own, from, type, notice, ref, reason, replyBarred });
     broker.router.accept(label, broker.nextCounter(), progress.recipient, replayed(content), { outlook });
     broker.counters.accepted++;
     progress.sent++;

@@ -4,7 +4,7 @@ import { covers } from '../store/index.ts';
 import { type Copy, type Findings, type Hop, tally } from './shapes.ts';
 
 /** A child with more routes than this is told only of what concerns the first ones. */
-export const BRANCHES_MAX = 1000;
+const BRANCHES_MAX = 1000;
 
 /**
  * Whose messages someone may see: all of one whose sender is theirs, and of any other the copies for their recipients.

@@ -1,10 +1,10 @@
-import { statfs } from 'node:fs/promises';
 import type { Broker, Fault, FaultKind, Queue } from '../broker/index.ts';
 import { type EndStatus, nameOfEnd } from '../connectors/index.ts';
 import { connectorOf, type Directory, type Owned } from '../directory/index.ts';
 import { unlessRefused } from '../message/index.ts';
 import type { TlsStatus } from '../socket/index.ts';
 import type { AlertKind, Verdict } from './alerts.ts';
+import type { Disk } from './disk-guard.ts';
 import type { LinkReading, QueueReading, Readings } from './readings.ts';
 import type { RecentFaults } from './recent-faults.ts';
 import type { MonitorSettings } from './settings.ts';
@@ -13,18 +13,6 @@ const DISK_CRITICAL_PERCENT = 98;
 const CERTIFICATE_CRITICAL_MS = 3 * 86_400_000;
 
 type Description = ReturnType<Verdict['describe']>;
-
-export interface Disk {
-  readonly bytes: number;
-  /** To the node's user. */
-  readonly freeBytes: number;
-}
-
-/** As `df` has it, the blocks that are reserved for root count as neither used nor free. */
-export async function readDisk(folder: string): Promise<Disk> {
-  const { blocks, bfree, bavail, bsize } = await statfs(folder);
-  return { bytes: (blocks - bfree + bavail) * bsize, freeBytes: bavail * bsize };
-}
 
 export function checkFaults({ directory }: Broker, recent: RecentFaults, settings: MonitorSettings): Verdict[] {
   const check = (kind: FaultKind, threshold: number, what: (address: string) => string): Verdict<Fault> => ({

@@ -1,8 +1,8 @@
+import { statfs } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type pg from 'pg';
 import type { Logger } from 'pino';
 import type { Broker } from '../broker/index.ts';
-import { readDisk } from './checks.ts';
 
 /** Room for PostgreSQL's write-ahead log to grow, and for what consumers write as they drain the queues. */
 const RESERVE_BYTES = 2 ** 31;
@@ -12,6 +12,18 @@ const BYTES_PER_MS = 2 ** 20;
 const PAUSE_MS = { min: 25, full: 250, max: 1000 };
 const SHRINK_PAUSE_MS = 5000;
 const SHRINK_BYTES_MIN = 2 ** 24;
+
+export interface Disk {
+  readonly bytes: number;
+  /** To the node's user. */
+  readonly freeBytes: number;
+}
+
+/** As `df` has it, the blocks that are reserved for root count as neither used nor free. */
+export async function readDisk(folder: string): Promise<Disk> {
+  const { blocks, bfree, bavail, bsize } = await statfs(folder);
+  return { bytes: (blocks - bfree + bavail) * bsize, freeBytes: bavail * bsize };
+}
 
 /** Tells the broker how much of a private cluster's disk is free, for as long as its store lasts. */
 export async function guardDisk(

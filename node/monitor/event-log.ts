@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
-import { anyCase, escaped, type Store } from '../store/index.ts';
+import { anyCase, type Store } from '../store/index.ts';
 import type { Alert } from './alerts.ts';
-import { Records } from './records.ts';
+import { Records, within } from './records.ts';
 
 const HOUR_MS = 3_600_000;
 const WEEK_MS = 168 * HOUR_MS;
@@ -95,9 +95,4 @@ export class EventLog {
     );
     return rows.map((row) => ({ ...row, alert: row.alert ?? undefined }));
   }
-}
-
-/** A pattern for the keys in any of these branches. */
-export function within(branches: readonly string[]): string {
-  return `^(${branches.map(escaped).join('|')})(\\.|$)`;
 }

@@ -2,9 +2,8 @@ import type { Logger } from 'pino';
 import { type Broker, OTHER_BRANCHES, type Queue } from '../broker/index.ts';
 import { type Store, storable } from '../store/index.ts';
 import type { Ages } from './ages.ts';
-import { within } from './event-log.ts';
 import type { Watched } from './readings.ts';
-import { Records } from './records.ts';
+import { Records, within } from './records.ts';
 import { activityOf, chooseQueues, ofPair, type Sample, Sampler, type SeriesKind, sample } from './sampler.ts';
 import { choose, top } from './top.ts';
 

@@ -8,7 +8,7 @@ import { Ages } from './ages.ts';
 import { type Alert, Alerts, type Verdict } from './alerts.ts';
 import { Announcer } from './announcer.ts';
 import * as checks from './checks.ts';
-import { guardDisk } from './disk-guard.ts';
+import { type Disk, guardDisk, readDisk } from './disk-guard.ts';
 import { EventLog } from './event-log.ts';
 import { Happenings } from './happenings.ts';
 import { History } from './history.ts';
@@ -52,7 +52,7 @@ export class Monitor {
   settings = DEFAULT_MONITOR_SETTINGS;
   /** That of a private cluster, and the state of its disk. */
   dataFolder: string | undefined;
-  disk: checks.Disk | undefined;
+  disk: Disk | undefined;
   private readonly diskReserveBytes: number | undefined;
   private failures = 0;
   private readonly node: string;
@@ -241,8 +241,7 @@ export class Monitor {
   private readDisk(): void {
     if (this.dataFolder === undefined || this.isReadingDisk) return;
     this.isReadingDisk = true;
-    checks
-      .readDisk(this.dataFolder)
+    readDisk(this.dataFolder)
       .then((disk) => {
         this.disk = disk;
       })

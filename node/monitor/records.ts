@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import type { Logger } from 'pino';
 import { Refusal } from '../message/index.ts';
-import { PeriodTables, type Store, storable } from '../store/index.ts';
+import { escaped, PeriodTables, type Store, storable } from '../store/index.ts';
 
 const PENDING_MAX = 20_000;
 const ROWS_PER_INSERT = 2000;
@@ -14,6 +14,11 @@ export function aside<Result>(store: Store, work: (client: pg.Client) => Promise
     await client.query("SET statement_timeout = '30s'; SET lock_timeout = '1s'");
     return work(client);
   });
+}
+
+/** A pattern for the keys in any of these branches. */
+export function within(branches: readonly string[]): string {
+  return `^(${branches.map(escaped).join('|')})(\\.|$)`;
 }
 
 export interface RecordsOptions {
