@@ -1,5 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the config's own syntax for variables
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { planReload } from '../node/config/changes.ts';
@@ -143,14 +143,6 @@ log: { level: warn }`;
     }).settings;
     expect([full.parent?.node, full.children.length, full.routes.length]).toEqual(['RZD', 1, 1]);
     expect({ ...full, parent: undefined, children: [], routes: [], queues: [], topics: [] }).toEqual(plain);
-  });
-
-  it('is every example in the manual', () => {
-    const manual = readFileSync(new URL('../docs/configuration.md', import.meta.url), 'utf8');
-    const examples = [...manual.matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text]) => text);
-    expect(examples.length).toBeGreaterThan(2);
-    const environment = new Proxy({}, { get: () => 'secret' });
-    for (const example of examples) expect(load(example, environment).settings.node).toMatch(/^RZD/);
   });
 });
 

@@ -1,8 +1,8 @@
-import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { findProcesses } from '../node/store/cluster/processes.ts';
+import { freshClone } from './kit/clone.ts';
 import { launch, MAIN, ROOT, type RunOptions } from './kit/processes.ts';
 import { scratchDirectory } from './kit/scratch.ts';
 
@@ -29,28 +29,6 @@ async function startDemo(program: string, parameters: string[], options: RunOpti
     return result;
   };
   return { stdout, folder, get, expectCleanEnd };
-}
-
-/** The work tree as a repository of its own, with nothing installed or built. */
-function freshClone() {
-  const clone = join(scratchDirectory(), 'aos2');
-  const left = ['.git', '.cache', 'node_modules', 'dist', 'data'];
-  cpSync(ROOT, clone, { recursive: true, filter: (path) => !left.some((name) => path === join(ROOT, name)) });
-  const git = (...parameters: string[]) => execFileSync('git', parameters, { cwd: clone, stdio: 'pipe' });
-  git('init');
-  git('add', '.');
-  git(
-    '-c',
-    'user.name=Test',
-    '-c',
-    'user.email=test@example.org',
-    '-c',
-    'commit.gpgsign=false',
-    'commit',
-    '-m',
-    'Test',
-  );
-  return clone;
 }
 
 async function npm(parameters: string[], cwd: string) {

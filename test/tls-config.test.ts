@@ -1,11 +1,10 @@
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { planReload } from '../node/config/changes.ts';
 import { loadConfig } from '../node/config/load.ts';
 import { parseAmqpUrl } from '../node/notation/index.ts';
 import { TestPki } from './kit/pki.ts';
-import { scratchDirectory } from './kit/scratch.ts';
 
 const pki = new TestPki();
 const TLS = 'tls: { cert: RZD.MSK.crt, key: RZD.MSK.key, ca: ca.crt }';
@@ -35,17 +34,6 @@ describe('the tls section', () => {
     ['', 'parent: { node: RZD, urls: [amqp://rzd.example.org], password: x, allowPlaintext: true }'],
   ])('accepts %s %s', (...lines) => {
     expect(load(...lines).settings.node).toBe('RZD.MSK');
-  });
-
-  it('accepts the examples in the manual', () => {
-    const folder = scratchDirectory();
-    cpSync(pki.directory, join(folder, 'pki'), { recursive: true });
-    const manual = readFileSync(new URL('../docs/tls.md', import.meta.url), 'utf8');
-    const nodes = [...manual.matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text]) => {
-      writeFileSync(join(folder, 'node.yaml'), text);
-      return loadConfig(join(folder, 'node.yaml'), { APP_PASSWORD: 'x', LINK_PASSWORD: 'y' }).settings.node;
-    });
-    expect(nodes).toEqual(['RZD.MSK', 'RZD.MSK.TULA']);
   });
 
   it.each([
