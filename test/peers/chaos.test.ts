@@ -15,6 +15,7 @@ test('one fault of every kind breaks no promise on any protocol', { timeout: 400
   for (const protocol of ['amqp', 'core', 'rest', 'stdp']) {
     expect(stdout).toMatch(new RegExp(`\\| ${protocol} \\| [1-9][\\d,]* \\| [\\d,]+ \\| [1-9]`));
   }
+  expect(stdout, 'redeliveries that the node owed').toMatch(/\| all (\| [\d,]+ ){4}\| [1-9]/);
 });
 
 test('the checker finds exactly what is planted in a real run', { timeout: 400_000 }, async () => {

@@ -5,6 +5,8 @@ import type { Outgoing } from './records.ts';
 import { logIn } from './rhea-connection.ts';
 
 const WINDOW = 500;
+/** Acknowledgements are held back this long, so that a fault finds deliveries that the node must bring again. */
+const HOLD_MS = 1000;
 /** The node settles a delivery only when the acknowledgement is stored. */
 const SETTLE_SECOND = 1;
 
@@ -43,24 +45,25 @@ export class AmqpClient extends Client {
     };
   }
 
-  /** Acknowledges only at each tick, so that a fault finds deliveries that the node must bring again. */
   private receive(socket: Socket): () => void {
     const options = { source: this.assignment.address, rcv_settle_mode: SETTLE_SECOND, credit_window: WINDOW } as const;
     const link = this.logIn(socket).open_receiver({ ...options, autoaccept: false });
     const held: Delivery[] = [];
+    let dueAt = 0;
     const places = new WeakMap<Delivery, number>();
     link.on('receiver_open', () => this.inbox.connected());
     link.on('message', ({ message, delivery }: EventContext) => {
       const { body, application_properties: properties = {}, delivery_count: count = 0 } = message as Message;
       const marks = { id: properties.stmq_id, again: count > 0 };
       places.set(delivery as Delivery, this.inbox.got(String(body?.content ?? body), properties.stmq_from, marks));
-      held.push(delivery as Delivery);
+      if (held.push(delivery as Delivery) === 1) dueAt = Date.now() + HOLD_MS;
     });
     link.on('settled', ({ delivery }: EventContext) => {
       this.inbox.acknowledged(places.get(delivery as Delivery) as number);
     });
     return () => {
-      if (held.length > 0) this.inbox.acknowledging();
+      if (held.length === 0 || (held.length < WINDOW && Date.now() < dueAt)) return;
+      this.inbox.acknowledging();
       for (const delivery of held.splice(0)) delivery.accept();
     };
   }
