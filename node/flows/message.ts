@@ -54,6 +54,11 @@ export function releaseForms(): void {
   releases = [];
 }
 
+/** A guess that spares a buffer its growing. The original's size would not do, as a split has many small parts. */
+function sizeOf(body: Body): number {
+  return ('bytes' in body ? body.bytes?.length : undefined) ?? (body.kind === 'text' ? (body.text?.length ?? 0) : 0);
+}
+
 /** A message as a step sees it. It never changes; nothing is decoded until it is read, or encoded until it leaves. */
 export class Message {
   readonly envelope: Envelope;
@@ -157,7 +162,7 @@ export class Message {
     const kind = body?.kind ?? (isTyped(stated) ? JMS_KINDS[Number(stated.value)] : undefined);
     // The draft would cut these out, and copy the body for it.
     const properties = new Map([...head.properties].filter(([name]) => !LABEL_PROPERTY.test(name)));
-    const out = encodeHead({ ...head, properties }, kind, base.sections.length);
+    const out = encodeHead({ ...head, properties }, kind, body ? sizeOf(body) : base.sections.length);
     const bodyAt = out.at;
     if (body) writeBody(out, body);
     else out.raw(base.sections, base.bodyAt);

@@ -16,7 +16,6 @@ const FLAGS = [
   '--expose-gc',
   // As in Node.js 20. Later versions take up to 200 MiB for new objects alone.
   '--max-semi-space-size=16',
-  '--enable-experimental-regexp-engine-on-excessive-backtracks',
 ];
 /** The node's environment holds passwords, so only these are passed on. */
 const VARIABLES = ['TZ', 'LD_LIBRARY_PATH', 'DYLD_LIBRARY_PATH'];
