@@ -142,7 +142,16 @@ log: { level: warn }`;
       LINK_PASSWORD: 'x',
     }).settings;
     expect([full.parent?.node, full.children.length, full.routes.length]).toEqual(['RZD', 1, 1]);
-    expect({ ...full, parent: undefined, children: [], routes: [], queues: [], topics: [] }).toEqual(plain);
+    expect({
+      ...full,
+      parent: undefined,
+      children: [],
+      routes: [],
+      queues: [],
+      topics: [],
+      secrets: undefined,
+    }).toEqual(plain);
+    expect(full.secrets?.key).toMatch(/^[\da-f]{64}$/);
   });
 });
 

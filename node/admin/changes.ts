@@ -1,6 +1,16 @@
 import { type ChangeOptions, type ChangeProblem, ChangeRefusal } from '../broker/index.ts';
 import { checkStoredTerminals } from '../config/index.ts';
-import { type Change, COLLECTIONS, type Directory, isUnder, loginHolder, scramWarning } from '../directory/index.ts';
+import {
+  type Change,
+  COLLECTIONS,
+  type Directory,
+  dials,
+  isUnder,
+  loginHolder,
+  NO_SECRET_KEY,
+  scramWarning,
+  secretsOf,
+} from '../directory/index.ts';
 import { Authority, checkStillHolds } from './authority.ts';
 import { ApiError } from './errors.ts';
 import { flowProblems, tableProblems } from './flow-checks.ts';
@@ -30,6 +40,7 @@ export async function applyChanges(
     const faults = [
       ...terminalProblems(active, authority, changes),
       ...ldapProblems(request, changes),
+      ...unsealable(active, changes),
       ...makerProblems(directory, changes),
       ...tableProblems(directory, authority, changes),
       ...unseenHolders(directory, authority, changes),
@@ -91,6 +102,18 @@ function ldapProblems({ node }: ApiRequest, changes: readonly Change[]): ChangeP
   return changes.flatMap(({ entry }, index) =>
     entry && 'ldap' in entry && entry.ldap ? { index, kind: 'invalid', path: ['ldap'], text } : [],
   );
+}
+
+/** A secret that is stored already may stay. */
+function* unsealable({ broker }: ActiveNode, changes: readonly Change[]): Iterable<ChangeProblem> {
+  if (broker.vault.hasKey) return;
+  for (const [index, { collection, key, entry }] of changes.entries()) {
+    if (!entry || !dials(collection)) continue;
+    const before = secretsOf(broker.directory.entries[collection].get(key) ?? {});
+    for (const [field, value] of Object.entries(secretsOf(entry) ?? {})) {
+      if (value !== before?.[field]) yield { index, kind: 'invalid', path: [field], text: NO_SECRET_KEY };
+    }
+  }
 }
 
 function terminalProblems(

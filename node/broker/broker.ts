@@ -7,6 +7,7 @@ import {
   type Principal,
   type QueuePolicy,
   type States,
+  Vault,
 } from '../directory/index.ts';
 import { addressKey, type Content } from '../message/index.ts';
 import type { Entry, Store } from '../store/index.ts';
@@ -44,6 +45,7 @@ const NO_STATES: States = {};
 /** The node's queues and the rules between them, for one activation of its store. Protocols meet it at `Login`. */
 export class Broker {
   readonly store: Store;
+  readonly vault: Vault;
   readonly counters: Counters;
   readonly meters: Meters;
   directory: Directory;
@@ -81,6 +83,7 @@ export class Broker {
     { limits, counters, meters, authenticator, objections }: BrokerParts,
   ) {
     this.store = store;
+    this.vault = new Vault(store, definition.secrets);
     this.counters = counters;
     this.meters = meters;
     this.admission = new Admission(this, authenticator);
@@ -124,7 +127,9 @@ export class Broker {
 
   /** Messages stay in their queues whatever leaves the config. Throws a refusal as the constructor does. */
   reload(definition: DirectoryDefinition): void {
+    const adoptKeys = this.vault.prepare(definition.secrets);
     this.directory = this.registry.compose(definition);
+    adoptKeys();
     this.temporaries.announce();
     this.refresh();
   }

@@ -20,6 +20,7 @@ const LIVE: Readers = {
   services: ({ settings }) => settings.services,
   archive: ({ settings }) => settings.archive,
   logins: ({ settings }) => settings.logins,
+  secrets: ({ settings }) => settings.secrets,
   queues: ({ settings }) => settings.queues,
   topics: ({ settings }) => settings.topics,
   rest: ({ settings }) => settings.pushTargets,

@@ -38,6 +38,7 @@ export function toConfig(file: ConfigFile, folder: string): Config {
       services: file.services,
       archive: file.archive,
       logins: toLoginSettings(file, folder),
+      secrets: file.secrets,
       monitoring: file.monitoring,
       pushTargets: file.rest.pushTargets,
       queueDefaults: { ...DEFAULT_QUEUE_POLICY, ...file.queueDefaults },

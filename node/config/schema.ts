@@ -27,6 +27,9 @@ const pushTarget = z
     (text) => /^https?:\/\/[^@?#*]+$/i.test(text) && URL.canParse(text),
     'write the start of the allowed URLs, such as http://10.0.0.7:8000/inbox/, with no login, query or "*"',
   );
+const secretKey = z
+  .string()
+  .min(32, 'it is too short; give at least 32 random characters, as "openssl rand -hex 32" prints');
 
 export const configSchema = section({
   node: address,
@@ -63,6 +66,11 @@ export const configSchema = section({
   queues: z.array(entrySchemas.queues).default([]),
   topics: z.array(entrySchemas.topics).default([]),
   ...loginKeys,
+  secrets: section({
+    key: secretKey,
+    oldKeys: z.array(secretKey).optional(),
+    discardUnreadable: flag.optional(),
+  }).optional(),
   rest: section({ pushTargets: z.array(pushTarget).optional() }).default({}),
   monitoring: monitoringSchema.optional(),
   stdp: stdpSchema.optional(),

@@ -50,6 +50,10 @@ subscribers:
 # children:
 #   - { node: ${node}.CHILD, password: "${generatePassword()}" }
 
+# The key that encrypts the passwords which connectors, services and REST pushes are given at run time. Without it the
+# node stores none. A standby and a restore need the same key, so keep a copy, apart from the backups.
+# secrets: { key: "${randomBytes(32).toString('hex')}" }
+
 # Addresses that are reached through another neighbour than their names suggest.
 # routes:
 #   - { prefix: ${node}.MOVED, via: ${node}.CHILD }

@@ -2,6 +2,7 @@ import type { IdentityToken } from './login/identity-tokens.ts';
 import type { LdapSettings } from './login/ldap-session.ts';
 import type { Grant, Rights } from './rights.ts';
 import type { Secret } from './secret.ts';
+import type { SecretSettings } from './vault.ts';
 
 export interface QueuePolicy {
   /** Local senders are held back while the queue holds this much. */
@@ -155,7 +156,7 @@ export interface TableDefinition extends Owned {
   readonly file?: string | undefined;
 }
 
-/** How the node reaches another server. The secrets are kept as they were given, since it must present them. */
+/** How the node reaches another server. It must present the secrets, so they are stored in the `Vault`. */
 export interface Dialling {
   readonly user?: string | undefined;
   readonly password?: string | undefined;
@@ -244,6 +245,7 @@ export type DirectoryDefinition = {
   readonly node: string;
   readonly parent?: { readonly node: string; readonly roles?: readonly Grant[] | undefined } | undefined;
   readonly legacy?: { readonly twin?: object | undefined; readonly nodes?: readonly string[] | undefined } | undefined;
+  readonly secrets?: SecretSettings | undefined;
   readonly logins?: { readonly ldap?: LdapSettings | undefined } | undefined;
   readonly queueDefaults: QueuePolicy;
   readonly subscriberLimits?: SubscriberLimits | undefined;

@@ -7,3 +7,4 @@ export * from './logins.ts';
 export * from './remotes.ts';
 export * from './rights.ts';
 export * from './routes.ts';
+export * from './vault.ts';

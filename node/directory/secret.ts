@@ -18,6 +18,12 @@ export function withoutSecrets<Entry extends object>(entry: Entry): Partial<Entr
   return Object.fromEntries(Object.entries(entry).filter(([key]) => !SECRET_KEYS.includes(key))) as Partial<Entry>;
 }
 
+/** Undefined if it has none. */
+export function secretsOf(entry: object): Record<string, unknown> | undefined {
+  const pairs = Object.entries(entry).filter(([key, value]) => SECRET_KEYS.includes(key) && value !== undefined);
+  return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
+}
+
 export function canLogIn({ password, passwordHash, ldap, certificate }: Secret): boolean {
   return Boolean(password !== undefined || passwordHash !== undefined || ldap || certificate);
 }

@@ -91,6 +91,7 @@ export class SpawnedNode {
       data: this.data,
       listen: { amqp: amqpPort, http: httpPort },
       admins: [{ name: 'admin', password: PASSWORD }],
+      secrets: { key: 'a key that all of the spawned nodes share' },
       subscribers: ['A', 'B'].map((last) => ({ address: `${name}.${last}`, password: PASSWORD })),
     };
     onTestFinished(async () => {

@@ -42,6 +42,7 @@ export class TestNode {
       queueDefaults: { ...DEFAULT_QUEUE_POLICY, ...queueDefaults },
       limits: { ...DEFAULT_LIMITS, ...limits },
       journalKeepMs: DEFAULT_JOURNAL_KEEP_MS,
+      secrets: { key: 'a key that the tests share' },
       tlsListeners: tlsListenersOf(settings.tls),
       ...settings,
     };

@@ -15,7 +15,7 @@ import { auditRecordOf, subjectOf } from './audit.ts';
 import { compose } from './composition.ts';
 import { type ChangeProblem, ChangeRefusal, PROBLEMS_NAMED_MAX, tryOut } from './problems.ts';
 import { Removals } from './removals.ts';
-import { hasPassword, revived, type Stored, seal } from './stored-entries.ts';
+import { hasPassword, readStored, type Stored, seal, writeStored } from './stored-entries.ts';
 
 const MARK = 'entry ';
 /** With more, messages get a turn between the check and the recording. */
@@ -52,7 +52,7 @@ export class Registry {
     this.objections = objections;
     this.broker = broker;
     for (const [name, json] of broker.store.state.marks) {
-      if (name.startsWith(MARK)) this.stored.set(name, revived(JSON.parse(json)));
+      if (name.startsWith(MARK)) this.stored.set(name, readStored(broker, name, json));
     }
   }
 
@@ -190,7 +190,7 @@ export class Registry {
     const stored = change.entry && { ...change, placed: change.placed ?? this.stored.get(name)?.placed };
     if (stored) this.stored.set(name, stored);
     else this.stored.delete(name);
-    committer.mark(name, stored ?? null);
+    writeStored(this.broker, name, stored);
     const record = auditRecordOf(this.broker.directory, change, before, verb);
     if (record) committer.audit({ actor, ...record });
   }

@@ -1,4 +1,5 @@
-import { type Change, dials, hashPassword } from '../../directory/index.ts';
+import { type Change, dials, hashPassword, secretsOf, withoutSecrets } from '../../directory/index.ts';
+import type { Broker } from '../broker.ts';
 
 const HASHES_AT_ONCE = 2;
 
@@ -27,6 +28,21 @@ export async function seal(
   };
   await Promise.all(Array.from({ length: HASHES_AT_ONCE }, work));
   return sealed;
+}
+
+/** Secrets that the node must present go to the vault, in the same commit. Without `stored` it removes both. */
+export function writeStored({ store, vault }: Broker, name: string, stored: Stored | undefined): void {
+  const entry = stored && dials(stored.collection) ? stored.entry : undefined;
+  vault.put(name, entry && secretsOf(entry));
+  store.committer.mark(name, entry ? { ...stored, entry: withoutSecrets(entry) } : (stored ?? null));
+}
+
+export function readStored(broker: Broker, name: string, json: string): Stored {
+  const stored = revived<Stored>(JSON.parse(json));
+  if (!stored.entry || !dials(stored.collection)) return stored;
+  // Releases without the vault kept them in the entry.
+  if (secretsOf(stored.entry)) writeStored(broker, name, stored);
+  return { ...stored, entry: { ...stored.entry, ...broker.vault.get<object>(name) } } as Stored;
 }
 
 /** JSON has no infinity, so an unlimited setting is stored as null. */

@@ -6,12 +6,13 @@ import type { Store } from '../../store/index.ts';
 import type { Authenticator } from '../authenticator.ts';
 import type { Directory, Principal } from '../directory.ts';
 import { digest } from '../passwords.ts';
+import type { Vault } from '../vault.ts';
 import { Attempt } from './attempt.ts';
 import { findIdentityToken, type IdentityToken, tokenSubject } from './identity-tokens.ts';
 import { SERVICES } from './proof.ts';
 import { LoginRefusal } from './refusal.ts';
 
-const KEY_MARK = 'token key';
+const KEY_NAME = 'token key';
 const REFRESH_MARK = 'token refresh ';
 const REFRESH_TOKENS_MAX = 32;
 const SWEEP_EVERY_MS = 3_600_000;
@@ -29,6 +30,7 @@ export interface TokenPair {
 
 export interface IssuingNode {
   readonly store: Store;
+  readonly vault: Vault;
   readonly directory: Directory;
   hindrance(principal: Principal): string | undefined;
 }
@@ -59,7 +61,13 @@ export class TokenIssuer {
   constructor(node: IssuingNode, authenticator: Authenticator) {
     this.node = node;
     this.authenticator = authenticator;
-    const pem = node.store.mark<string>(KEY_MARK);
+    // Releases without the vault kept it in a mark.
+    const unsealed = node.store.mark<string>(KEY_NAME);
+    if (unsealed !== undefined) {
+      node.vault.put(KEY_NAME, unsealed);
+      node.store.committer.mark(KEY_NAME, null);
+    }
+    const pem = node.vault.get<string>(KEY_NAME);
     authenticator.tokens.trust(pem === undefined ? null : createPublicKey(pem));
     const stored = [...node.store.marksUnder<Refresh>(REFRESH_MARK)];
     stored.sort(([, left], [, right]) => left.expiresAt - right.expiresAt);
@@ -126,17 +134,17 @@ export class TokenIssuer {
 
   private signingKey(): Promise<SigningKey> {
     if (this.key) return this.key;
-    const stored = this.node.store.mark<string>(KEY_MARK);
+    const stored = this.node.vault.get<string>(KEY_NAME);
     this.key = stored ? signingKeyOf(createPrivateKey(stored)) : this.makeKey();
     return this.key;
   }
 
   /** The first key has no `actor`. */
   private async makeKey(actor?: string): Promise<SigningKey> {
-    const { store, directory } = this.node;
+    const { store, vault, directory } = this.node;
     const { privateKey, publicKey } = await promisify(generateKeyPair)('rsa', { modulusLength: 2048 });
     const key = await signingKeyOf(privateKey);
-    store.committer.mark(KEY_MARK, privateKey.export({ type: 'pkcs8', format: 'pem' }));
+    vault.put(KEY_NAME, privateKey.export({ type: 'pkcs8', format: 'pem' }));
     if (actor !== undefined) {
       const address = directory.node.key;
       store.committer.audit({ actor, action: 'tokens.replace-key', target: key.jwk.kid, address, details: {} });
