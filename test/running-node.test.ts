@@ -214,7 +214,18 @@ describe('status and metrics', () => {
     const remote = ['status', '--url', `http://127.0.0.1:${node.httpPort}`, '-u', 'admin', '--password'];
     expect(await aos2([...remote, PASSWORD])).toMatchObject({ status: 0, stdout: expect.stringMatching(/^N +active/) });
     expect(await aos2([...remote, 'wrong'])).toMatchObject({ status: 3, stderr: expect.stringMatching(/is wrong/) });
-    const plain = await aos2(['status', '--url', 'http://node.invalid', '-u', 'admin', '--password', PASSWORD]);
-    expect(plain).toMatchObject({ status: 2, stderr: expect.stringMatching(/would show the login/) });
+  });
+
+  it('send a login in the clear beyond loopback only when allowed to', async () => {
+    const node = await SpawnedNode.start('N');
+    // This address reaches the node, and is no loopback address.
+    for (const words of [
+      `status -u admin --url http://0.0.0.0:${node.httpPort}`,
+      `send -u N.A -t N.B --text x --url amqp://0.0.0.0:${node.amqpPort}`,
+    ]) {
+      const run = (...more) => aos2([...words.split(' '), '--password', PASSWORD, ...more]);
+      expect(await run()).toMatchObject({ status: 2, stderr: expect.stringMatching(/would show the login/) });
+      expect(await run('--allow-plaintext')).toMatchObject({ status: 0 });
+    }
   });
 });

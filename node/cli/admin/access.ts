@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { Failure, isLoopback } from '../../notation/index.ts';
+import { Failure } from '../../notation/index.ts';
+import { checkPlaintext } from '../options.ts';
 import { Contexts } from './contexts.ts';
 import type { Access, CommonOptions } from './options.ts';
 
@@ -49,11 +50,8 @@ export function baseUrl({ url = '', allowPlaintext, cert }: Access): URL {
   }
   if (base.protocol === 'https:') return base;
   if (cert) throw new Failure('badInput', 'A certificate needs a URL that starts with https://');
-  if (allowPlaintext || isLoopback({ host: base.hostname.replace(/^\[|\]$/g, ''), port: 0 })) return base;
-  throw new Failure(
-    'badInput',
-    `http:// would show the login to the network on the way to ${base.host}; use https://, or give --allow-plaintext`,
-  );
+  checkPlaintext('http', base.hostname.replace(/^\[|\]$/g, ''), allowPlaintext);
+  return base;
 }
 
 function localAccess(command: Command, config: string | undefined): Access {

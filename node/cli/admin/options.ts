@@ -30,9 +30,9 @@ export interface ListOptions {
 }
 
 export function withAccess(parent: Command, name: string, description: string): Command {
-  return withLogin(withConfig(parent, name, description), 'https://host:8080')
-    .addOption(new Option('--token <token>', 'log in with a token; the variable hides it').env('AOS2_TOKEN'))
-    .option('--allow-plaintext', 'send the login over http:// to another machine');
+  return withLogin(withConfig(parent, name, description), 'https://host:8080').addOption(
+    new Option('--token <token>', 'log in with a token; the variable hides it').env('AOS2_TOKEN'),
+  );
 }
 
 /** A command that calls the admin API. The options that all of them have are listed apart from its own. */

@@ -4,6 +4,7 @@ import { addressKey } from '../../message/index.ts';
 import type { Endpoint } from '../../notation/index.ts';
 import { causeOf, Failure, formatEndpoint, parseAmqpUrl, parseEndpoint } from '../../notation/index.ts';
 import { commonNameOf } from '../../socket/index.ts';
+import { checkPlaintext } from '../options.ts';
 import { readTlsOptions, type TlsFileOptions, trustInOwnNode } from './tls.ts';
 
 export interface AccessOptions extends TlsFileOptions {
@@ -11,6 +12,7 @@ export interface AccessOptions extends TlsFileOptions {
   readonly url?: string;
   readonly user?: string;
   readonly password?: string;
+  readonly allowPlaintext?: boolean;
 }
 
 /** The node and the login, from the options. Without a URL, the config gives whatever they leave out. */
@@ -39,6 +41,7 @@ export async function resolveAccess(options: AccessOptions): Promise<ClientOptio
     );
   }
   const endpoint = config ? await listenerOf(config, options.config) : endpointOf(url);
+  if (!config && !secure) checkPlaintext('amqp', endpoint.host, options.allowPlaintext);
   const tls = secure ? { ...(config && trustInOwnNode(config.settings.tls)), ...pem } : undefined;
   const urls = `${secure ? 'amqps' : 'amqp'}://${formatEndpoint(endpoint)}`;
   return { urls, user, password, tls, address: subscriber?.address ?? user };
