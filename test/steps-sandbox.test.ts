@@ -56,11 +56,6 @@ describe('limits', () => {
     expect(await flow.text('')).toBe('done');
   });
 
-  test('the parts of a split take no more memory than their sizes', async () => {
-    const flow = await sandbox([{ split: 'lines' }], { memoryMib: 64, timeMs: 20_000 });
-    expect(await flow.results(`${'x'.repeat(400)}\n`.repeat(10_000))).toHaveLength(10_000);
-  });
-
   test('a large body with many numbers is searched within the limit', async () => {
     const flow = await sandbox([{ jsonata: '$count($)' }], { timeMs: 20_000 });
     expect(await flow.text(JSON.stringify(Array(100_000).fill('52345670 '.repeat(8))))).toBe('100000');

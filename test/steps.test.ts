@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { charset } from '../node/flows/steps/charsets.ts';
+import { splitLines } from '../node/flows/steps/parts.ts';
 import { readTelegram, writeTelegram } from '../node/flows/steps/telegram.ts';
 import { seed } from './kit/property-seed.ts';
 import { scratchDirectory } from './kit/scratch.ts';
@@ -292,4 +293,9 @@ describe('a file as an editor saves it', () => {
       expect(await flow.text('<a/>')).toBe('Тула Москва');
     }
   });
+});
+
+test('a part of a split takes no buffer as large as its original', () => {
+  const [part] = splitLines(message(`small\n${'x'.repeat(2 ** 20)}`));
+  expect(part.message.content.sections.buffer.byteLength).toBeLessThan(2 ** 20);
 });
