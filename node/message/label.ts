@@ -1,6 +1,9 @@
 import { Encoder } from './encoder.ts';
 
 const VARIANTS_MAX = 16;
+const VALUE_NAMES = ['from', 'via', 'path', 'type', 'notice', 'ref', 'reason', 'replay_of'].map(
+  (name) => `stmq_${name}`,
+);
 
 export type NoticeKind = 'delivered' | 'undeliverable' | 'expired';
 
@@ -62,6 +65,8 @@ export class Label {
   readonly fields: LabelFields;
   /** The stored and forwarded form. */
   readonly json: string;
+  /** The journal's to set. Each output of a flow has a label, which is too many for a weak map. */
+  journalled: string | undefined;
   private variants: Map<string, Label> | undefined;
   private named: Label['values'] | undefined;
   private encoded: EncodedProperties | undefined;
@@ -107,16 +112,13 @@ export class Label {
   get values(): readonly (readonly [name: string, value: string])[] {
     if (this.named) return this.named;
     const { from, via, path, type, notice, ref, reason, fullReason, replay } = this.fields;
-    this.named = Object.entries({
-      from,
-      via,
-      path: path.join(','),
-      type,
-      notice,
-      ref,
-      reason: fullReason ?? reason,
-      replay_of: replay,
-    }).flatMap(([name, value]) => (value === undefined ? [] : [[`stmq_${name}`, value] as const]));
+    const values = [from, via, path.join(','), type, notice, ref, fullReason ?? reason, replay];
+    const named: [string, string][] = [];
+    for (let place = 0; place < values.length; place++) {
+      const value = values[place];
+      if (value !== undefined) named.push([VALUE_NAMES[place] as string, value]);
+    }
+    this.named = named;
     return this.named;
   }
 

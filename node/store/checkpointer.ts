@@ -16,6 +16,9 @@ const EVENT_BYTES_PER_CHECKPOINT = 2 ** 21;
 const BYTES_PER_CHECKPOINT = 2 ** 25;
 /** Senders wait when this many checkpoints' worth of changes has piled up behind a running one. */
 const OVERDUE_FACTOR = 3;
+/** Below this share of a checkpoint's worth, a checkpoint costs more than the messages did, and waits for more ticks. */
+const QUIET_LOAD = 1 / 8;
+const QUIET_TICKS = 5;
 
 export interface CheckpointParts {
   readonly epoch: string;
@@ -37,6 +40,7 @@ export class Checkpointer {
   /** Asks for a checkpoint however little has changed. */
   wanted = false;
   private readonly parts: CheckpointParts;
+  private ticks = 0;
 
   constructor(parts: CheckpointParts) {
     this.parts = parts;
@@ -52,12 +56,21 @@ export class Checkpointer {
     return this.load >= OVERDUE_FACTOR;
   }
 
+  /** To be called at each interval. What others read from the tables is never put off. */
+  tick(): void {
+    const { eventBytes, notes, audit, archived, blobs } = this.parts.state.changes;
+    const isAwaited = notes.length + audit.length + blobs.size > 0 || !archived.isEmpty;
+    const isQuiet = eventBytes > 0 && this.load < QUIET_LOAD && !isAwaited;
+    if (++this.ticks >= QUIET_TICKS || !isQuiet) this.wanted = true;
+  }
+
   /** To be called when all before `position` has committed, and nothing after it. */
   start(position: Position, nextSeq: number): Promise<void> {
     const { state, channel } = this.parts;
     const snapshot = new Snapshot(state, position, nextSeq);
     this.parts.journal.cut();
     this.wanted = false;
+    this.ticks = 0;
     this.running = channel.run(async (client) => {
       await this.write(client, snapshot);
       await this.tidy(client, snapshot);

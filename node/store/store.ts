@@ -147,7 +147,7 @@ export class Store {
       if (this.epochs.length === 0) return void log.heartbeat().catch(fail);
       cache.age();
       blobs.recent.age();
-      checkpointer.wanted = true;
+      checkpointer.tick();
       this.committer.request();
     }, tuning.checkpointMs);
     void this.failed.then(() => this.close());

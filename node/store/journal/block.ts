@@ -42,8 +42,6 @@ export interface Block {
   get(row: number, column: number): number;
 }
 
-const otherFields = new WeakMap<Label, string>();
-
 /** A block in memory that takes more rows. */
 export class OpenBlock implements Block {
   rows = 0;
@@ -186,12 +184,10 @@ export class StoredBlock implements Block {
 }
 
 function otherFieldsOf(label: Label): string {
-  let json = otherFields.get(label);
-  if (json === undefined) {
+  if (label.journalled === undefined) {
     // The seal of a legacy message holds its whole descriptor, which is of no use here.
     const { origin, from, via, type, mq, ...others } = label.fields;
-    json = JSON.stringify(others);
-    otherFields.set(label, json);
+    label.journalled = JSON.stringify(others);
   }
-  return json;
+  return label.journalled;
 }
