@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { removing } from '../node/directory/index.ts';
 import { Targets } from '../node/rest/push/targets.ts';
-import { PASSWORD } from './kit/client.ts';
+import { PASSWORD, range } from './kit/client.ts';
 import { subscriber } from './kit/directory.ts';
 import { basic, httpAs, LOCAL_NAMES, startRest, startServer, startTarget } from './rest-kit.ts';
 
@@ -310,5 +310,56 @@ describe('a push without maxRetries waits out an outage, and keeps the order,', 
       .toMatch(/ECONNREFUSED/);
     server.listen(port, '127.0.0.1');
     await expect.poll(() => texts).toEqual(['1', '2']);
+  });
+});
+
+describe('the secrets of a durable push', () => {
+  const SECRETS = `${DURABLE}${LOGIN('app', 'hush-word')}<header name="X-Api-Key">hush-key</header>`;
+  const marksOf = (node) => [...node.broker.store.state.marks].join();
+
+  test('are stored encrypted, also those of an earlier release, and go with it', async () => {
+    const { node, a, link, target } = await startPush();
+    const { pathname } = new URL((await register(a, link + SECRETS)).headers.location);
+    expect(marksOf(node)).not.toContain('hush');
+    const { store, vault } = node.broker;
+    const [[name, stored]] = store.marksUnder('push ');
+    store.committer.mark(name, { ...stored, ...vault.get(name), lacksSecrets: undefined });
+    vault.put(name, undefined);
+    await node.broker.settled();
+    expect(marksOf(node)).toContain('hush-word');
+    for (const _ of range(2)) {
+      await node.stop();
+      await node.start();
+    }
+    const again = httpAs(await node.http(), 'N.A');
+    await again.post('/queues/N.A', 'one');
+    expect(marksOf(node)).not.toContain('hush');
+    await expect.poll(target.texts).toEqual(['one']);
+    expect(target.requests[0].headers).toMatchObject({
+      authorization: basic('app', 'hush-word'),
+      'x-api-key': 'hush-key',
+    });
+    await again.ask('DELETE', pathname);
+    expect(marksOf(node)).not.toContain(name);
+  });
+
+  test('are refused by a node without a key', async () => {
+    const { a, link } = await startPush(undefined, { secrets: undefined });
+    expect(await register(a, link + SECRETS)).toMatchObject({
+      status: 403,
+      text: expect.stringContaining('secrets.key'),
+    });
+    expect((await register(a, link + DURABLE)).status).toBe(201);
+  });
+
+  test('pause it if they are discarded', async () => {
+    const { node, a, link } = await startPush();
+    const { pathname } = new URL((await register(a, link + SECRETS)).headers.location);
+    await node.stop();
+    node.settings.secrets = { key: 'another', discardUnreadable: true };
+    await node.start();
+    const { headers } = await httpAs(await node.http(), 'N.A').ask('GET', pathname);
+    expect(headers['msg-problem']).toContain('discarded its secrets');
+    expect(node.status().queues.filter(({ consumers }) => consumers > 0)).toEqual([]);
   });
 });

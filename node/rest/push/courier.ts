@@ -1,8 +1,8 @@
-import { type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
-import { request as httpsRequest } from 'node:https';
+import type { ClientRequest, IncomingMessage } from 'node:http';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Broker } from '../../broker/index.ts';
+import { http, https } from '../../socket/http.ts';
 import { rawBytes } from '../mapping/header-text.ts';
 import { type Held, Presenter, type Representation, transmit } from '../mapping/representation.ts';
 import { retryAfterMs } from '../retry-after.ts';
@@ -127,7 +127,7 @@ export class Courier {
   private async ask(method: string, url: URL, representation?: Representation): Promise<IncomingMessage> {
     const headers = [...this.ownHeaders(url), ...this.withoutOverridden(representation?.headers ?? [])];
     const options = { method, headers: headers as never, signal: this.signal, timeout: SILENCE_MS_MAX };
-    const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, options);
+    const request = (url.protocol === 'https:' ? https : http).request(url, options);
     const answered = answerTo(request, url);
     const sent = transmit(representation ?? NOTHING, request).then(
       () => true,

@@ -12,9 +12,8 @@ import {
 import { asRefusal, type Content, parseSelector, Refusal } from '../../message/index.ts';
 import { Courier } from './courier.ts';
 import { firstUrl, type Registration, subscriptionNameOf } from './registration.ts';
+import { eraseRegistration, storeRegistration } from './stored.ts';
 import { notAllowed, type Targets } from './targets.ts';
-
-export const MARK = 'push ';
 
 export interface PushContext {
   readonly broker: Broker;
@@ -55,6 +54,8 @@ export class Pusher implements Sink {
   start(): void {
     const { broker, targets } = this.context;
     const { registration } = this;
+    if (registration.lacksSecrets)
+      throw new Refusal('unauthorized', 'The node has discarded its secrets; register anew');
     const login = broker.loginAs(registration.owner);
     if (!login) throw new Refusal('unauthorized', `${registration.owner} is not a subscriber`);
     const hindrance = broker.hindrance(login.account.principal);
@@ -88,7 +89,7 @@ export class Pusher implements Sink {
 
   save(): void {
     const { registration } = this;
-    if (registration.durable) this.context.broker.store.committer.mark(MARK + registration.id, registration);
+    if (registration.durable) storeRegistration(this.context.broker, registration);
   }
 
   /** What is on its way goes back to the queue. */
@@ -113,7 +114,7 @@ export class Pusher implements Sink {
   end(): void {
     const { registration, context } = this;
     this.stop();
-    if (registration.durable) context.broker.store.committer.mark(MARK + registration.id, null);
+    if (registration.durable) eraseRegistration(context.broker, registration);
   }
 
   appetite(): number {

@@ -2,8 +2,9 @@ import type { Logger } from 'pino';
 import type { Broker, Login } from '../../broker/index.ts';
 import { addressKey } from '../../message/index.ts';
 import { HttpError } from '../errors.ts';
-import { MARK, type PushContext, Pusher } from './pusher.ts';
-import { firstUrl, type Registration } from './registration.ts';
+import { type PushContext, Pusher } from './pusher.ts';
+import { firstUrl, hasSecrets, type Registration } from './registration.ts';
+import { storedRegistrations } from './stored.ts';
 import { notAllowed, Targets } from './targets.ts';
 
 const REGISTRATIONS_MAX = 100;
@@ -15,9 +16,7 @@ export class Pushes {
 
   constructor(broker: Broker, log: Logger, prefixes: readonly string[]) {
     this.context = { broker, log, targets: new Targets(), quiet: false };
-    for (const stored of broker.store.marksUnder<Registration>(MARK).values()) {
-      this.pushers.add(new Pusher(this.context, stored));
-    }
+    for (const stored of storedRegistrations(broker)) this.pushers.add(new Pusher(this.context, stored));
     this.configure(prefixes);
   }
 
@@ -34,6 +33,10 @@ export class Pushes {
   add(owner: Login, registration: Registration): void {
     const url = firstUrl(registration);
     if (!this.context.targets.allows(url)) throw new HttpError(403, notAllowed(url));
+    if (registration.durable && hasSecrets(registration) && !this.context.broker.vault.hasKey) {
+      const remedy = 'ask for secrets.key in its config, or leave out <durable>';
+      throw new HttpError(403, `The node stores a login or a secret header only when it can encrypt it; ${remedy}`);
+    }
     if (this.of(owner).length >= REGISTRATIONS_MAX) {
       throw new HttpError(429, `${owner.name} may have ${REGISTRATIONS_MAX} push registrations; delete one`);
     }

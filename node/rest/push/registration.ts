@@ -19,7 +19,7 @@ const FRAMING = /^(host|connection|content-length|transfer-encoding|te|trailer|u
 const SECRET = /auth|cookie|credential|key|pass|secret|signature|token/i;
 const HIDDEN = '********';
 
-/** What a subscriber asked for. A durable one is stored as it stands, in JSON. */
+/** What a subscriber asked for. */
 export interface Registration {
   readonly id: string;
   /** The subscriber's address. */
@@ -36,6 +36,16 @@ export interface Registration {
   readonly retryWaitMillis: number;
   readonly disableOnFailure: boolean;
   readonly sessionCount: number;
+  /** It had some, and the vault has not given them back. */
+  readonly lacksSecrets?: boolean;
+}
+
+export function isSecretHeader(name: string): boolean {
+  return SECRET.test(name);
+}
+
+export function hasSecrets({ basicAuth, headers }: Registration): boolean {
+  return basicAuth !== undefined || headers.some(([name]) => isSecretHeader(name));
 }
 
 export function filledIn(template: string, id: string): string {
@@ -128,7 +138,7 @@ export function formatRegistration(registration: Registration): string {
     destination.kind === 'topic' ? text('topic', destination.name) : '',
     ...SETTINGS.map((name) => (registration[name] === undefined ? '' : text(name, registration[name]))),
     selector === undefined ? '' : text('selector', selector),
-    ...headers.map(([name, value]) => element('header', SECRET.test(name) ? HIDDEN : escaped(value), { name })),
+    ...headers.map(([name, value]) => element('header', isSecretHeader(name) ? HIDDEN : escaped(value), { name })),
     login ? element('authentication', login) : '',
   ];
   return element(ROOTS[destination.kind], children.join(''), { id });
