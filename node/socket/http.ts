@@ -1,3 +1,3 @@
-// An import reads every export, and in Node.js 22 and later one of node:http's then loads all of fetch: 10 MB.
+// An import reads every export, and on a current Node.js one of node:http's then loads all of fetch: 12 MB.
 export const http = process.getBuiltinModule('node:http');
 export const https = process.getBuiltinModule('node:https');

@@ -46,6 +46,6 @@ function folderWithFiles(pki) {
 export function checkConfig(excerpt, pki, name = 'aos2.yaml') {
   const file = join(folderWithFiles(pki), name);
   writeFileSync(file, wholeConfig(excerpt));
-  for (const [, variable] of excerpt.matchAll(/\$\{(\w+)\}/g)) vi.stubEnv(variable, 'a-secret-of-the-test');
+  for (const [, variable] of excerpt.matchAll(/\$\{(\w+)\}/g)) vi.stubEnv(variable, 'a-secret'.repeat(4));
   return loadWholeConfig(file);
 }
