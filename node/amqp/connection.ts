@@ -1,4 +1,5 @@
 import { type Decoder, Descriptor, isText } from '../message/index.ts';
+import { tickEvery } from '../socket/index.ts';
 import type { Attach } from './attach.ts';
 import { AmqpError, illegal, missing, overLimit, writeError } from './errors.ts';
 import type { Link } from './link.ts';
@@ -54,7 +55,7 @@ export class Connection implements Layer {
   private readonly dials: boolean;
   private readonly onEnded: (cause: string) => void;
   private phase: 'header' | 'opening' | 'open' | 'closed' = 'header';
-  private ticker: NodeJS.Timeout;
+  private stopTicker: () => void;
 
   constructor(transport: Transport, service: Service, dials: boolean, onEnded: (cause: string) => void) {
     this.transport = transport;
@@ -62,7 +63,7 @@ export class Connection implements Layer {
     this.service = service;
     this.dials = dials;
     this.onEnded = onEnded;
-    this.ticker = this.startTicker(0);
+    this.stopTicker = this.startTicker(0);
     transport.limits = LIMITS;
     transport.enter(this);
     if (!dials) return;
@@ -115,7 +116,7 @@ export class Connection implements Layer {
 
   ended(cause: string): void {
     this.phase = 'closed';
-    clearInterval(this.ticker);
+    this.stopTicker();
     this.stopSessions();
     this.service.ended?.(cause);
     this.onEnded(cause);
@@ -162,8 +163,8 @@ export class Connection implements Layer {
     const frameBytesMax = fields.skip().uint() ?? LIMITS.frameBytesMax;
     if (frameBytesMax < FRAME_BYTES_MIN) throw new AmqpError('amqp:invalid-field', 'max-frame-size is below 512');
     this.frameBytesMax = Math.min(frameBytesMax, LIMITS.frameBytesMax);
-    clearInterval(this.ticker);
-    this.ticker = this.startTicker(fields.skip().uint() ?? 0);
+    this.stopTicker();
+    this.stopTicker = this.startTicker(fields.skip().uint() ?? 0);
     const desired = fields.skip(3).symbols();
     const properties = fields.map();
     const product = properties.find('product') && isText(properties.peek()) ? properties.string() : undefined;
@@ -198,11 +199,11 @@ export class Connection implements Layer {
   }
 
   /** Silence is counted in ticks, so that a stall of this process is not taken for the peer's. */
-  private startTicker(peerTimeoutMs: number): NodeJS.Timeout {
+  private startTicker(peerTimeoutMs: number): () => void {
     const { idleTimeoutMs } = this.service;
     const tickMs = Math.max(Math.min(idleTimeoutMs / 8, peerTimeoutMs / 4 || idleTimeoutMs), TICK_MS_MIN);
     let silentMs = 0;
-    return setInterval(() => {
+    return tickEvery(tickMs, () => {
       const { transport, output } = this;
       silentMs = transport.active || transport.holds > 0 ? 0 : silentMs + tickMs;
       if (peerTimeoutMs > 0 && !output.active) output.raw(EMPTY_FRAME);
@@ -210,6 +211,6 @@ export class Connection implements Layer {
       output.active = false;
       if (silentMs < idleTimeoutMs) return;
       this.breach(new AmqpError('amqp:resource-limit-exceeded', `The peer has been silent for ${idleTimeoutMs} ms`));
-    }, tickMs);
+    });
   }
 }

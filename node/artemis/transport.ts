@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { Refusal } from '../message/index.ts';
-import { FramedSocket } from '../socket/index.ts';
+import { FramedSocket, tickEvery } from '../socket/index.ts';
 import { greetOpenWire, OPENWIRE_REFUSAL, opensOpenWire, refuseOpenWire } from './openwire.ts';
 import { PacketOutput } from './output.ts';
 import { PACKET_HEADER_BYTES } from './packets.ts';
@@ -17,7 +17,7 @@ const TICKS = 4;
 export abstract class CoreTransport extends FramedSocket<PacketOutput> {
   protected packetBytesMax = CONTROL_BYTES_MAX;
   private state: 'fresh' | 'core' | 'openwire' = 'fresh';
-  private watch: NodeJS.Timeout | undefined;
+  private stopWatch: (() => void) | undefined;
   private silenceMs = 0;
 
   constructor(socket: Socket) {
@@ -33,7 +33,7 @@ export abstract class CoreTransport extends FramedSocket<PacketOutput> {
   protected allowSilence(silenceMs: number): void {
     if (silenceMs === this.silenceMs) return;
     this.silenceMs = silenceMs;
-    clearInterval(this.watch);
+    this.stopWatch?.();
     if (silenceMs <= 0) return;
     let silentTicks = 0;
     const tick = (): void => {
@@ -42,7 +42,7 @@ export abstract class CoreTransport extends FramedSocket<PacketOutput> {
       this.active = false;
       if (silentTicks >= TICKS) this.end(`the peer has been silent for ${silenceMs} ms`);
     };
-    this.watch = setInterval(tick, Math.min(Math.max(silenceMs, SILENCE_MS_MIN), SILENCE_MS_MAX) / TICKS);
+    this.stopWatch = tickEvery(Math.min(Math.max(silenceMs, SILENCE_MS_MIN), SILENCE_MS_MAX) / TICKS, tick);
   }
 
   protected sizeAt(bytes: Buffer, at: number): number {
