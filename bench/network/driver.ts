@@ -1,6 +1,7 @@
 import { randomBytes, randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
+import { tuneHeap } from '../../node/service/heap.ts';
 import { type Observer, Subscriber } from './subscriber.ts';
 
 const BODY_BYTES = 10_240;
@@ -9,7 +10,7 @@ const [NUMBER_AT, DUE_AT, RANDOM_AT] = [4, 12, 20];
 const LOGINS_AT_ONCE = 50;
 /** What the nodes ask for by default. */
 const HEARTBEAT_SECONDS = 30;
-const TICK_MS = 5;
+const TICK_MS = 20;
 
 export type Order =
   | {
@@ -79,6 +80,8 @@ async function send({ rate, seconds, firstNumber }: Order & { kind: 'send' }): P
     report.sent.push([firstNumber + index, to]);
   }
 }
+
+tuneHeap();
 
 let beat = 0;
 setInterval(() => {

@@ -13,17 +13,25 @@ const RATE_REQUIRED = 540;
 const RATES = [RATE_REQUIRED, 810, 1080, 1620, 2160, 2700];
 /** Every process compiles its own code, and a node at the edge sees only a few messages a second. */
 const WARM_UP_RATES = [135, 270, 405];
-const P99_MS_MAX = 2000;
-/** Of the time that passes. A rate a twentieth above what the network carries makes the delay grow so. */
-const DELAY_GROWTH_MAX = 0.05;
+/** A measured step is this many times as long as one of the warm-up. */
+const STEP_LENGTH = 3;
+const P99_MS_AIM = 2000;
+/** Of the time that passes. A rate a fiftieth above what the network carries makes the delay grow so. */
+const DELAY_GROWTH_MAX = 0.02;
 
 const options = new Command('npm run bench:network --')
   .description('Finds the rate that a tree of real nodes holds on this machine; see docs/testing.md.')
   .option('--nodes <count>', 'nodes, on three levels', positiveInteger, 72)
   .option('--subscribers <count>', 'subscribers, each with a connection', positiveInteger, 42_000)
-  .option('--seconds <count>', 'length of the warm-up and of each step', positiveInteger, 20)
+  .option(
+    '--seconds <count>',
+    'length of a step of the warm-up; a measured one takes three times as long',
+    positiveInteger,
+    20,
+  )
+  .option('--equal', 'give every node the same priority', false)
   .parse()
-  .opts<{ readonly nodes: number; readonly subscribers: number; readonly seconds: number }>();
+  .opts<{ readonly nodes: number; readonly subscribers: number; readonly seconds: number; readonly equal: boolean }>();
 
 function delayGrowth(arrivals: readonly Arrival[]): number {
   const inOrder = arrivals.toSorted((a, b) => a.dueMs - b.dueMs);
@@ -48,19 +56,16 @@ class Run {
     const { network, drivers } = this;
     const { nodes, subscribers, seconds } = options;
     await network.start(nodes, subscribers);
+    if (!options.equal) network.favourUpperLevels();
     await this.phase('Idle, nobody connected', () => pause(500 * seconds));
     const logins = network.places.flatMap(({ port, subscribers }) => subscribers.map((address) => ({ address, port })));
     await this.phase('Logging in', () => drivers.connect(logins));
     await this.phase('Idle, everyone connected', () => pause(500 * seconds));
-    for (const rate of WARM_UP_RATES) await this.phase(`Warming up at ${rate}`, () => drivers.carry(rate, seconds));
+    for (const rate of WARM_UP_RATES) await this.step(`Warming up at ${rate}`, rate, seconds);
     let held = 0;
     for (const rate of RATES) {
-      const arrivals = await this.phase(`${figure(rate)} a second`, () => drivers.carry(rate, seconds));
-      const latencies = arrivals.map(({ latencyMs }) => latencyMs);
-      const [p99, growth] = [quantile(latencies, 0.99), delayGrowth(arrivals)];
-      if (p99 <= P99_MS_MAX && growth <= DELAY_GROWTH_MAX) held = rate;
-      this.steps.push([rate, arrivals.length, median(latencies), p99, 1000 * growth, held === rate ? 'yes' : 'no']);
-      if (held !== rate) break;
+      if (!(await this.step(`${figure(rate)} a second`, rate, STEP_LENGTH * seconds))) break;
+      held = rate;
     }
     return held;
   }
@@ -72,7 +77,18 @@ class Run {
     const uses = ['Database connections', 'Cores: nodes + PostgreSQL + drivers'];
     printTable(['Phase', 'Seconds', ...memory, ...uses], this.phases);
     const delays = ['Median ms', 'p99 ms', 'Delay gained, ms a second'];
-    printTable(['Messages a second', 'Sent and arrived', ...delays, 'Held'], this.steps);
+    printTable(['Step', 'Sent and arrived', ...delays, 'Held', `p99 within ${P99_MS_AIM / 1000} s`], this.steps);
+  }
+
+  /** Returns whether the rate was held. */
+  private async step(name: string, rate: number, seconds: number): Promise<boolean> {
+    const arrivals = await this.phase(name, () => this.drivers.carry(rate, seconds));
+    const latencies = arrivals.map(({ latencyMs }) => latencyMs);
+    const [p99, growth] = [quantile(latencies, 0.99), delayGrowth(arrivals)];
+    const isHeld = growth <= DELAY_GROWTH_MAX;
+    const verdicts = [isHeld, p99 <= P99_MS_AIM].map((isMet) => (isMet ? 'yes' : 'no'));
+    this.steps.push([name, arrivals.length, median(latencies), p99, 1000 * growth, ...verdicts]);
+    return isHeld;
   }
 
   /** Notes the processor time that `work` takes, and the memory and connections at its end. */

@@ -1,5 +1,5 @@
-import { writeFileSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { availableParallelism, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { NodeProcess } from '../../node/cli/demo/node-process.ts';
 import { freePort } from '../../node/cli/demo/ports.ts';
@@ -12,6 +12,10 @@ import { family } from '../usage.ts';
 /** With 72 nodes this gives 17 railways, and 54 nodes below them. */
 const NODES_PER_RAILWAY = 4.2;
 const CONNECTIONS_PER_NODE = 12;
+/** The root, a railway and a node at the edge then share the processors as 14 to 3 to 1. */
+const NICE_BY_LEVEL = [0, 7, 12];
+/** While one session fills a new file of the write-ahead log with zeros, no node on the server can commit. */
+const SERVER_SETTINGS = { shared_buffers: '2GB', max_wal_size: '8GB', wal_init_zero: 'off' };
 
 interface Place {
   readonly name: string;
@@ -23,7 +27,7 @@ interface Place {
 export class Network {
   readonly places: Place[] = [];
   private readonly directory: string;
-  private readonly processes: NodeProcess[] = [];
+  private readonly processes = new Map<Place, NodeProcess>();
   private postgres: Postgres | undefined;
 
   constructor(directory: string) {
@@ -31,7 +35,7 @@ export class Network {
   }
 
   get nodePids(): number[] {
-    return this.processes.map(({ child }) => child.pid as number);
+    return [...this.processes.values()].map(({ child }) => child.pid as number);
   }
 
   get postgresPids(): number[] {
@@ -54,8 +58,8 @@ export class Network {
         subscribers: Array.from({ length }, (_, at) => `${name}.S${at}`),
       });
     }
-    const sizes = { max_connections: 20 + CONNECTIONS_PER_NODE * nodes, shared_buffers: '2GB', max_wal_size: '8GB' };
-    this.postgres = await Postgres.at(join(this.directory, 'postgres'), sizes);
+    const settings = { max_connections: 20 + CONNECTIONS_PER_NODE * nodes, ...SERVER_SETTINGS };
+    this.postgres = await Postgres.at(join(this.directory, 'postgres'), settings);
     await this.postgres.create();
     const waiting = this.places.entries();
     const startEach = async (): Promise<void> => {
@@ -63,7 +67,15 @@ export class Network {
     };
     const starts = await Promise.allSettled(Array.from({ length: 2 * availableParallelism() }, startEach));
     for (const start of starts) if (start.status === 'rejected') throw start.reason;
-    await Promise.all(this.processes.map((each) => each.linked()));
+    await Promise.all([...this.processes.values()].map((each) => each.linked()));
+  }
+
+  /** With equal shares the root, which nearly every message passes, gets no more time than a node at the edge. */
+  favourUpperLevels(): void {
+    for (const [{ name }, { child }] of this.processes) {
+      const nice = NICE_BY_LEVEL[name.split('.').length - 1] as number;
+      for (const thread of readdirSync(`/proc/${child.pid}/task`)) setPriority(Number(thread), nice);
+    }
   }
 
   async databaseConnections(): Promise<number> {
@@ -71,11 +83,12 @@ export class Network {
   }
 
   async stop(): Promise<void> {
-    await Promise.all(this.processes.map((each) => each.stop('SIGKILL')));
+    await Promise.all([...this.processes.values()].map((each) => each.stop('SIGKILL')));
     await this.postgres?.stop();
   }
 
-  private async startNode({ name, port, subscribers }: Place, database: string): Promise<void> {
+  private async startNode(own: Place, database: string): Promise<void> {
+    const { name, port, subscribers } = own;
     interruption.signal.throwIfAborted();
     await query(this.server.connection, `CREATE DATABASE ${database} TEMPLATE template0`);
     const parent = this.places.find((place) => place.name === parentOf(name));
@@ -90,8 +103,9 @@ export class Network {
     };
     const path = join(this.directory, name);
     writeFileSync(`${path}.yaml`, JSON.stringify(config));
-    const started = new NodeProcess(NODE_COMMAND, `${path}.yaml`, `${path}.log`);
-    this.processes.push(started);
+    // Linux may share the processors by session, and a priority then counts only within one.
+    const started = new NodeProcess(NODE_COMMAND, `${path}.yaml`, `${path}.log`, false);
+    this.processes.set(own, started);
     await started.active();
   }
 }

@@ -14,6 +14,8 @@ const WINDOW = 2 ** 30;
 const SASL_HEADER = Buffer.from('AMQP\x03\x01\0\0', 'latin1');
 const AMQP_HEADER = Buffer.from('AMQP\0\x01\0\0', 'latin1');
 const EMPTY_FRAME = Buffer.from([0, 0, 0, 8, 2, 0, 0, 0]);
+/** Every connection reads into this, and so allocates nothing for a read. */
+const INPUT = Buffer.alloc(2 ** 16);
 const ACCEPTED = messages.accepted().described();
 
 export interface Observer {
@@ -41,8 +43,8 @@ export class Subscriber {
     this.address = address;
     this.observer = observer;
     this.ready = new Promise((resolve) => (this.onCredit = resolve));
-    this.socket = connect({ port, host: LOOPBACK, noDelay: true })
-      .on('data', (chunk) => this.read(chunk))
+    const onread = { buffer: INPUT, callback: (bytes: number): true => this.read(INPUT.subarray(0, bytes)) };
+    this.socket = connect({ port, host: LOOPBACK, noDelay: true, onread })
       .on('error', (error) => observer.failed(`${address}: ${error.message}`))
       .on('close', () => observer.failed(`${address} has lost its connection`));
     const login = frames.sasl_init({ mechanism: 'PLAIN', initial_response: Buffer.from(`\0${address}\0${password}`) });
@@ -74,7 +76,7 @@ export class Subscriber {
     );
   }
 
-  private read(chunk: Buffer): void {
+  private read(chunk: Buffer): true {
     let unread = this.unread.length > 0 ? Buffer.concat([this.unread, chunk]) : chunk;
     while (unread.length >= AMQP_HEADER.length) {
       const isHeader = unread[0] === AMQP_HEADER[0];
@@ -83,8 +85,8 @@ export class Subscriber {
       if (!isHeader) this.take(unread.subarray(0, size));
       unread = unread.subarray(size);
     }
-    // A view, even an empty one, would keep the whole chunk.
-    this.unread = unread.length > 0 ? unread : EMPTY_FRAME.subarray(0, 0);
+    this.unread = Buffer.from(unread);
+    return true;
   }
 
   private take(bytes: Buffer): void {

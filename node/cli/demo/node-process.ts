@@ -14,12 +14,13 @@ export class NodeProcess {
   readonly logFile: string;
   private readonly control: Control;
 
-  constructor(main: string, configFile: string, logFile: string) {
+  /** One that is `detached` has a session of its own, and so gets no Ctrl-C. */
+  constructor(main: string, configFile: string, logFile: string, detached = true) {
     this.logFile = logFile;
     this.control = new Control(configFile);
     const output = openSync(logFile, 'a', 0o600);
     this.child = fork(main, ['start', '--config', configFile], {
-      detached: true,
+      detached,
       execArgv: [],
       stdio: ['ignore', output, output, 'ipc'],
     });
