@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { freePort } from '../node/cli/demo/ports.ts';
 import { hostsOf } from '../node/config/database-url.ts';
-import { join } from '../node/store/activation.ts';
-import { connect } from '../node/store/channel.ts';
+import { join } from '../node/store/database/activation.ts';
+import { connect } from '../node/store/database/channel.ts';
+import { nameOf } from '../node/store/database/primary.ts';
 import { findPrimary } from '../node/store/index.ts';
-import { nameOf } from '../node/store/primary.ts';
 import { Database } from './kit/database.ts';
 import { TestNode } from './kit/tree.ts';
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { connect, Lock } from '../node/store/channel.ts';
+import { connect, Lock } from '../node/store/database/channel.ts';
 import { SCHEMA_VERSION } from '../node/store/migrations.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
 import { Database } from './kit/database.ts';

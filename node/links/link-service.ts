@@ -2,33 +2,20 @@ import {
   AmqpError,
   type Attach,
   type Connection,
-  type DeliveryState,
-  IncomingLink,
   type Link,
-  OutgoingLink,
-  ReceiverMode,
-  SenderMode,
   type Service,
   type Session,
-  type Transfer,
   terminus,
 } from '../amqp/index.ts';
-import type { Arrival, Delivery, Entry, Queue } from '../broker/index.ts';
-import {
-  type Content,
-  Descriptor,
-  type Encoder,
-  parseAddress,
-  Refusal,
-  writeHeader,
-  writeOwnSections,
-} from '../message/index.ts';
-import { Admission, LINK_SIZE_LIMITS } from './admission.ts';
+import { Descriptor, parseAddress, Refusal } from '../message/index.ts';
+import { Admission } from './admission.ts';
 import { Channel } from './channel.ts';
 import { CHANNEL_NAME, ChannelReceiver, ChannelSender } from './channel-links.ts';
+import { Forwarder } from './forwarder.ts';
 import type { Neighbour } from './neighbour.ts';
+import { Receiver } from './receiver.ts';
 import { Recovery } from './recovery.ts';
-import { decodeHello, decodeWelcome, encodeGreeting, notANode, readHop, VERSIONS, writeHop } from './wire.ts';
+import { decodeHello, encodeGreeting, notANode, VERSIONS } from './wire.ts';
 
 /** One connection between two nodes. Each end attaches the AMQP link on which it sends. */
 export class LinkService implements Service {
@@ -126,120 +113,5 @@ export class LinkService implements Service {
   private watch(link: Link): Link {
     link.onStop = (error) => queueMicrotask(() => link.session.connection.close(error ?? notANode()));
     return link;
-  }
-}
-
-/** Sends the link's queue. The receiver skips what it has, so after a cut everything unconfirmed goes again. */
-class Forwarder extends OutgoingLink {
-  private readonly neighbour: Neighbour;
-  private onWelcome: (() => void) | undefined;
-  private previous: Entry | undefined;
-
-  constructor(session: Session, neighbour: Neighbour, onWelcome: () => void) {
-    super(session, neighbour.broker, neighbour.queue);
-    this.neighbour = neighbour;
-    this.onWelcome = onWelcome;
-    const { directory, store } = neighbour.broker;
-    const receiver = neighbour.address.text;
-    this.sendAttach({
-      name: directory.node.text,
-      role: 'sender',
-      senderMode: SenderMode.unsettled,
-      receiverMode: ReceiverMode.first,
-      source: terminus(Descriptor.source, directory.node.text),
-      target: terminus(Descriptor.target, receiver),
-      deliveryCount: 0,
-      messageBytesMax: 0,
-      properties: encodeGreeting({
-        versions: VERSIONS,
-        receiver,
-        calls: true,
-        resends: true,
-        epochs: store.epochs,
-        confirmed: neighbour.confirmed.values,
-      }),
-    });
-  }
-
-  override awaits({ role }: Attach): boolean {
-    return role === 'receiver' && this.onWelcome !== undefined;
-  }
-
-  override answered({ target, properties }: Attach): void {
-    const { onWelcome } = this;
-    this.onWelcome = undefined;
-    if (!target) return;
-    this.neighbour.report(decodeWelcome(properties).findings);
-    onWelcome?.();
-  }
-
-  /**
-   * Only one connection may send, or a later message could overtake an earlier one and have it skipped. For the same
-   * reason it waits for a bridge that served this neighbour before to let go.
-   */
-  override appetite(): number {
-    const { neighbour } = this;
-    const isAlone = neighbour.queue.consumers.every(({ sink, browses }) => browses || sink instanceof Forwarder);
-    return isAlone && neighbour.uses(this.session.connection) ? super.appetite() : 0;
-  }
-
-  override settle(delivery: Delivery, state: DeliveryState | undefined): void {
-    if (state?.outcome?.kind !== 'accepted') throw notANode();
-    const { pacer } = this.broker.store.committer;
-    pacer.unhurried = true;
-    this.neighbour.confirmed.advance(delivery.entry.lane.number, delivery.entry.seq);
-    super.settle(delivery, state);
-    pacer.unhurried = false;
-  }
-
-  protected writeHead(out: Encoder, { entry }: Delivery, content: Content): void {
-    writeHeader(out, content, 0);
-    writeHop(out, entry, content, this.previous);
-    writeOwnSections(out, content);
-    this.previous = entry;
-  }
-
-  protected override blamesPeer(): boolean {
-    return false;
-  }
-}
-
-class Receiver extends IncomingLink {
-  /** While older messages are being recovered, the sender gets no credit. */
-  isHeld = false;
-  private readonly admission: Admission;
-  private readonly back: Queue;
-  private label = '';
-  private isResent = false;
-  private to = '';
-
-  constructor(session: Session, attach: Attach, neighbour: Neighbour, admission: Admission) {
-    super(session, attach, neighbour.broker, admission.intake, LINK_SIZE_LIMITS);
-    this.back = neighbour.queue;
-    this.admission = admission;
-  }
-
-  letGo(): void {
-    this.isHeld = false;
-    this.grant();
-  }
-
-  protected override room(): number {
-    return this.isHeld ? 0 : super.room(this.back);
-  }
-
-  protected receive(arrival: Arrival, transfer: Transfer): void {
-    const { admission } = this;
-    const { seq, counter, expiresAt, label = this.label, to = this.to } = readHop(arrival.draft.deliveryAnnotations);
-    if (label !== this.label) this.isResent = label.includes('"resent":true');
-    this.label = label;
-    this.to = to;
-    admission.admit(arrival, { seq, counter, expiresAt, label, to }, this.isResent, () => this.confirm(transfer));
-    if (admission.checking) this.session.connection.transport.holdUntil(admission.checking);
-  }
-
-  /** A gap would be skipped for good, so a message that cannot be read ends the link. */
-  protected override refuse(_transfer: Transfer, cause: unknown): void {
-    this.fail(AmqpError.from(cause));
   }
 }

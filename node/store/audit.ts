@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { anyCase, storable } from './channel.ts';
+import { anyCase, storable } from './database/text.ts';
 
 export interface AuditRecord {
   readonly actor: string;

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type pg from 'pg';
-import type { Channel } from './channel.ts';
+import type { Channel } from './database/channel.ts';
 import { PeriodTables } from './periods.ts';
 
 export const DUPLICATE_WINDOW_MS = 86_400_000;

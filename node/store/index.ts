@@ -1,4 +1,3 @@
-export { EPOCHS_KEPT, type Epoch, isUnusable, UnusableDatabase } from './activation.ts';
 export {
   type Archived,
   type ArchiveReader,
@@ -13,11 +12,11 @@ export {
 } from './archive/index.ts';
 export type { AuditQuery, AuditRecord, AuditRow } from './audit.ts';
 export { BLOB_PART_BYTES, type Blobs, type Upload } from './blobs/index.ts';
-export { anyCase, escaped, fenced, selectBytes, storable } from './channel.ts';
-export { Cursor } from './cursor.ts';
+export { EPOCHS_KEPT, type Epoch, isUnusable, UnusableDatabase } from './database/activation.ts';
+export { fenced, selectBytes } from './database/channel.ts';
+export { findPrimary } from './database/primary.ts';
+export { anyCase, escaped, storable } from './database/text.ts';
 export { duplicateKey, keyPrefix, type Lookup } from './duplicates.ts';
-export type { Entry } from './entry.ts';
-export type { Fate, Note, Sequel } from './events.ts';
 export {
   type Condition,
   covers,
@@ -27,7 +26,9 @@ export {
   parseMessageId,
   type Stay,
 } from './journal/index.ts';
-export { type Lane, SCHEDULED_LANE, type StoredQueue } from './lane.ts';
+export type { Fate, Note, Sequel } from './log/events.ts';
 export { PeriodTables } from './periods.ts';
-export { findPrimary } from './primary.ts';
+export { Cursor } from './queues/cursor.ts';
+export type { Entry } from './queues/entry.ts';
+export { type Lane, SCHEDULED_LANE, type StoredQueue } from './queues/lane.ts';
 export { Store, type StoreOptions, type StoreTuning } from './store.ts';

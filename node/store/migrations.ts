@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import type pg from 'pg';
-import { Lock, SCHEMA } from './channel.ts';
+import { Lock, SCHEMA } from './database/channel.ts';
 
 const FOLDER = dirname(createRequire(import.meta.url).resolve('#schema/001-store.sql'));
 const MIGRATIONS = readdirSync(FOLDER)

@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { fencedUnlessBusy } from './channel.ts';
+import { fencedUnlessBusy } from './database/channel.ts';
 
 /** The numbers of the tables `<prefix>_<number>`. */
 export async function numberedTables(client: pg.Client, prefix: string): Promise<number[]> {

@@ -1,5 +1,5 @@
-import type { Note } from './events.ts';
-import type { State } from './state.ts';
+import type { Note } from './log/events.ts';
+import type { State } from './queues/state.ts';
 
 export const RESTORATION_MARK = 'restored';
 

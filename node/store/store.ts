@@ -1,25 +1,25 @@
 import type pg from 'pg';
 import type { Address } from '../message/index.ts';
-import { type Activation, activate, type Epoch, recordEpoch } from './activation.ts';
 import { ArchiveReader, Keeper, type Restored } from './archive/index.ts';
 import { type AuditQuery, type AuditRow, readAudit } from './audit.ts';
 import { Blobs } from './blobs/index.ts';
-import { ContentCache } from './cache.ts';
-import { type Channel, fenced } from './channel.ts';
-import { Checkpointer } from './checkpointer.ts';
-import { Committer } from './committer.ts';
-import { Connections } from './connections.ts';
+import { Checkpointer } from './checkpoints/checkpointer.ts';
+import { Reclaimer } from './checkpoints/reclaimer.ts';
+import { type Activation, activate, type Epoch, recordEpoch } from './database/activation.ts';
+import { type Channel, fenced } from './database/channel.ts';
+import { Connections } from './database/connections.ts';
+import { findPrimary } from './database/primary.ts';
 import { Duplicates } from './duplicates.ts';
-import type { Note } from './events.ts';
-import { Heads } from './heads.ts';
 import { Journal, type JournalRule } from './journal/index.ts';
-import { Log, SEGMENT_BYTES } from './log.ts';
-import { Pager } from './pager.ts';
-import { findPrimary } from './primary.ts';
-import { Reclaimer } from './reclaimer.ts';
-import { recover } from './recovery.ts';
+import { Committer } from './log/committer.ts';
+import type { Note } from './log/events.ts';
+import { Log, SEGMENT_BYTES } from './log/log.ts';
+import { recover } from './log/recovery.ts';
+import { ContentCache } from './queues/cache.ts';
+import { Heads } from './queues/heads.ts';
+import { Pager } from './queues/pager.ts';
+import { State } from './queues/state.ts';
 import { noticeRestoration, restorationOf } from './restoration.ts';
-import { State } from './state.ts';
 
 export interface StoreTuning {
   /** Also the heartbeat that keeps the active lock. */

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { SILENCE_MS_MAX } from '../../node/store/tenure.ts';
+import { SILENCE_MS_MAX } from '../../node/store/database/tenure.ts';
 import { bodies, range } from '../kit/client.ts';
 import { expectNoRestores, THREE_LEVELS } from '../kit/faults.ts';
 import { Load, logIn } from '../kit/load.ts';

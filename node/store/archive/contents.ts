@@ -1,6 +1,6 @@
 import pg from 'pg';
-import { selectBytes } from '../channel.ts';
-import { coalesce, piecesOf, type Range } from '../log.ts';
+import { selectBytes } from '../database/channel.ts';
+import { coalesce, piecesOf, type Range } from '../log/log.ts';
 import type { Archived, Home } from './run.ts';
 
 /** Reading over a gap of this size is cheaper than finding another range. */

@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { ByteWriter, type Content } from '../../message/index.ts';
-import { fenced } from '../channel.ts';
-import type { Reclaimer } from '../reclaimer.ts';
+import type { Reclaimer } from '../checkpoints/reclaimer.ts';
+import { fenced } from '../database/channel.ts';
 import { readStored } from './contents.ts';
 import type { Gathering, Order } from './gathering.ts';
 import { compareMarks, type Pin } from './pin.ts';

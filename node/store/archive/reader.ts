@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import { Content } from '../../message/index.ts';
-import { connect, hangUp } from '../channel.ts';
+import { connect, hangUp } from '../database/channel.ts';
 import type { MessageId } from '../journal/index.ts';
 import type { Conditions } from './conditions.ts';
 import { readBlobPart, readStored } from './contents.ts';

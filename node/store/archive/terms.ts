@@ -1,5 +1,5 @@
 import { addressKey, branchesOf, type Label } from '../../message/index.ts';
-import { storable } from '../channel.ts';
+import { storable } from '../database/text.ts';
 import type { Recipients } from './pin.ts';
 
 /** Short enough for the index. What a term finds is compared in full afterwards. */

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import pg from 'pg';
 import { type Address, addressKey } from '../../message/index.ts';
-import { checkName } from '../activation.ts';
-import { connect, hangUp, Lock, SCHEMA } from '../channel.ts';
+import { checkName } from '../database/activation.ts';
+import { connect, hangUp, Lock, SCHEMA } from '../database/channel.ts';
 import { SCHEMA_VERSION, schemaVersion } from '../migrations.ts';
 import { RESTORATION_MARK, type Restoration } from '../restoration.ts';
 import { checkDigest, DUMP_FILE, type Manifest, readManifest } from './manifest.ts';

@@ -2,8 +2,8 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import type pg from 'pg';
-import { TOOL_NAME } from '../channel.ts';
 import { findTools } from '../cluster/index.ts';
+import { TOOL_NAME } from '../database/channel.ts';
 
 const COMPLAINT_LENGTH_MAX = 2000;
 

@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { ByteWriter, type Content } from '../../message/index.ts';
-import { type Channel, selectBytes } from '../channel.ts';
-import type { State } from '../state.ts';
+import { type Channel, selectBytes } from '../database/channel.ts';
+import type { State } from '../queues/state.ts';
 import { RecentParts } from './recent-parts.ts';
 import { Stacks } from './stacks.ts';
 import { Upload } from './upload.ts';

@@ -1,11 +1,11 @@
 import type pg from 'pg';
 import { ByteWriter } from '../../message/index.ts';
-import { type Channel, fencedUnlessBusy } from '../channel.ts';
-import { execute } from '../execution.ts';
-import { createLikeLog, SLICES } from '../log.ts';
+import { SEGMENTS_PER_TURN, SPARSE_SHARE } from '../checkpoints/reclaimer.ts';
+import { type Channel, fencedUnlessBusy } from '../database/channel.ts';
+import { execute } from '../database/execution.ts';
+import { widenSendBuffer } from '../database/send-buffer.ts';
+import { createLikeLog, SLICES } from '../log/log.ts';
 import { numberedTables } from '../periods.ts';
-import { SEGMENTS_PER_TURN, SPARSE_SHARE } from '../reclaimer.ts';
-import { widenSendBuffer } from '../send-buffer.ts';
 
 /** The tables that take the parts of large bodies. One is open at a time, and space returns by dropping the others. */
 export class Stacks {

@@ -1,8 +1,8 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import type pg from 'pg';
-import { fencedUnlessBusy } from '../channel.ts';
-import { StoredQueue } from '../lane.ts';
-import { Page, type PageRow } from '../page.ts';
+import { fencedUnlessBusy } from '../database/channel.ts';
+import { StoredQueue } from '../queues/lane.ts';
+import { Page, type PageRow } from '../queues/page.ts';
 import { Kind, OpenBlock } from './block.ts';
 import { indexEnvelopes, indexIds } from './filters.ts';
 import { addEntry } from './interval.ts';

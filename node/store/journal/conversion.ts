@@ -1,8 +1,8 @@
 import type pg from 'pg';
-import { Entry } from '../entry.ts';
-import { EventReader } from '../events.ts';
-import { StoredQueue } from '../lane.ts';
+import { EventReader } from '../log/events.ts';
 import { PeriodTables } from '../periods.ts';
+import { Entry } from '../queues/entry.ts';
+import { StoredQueue } from '../queues/lane.ts';
 import { Interval } from './interval.ts';
 import type { Retention } from './retention.ts';
 

@@ -1,5 +1,5 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { FATES } from '../events.ts';
+import { FATES } from '../log/events.ts';
 import { Backlog } from './backlog.ts';
 import { type Block, Column, Kind } from './block.ts';
 import { BLOCKS_PER_READ, type Shelf } from './shelf.ts';

@@ -1,6 +1,6 @@
 import type { Copy } from '../../message/index.ts';
-import type { Entry } from '../entry.ts';
-import { FATES, type Fate, type Remark } from '../events.ts';
+import { FATES, type Fate, type Remark } from '../log/events.ts';
+import type { Entry } from '../queues/entry.ts';
 import { Column, Kind, OpenBlock, ROWS_MAX } from './block.ts';
 import type { Retention, Rule } from './retention.ts';
 

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { Refusal } from '../../message/index.ts';
-import { connect, hangUp, NO_SUCH_TABLE } from '../channel.ts';
+import { connect, hangUp, NO_SUCH_TABLE } from '../database/channel.ts';
 
 const CONNECTIONS_MAX = 2;
 const WAITING_MAX = 256;

@@ -1,5 +1,5 @@
 import type { LabelFields } from '../../message/index.ts';
-import { FATES, type Fate, type Sequel } from '../events.ts';
+import { FATES, type Fate, type Sequel } from '../log/events.ts';
 import { type Block, Column, Kind } from './block.ts';
 
 /** One copy's time in one queue. A copy that no queue was to get has no `queue`, and the `seq` 0. */

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type pg from 'pg';
-import { fencedUnlessBusy } from '../channel.ts';
+import { fencedUnlessBusy } from '../database/channel.ts';
 import type { Backlog } from './backlog.ts';
 import { OpenBlock, ROWS_MAX } from './block.ts';
 import { indexEnvelopes, indexIds } from './filters.ts';

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { ByteWriter } from '../message/index.ts';
+import { ByteWriter } from '../../message/index.ts';
 
 /** A value shorter than this is cheaper to copy than to write by itself. */
 const COPIED_BYTES_MAX = 2 ** 12;

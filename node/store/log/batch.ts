@@ -1,12 +1,12 @@
-import type { ByteWriter, Content } from '../message/index.ts';
-import type { Pin } from './archive/index.ts';
-import type { DatedRecord } from './audit.ts';
-import type { ContentCache } from './cache.ts';
-import type { Entry } from './entry.ts';
+import type { ByteWriter, Content } from '../../message/index.ts';
+import type { Pin } from '../archive/index.ts';
+import type { DatedRecord } from '../audit.ts';
+import type { ContentCache } from '../queues/cache.ts';
+import type { Entry } from '../queues/entry.ts';
+import type { Lane, StoredQueue } from '../queues/lane.ts';
+import type { State } from '../queues/state.ts';
 import type { Fate, Note, Remark } from './events.ts';
-import type { Lane, StoredQueue } from './lane.ts';
 import type { Log, Position, Range } from './log.ts';
-import type { State } from './state.ts';
 
 const SHARED_BYTES = 2 ** 12;
 

@@ -1,4 +1,4 @@
-import type { Content } from '../message/index.ts';
+import type { Content } from '../../message/index.ts';
 import type { Entry } from './entry.ts';
 
 /** The objects around each content. */

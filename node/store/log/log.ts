@@ -1,7 +1,7 @@
 import type pg from 'pg';
-import { fenced, selectBytes } from './channel.ts';
-import { execute } from './execution.ts';
-import { widenSendBuffer } from './send-buffer.ts';
+import { fenced, selectBytes } from '../database/channel.ts';
+import { execute } from '../database/execution.ts';
+import { widenSendBuffer } from '../database/send-buffer.ts';
 
 export interface Position {
   readonly segment: number;

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import pg from 'pg';
 import { to as copyTo } from 'pg-copy-streams';
-import { ByteReader, Refusal } from '../message/index.ts';
+import { ByteReader } from '../../message/index.ts';
 
 export const SCHEMA = 'aos2';
 
@@ -16,7 +16,6 @@ export const NO_SUCH_TABLE = '42P01';
 const CONNECT_TIMEOUT_MS = 10_000;
 const QUERY_TIMEOUT_MS = 120_000;
 const COPY_HEADER_BYTES = 19;
-const KEY_BYTES_MAX = 2400;
 const UNREPLICATED = 'PostgreSQL gave up waiting for its synchronous standby, so a commit may not be replicated';
 
 /** A frozen process must not keep a transaction open, and a replica must not acknowledge for an unflushed primary. */
@@ -134,26 +133,4 @@ export async function selectBytes(client: pg.Client, query: string): Promise<Buf
   const values: Buffer[] = [];
   while (output.readInt16BE(input.advance(2)) > 0) values.push(input.raw(input.u32()));
   return values;
-}
-
-/** A key that an index refuses would fail every later checkpoint, so it must not reach the log. */
-export function checkKey(text: string): void {
-  if (text.includes('\0') || Buffer.byteLength(text) > KEY_BYTES_MAX) {
-    throw new Refusal('too-large', `A stored name may take ${KEY_BYTES_MAX} bytes, none of them zero`);
-  }
-}
-
-/** PostgreSQL's text cannot hold a zero byte. */
-export function storable(text: string): string {
-  return text.replaceAll('\0', '\uFFFD');
-}
-
-/** The private cluster has the locale C, in which PostgreSQL knows the cases of Latin letters only. */
-export function anyCase(text: string): string {
-  const spellings = (letter: string): string[] => [...new Set([letter, letter.toLowerCase(), letter.toUpperCase()])];
-  return [...storable(text)].map((letter) => `(?:${spellings(letter).map(escaped).join('|')})`).join('');
-}
-
-export function escaped(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

@@ -1,12 +1,12 @@
-import type { Activation } from './activation.ts';
-import { type Duplicates, fromFirstSchema } from './duplicates.ts';
-import { Entry } from './entry.ts';
+import type { Activation } from '../database/activation.ts';
+import { type Duplicates, fromFirstSchema } from '../duplicates.ts';
+import { Entry } from '../queues/entry.ts';
+import type { Lane } from '../queues/lane.ts';
+import type { Page } from '../queues/page.ts';
+import type { Pager } from '../queues/pager.ts';
+import type { State } from '../queues/state.ts';
 import { EventReader, type LogEvent } from './events.ts';
-import type { Lane } from './lane.ts';
 import type { Log } from './log.ts';
-import type { Page } from './page.ts';
-import type { Pager } from './pager.ts';
-import type { State } from './state.ts';
 
 /** Brings the state from the last checkpoint to the last commit. */
 export async function recover(

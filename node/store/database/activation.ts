@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
-import type { Address } from '../message/index.ts';
+import type { Address } from '../../message/index.ts';
+import { migrate, SCHEMA_VERSION, schemaVersion } from '../migrations.ts';
 import { Lock, TOOL_NAME } from './channel.ts';
-import { migrate, SCHEMA_VERSION, schemaVersion } from './migrations.ts';
 import { NO_STANDBY, SILENCE_MS_MAX, STALLED_MS, TENURE_MS, type Tenure } from './tenure.ts';
 
 /** A fault that waiting will not cure. */

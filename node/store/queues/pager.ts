@@ -1,10 +1,10 @@
 import type pg from 'pg';
-import { Content } from '../message/index.ts';
+import { Content } from '../../message/index.ts';
+import type { Channel } from '../database/channel.ts';
+import { coalesce, type Log, type Range, totalSize } from '../log/log.ts';
 import type { ContentCache } from './cache.ts';
-import type { Channel } from './channel.ts';
 import type { Entry } from './entry.ts';
 import type { Lane } from './lane.ts';
-import { coalesce, type Log, type Range, totalSize } from './log.ts';
 import type { Page, PageRow } from './page.ts';
 import type { State } from './state.ts';
 

@@ -1,4 +1,4 @@
-import type { Content, Copy, Label } from '../message/index.ts';
+import type { Content, Copy, Label } from '../../message/index.ts';
 import type { CacheGroup } from './cache.ts';
 import type { Lane } from './lane.ts';
 import type { Page } from './page.ts';

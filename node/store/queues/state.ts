@@ -1,13 +1,13 @@
 import type pg from 'pg';
-import { Gathering, Order, type Pin } from './archive/index.ts';
-import type { DatedRecord } from './audit.ts';
+import { Gathering, Order, type Pin } from '../archive/index.ts';
+import type { DatedRecord } from '../audit.ts';
+import { LatestRows } from '../checkpoints/latest-rows.ts';
+import { checkKey } from '../database/text.ts';
+import type { Journal } from '../journal/index.ts';
+import type { Fate, Note, Remark } from '../log/events.ts';
 import type { ContentCache } from './cache.ts';
-import { checkKey } from './channel.ts';
 import type { Entry } from './entry.ts';
-import type { Fate, Note, Remark } from './events.ts';
-import type { Journal } from './journal/index.ts';
 import { type Lane, SCHEDULED_LANE, StoredQueue } from './lane.ts';
-import { LatestRows } from './latest-rows.ts';
 import { Page, type PageRow } from './page.ts';
 
 /** Entries kept in memory ahead of a consumer, in one lane and in all. */

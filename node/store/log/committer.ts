@@ -1,19 +1,19 @@
-import { ByteWriter, type Content, type Copy, type Label } from '../message/index.ts';
-import type { Pin } from './archive/index.ts';
-import type { AuditRecord } from './audit.ts';
+import { ByteWriter, type Content, type Copy, type Label } from '../../message/index.ts';
+import type { Pin } from '../archive/index.ts';
+import type { AuditRecord } from '../audit.ts';
+import type { Checkpointer } from '../checkpoints/checkpointer.ts';
+import type { Tenure } from '../database/tenure.ts';
+import { checkKey } from '../database/text.ts';
+import type { Duplicates } from '../duplicates.ts';
+import type { ContentCache } from '../queues/cache.ts';
+import { Entry } from '../queues/entry.ts';
+import type { Lane, StoredQueue } from '../queues/lane.ts';
+import type { State } from '../queues/state.ts';
 import { Batch } from './batch.ts';
-import type { ContentCache } from './cache.ts';
-import { checkKey } from './channel.ts';
-import type { Checkpointer } from './checkpointer.ts';
-import type { Duplicates } from './duplicates.ts';
-import { Entry } from './entry.ts';
 import { EventWriter, type Fate, type Remark, type Sequel } from './events.ts';
-import type { Lane, StoredQueue } from './lane.ts';
 import type { Log } from './log.ts';
 import { Pacer } from './pacer.ts';
 import { Poller } from './poller.ts';
-import type { State } from './state.ts';
-import type { Tenure } from './tenure.ts';
 
 /** Senders wait while this much is uncommitted. With more, bodies would live until a full garbage collection. */
 const UNCOMMITTED_BYTES_MAX = 2 ** 22;

@@ -1,9 +1,9 @@
-import type { Committer } from './committer.ts';
+import type { Tenure } from '../database/tenure.ts';
+import type { Committer } from '../log/committer.ts';
 import type { Cursor } from './cursor.ts';
 import type { Entry } from './entry.ts';
 import { type Lane, SCHEDULED_LANE, type StoredQueue } from './lane.ts';
 import type { Pager } from './pager.ts';
-import type { Tenure } from './tenure.ts';
 
 /** About how many waiting entries may be marked redelivered by a crash although they were never sent. */
 const LEASE_ENTRIES = 2048;

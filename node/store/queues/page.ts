@@ -1,4 +1,4 @@
-import { ByteReader, ByteWriter, Label } from '../message/index.ts';
+import { ByteReader, ByteWriter, Label } from '../../message/index.ts';
 import { Entry } from './entry.ts';
 import type { Lane } from './lane.ts';
 

@@ -1,8 +1,8 @@
 import type pg from 'pg';
-import { type Channel, fencedUnlessBusy } from './channel.ts';
-import { StoredQueue } from './lane.ts';
-import { coalesce, type Log, totalSize } from './log.ts';
-import { Page, type PageRow } from './page.ts';
+import { type Channel, fencedUnlessBusy } from '../database/channel.ts';
+import { coalesce, type Log, totalSize } from '../log/log.ts';
+import { StoredQueue } from '../queues/lane.ts';
+import { Page, type PageRow } from '../queues/page.ts';
 
 /** A segment that is less alive than this, and stays so, has its survivors copied out. */
 export const SPARSE_SHARE = 0.25;

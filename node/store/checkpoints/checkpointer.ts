@@ -1,14 +1,14 @@
 import type pg from 'pg';
-import type { Keeper } from './archive/index.ts';
-import { writeAudit } from './audit.ts';
-import type { Blobs } from './blobs/index.ts';
-import { type Channel, fenced } from './channel.ts';
-import type { Duplicates } from './duplicates.ts';
-import type { Journal } from './journal/index.ts';
-import type { Log, Position } from './log.ts';
+import type { Keeper } from '../archive/index.ts';
+import { writeAudit } from '../audit.ts';
+import type { Blobs } from '../blobs/index.ts';
+import { type Channel, fenced } from '../database/channel.ts';
+import type { Duplicates } from '../duplicates.ts';
+import type { Journal } from '../journal/index.ts';
+import type { Log, Position } from '../log/log.ts';
+import type { State } from '../queues/state.ts';
 import type { Reclaimer } from './reclaimer.ts';
 import { Snapshot } from './snapshot.ts';
-import type { State } from './state.ts';
 
 /** These bound both the work of a restart and the entries in memory. */
 const ENTRIES_PER_CHECKPOINT = 32_768;

@@ -1,8 +1,8 @@
-import { ByteReader, ByteWriter, type Copy, Label } from '../message/index.ts';
-import { Pin, Recipients } from './archive/index.ts';
-import type { DatedRecord } from './audit.ts';
-import type { Entry } from './entry.ts';
-import type { Lane } from './lane.ts';
+import { ByteReader, ByteWriter, type Copy, Label } from '../../message/index.ts';
+import { Pin, Recipients } from '../archive/index.ts';
+import type { DatedRecord } from '../audit.ts';
+import type { Entry } from '../queues/entry.ts';
+import type { Lane } from '../queues/lane.ts';
 
 /** Why an entry left its queue. The place in this list is stored. */
 export const FATES = ['delivered', 'forwarded', 'expired', 'dead', 'due', 'unsubscribed', 'purged', 'moved'] as const;

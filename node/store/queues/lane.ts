@@ -1,4 +1,4 @@
-import { PRIORITIES } from '../message/index.ts';
+import { PRIORITIES } from '../../message/index.ts';
 import type { Entry } from './entry.ts';
 import type { Page } from './page.ts';
 

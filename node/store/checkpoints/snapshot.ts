@@ -1,8 +1,8 @@
 import type pg from 'pg';
-import { storable } from './channel.ts';
-import type { Position } from './log.ts';
-import type { Page } from './page.ts';
-import { Changes, type LaneRow, type State } from './state.ts';
+import { storable } from '../database/text.ts';
+import type { Position } from '../log/log.ts';
+import type { Page } from '../queues/page.ts';
+import { Changes, type LaneRow, type State } from '../queues/state.ts';
 
 const LANE_TYPES = {
   queue: 'text',
