@@ -14,7 +14,7 @@ export function snippetsFor({ address: written, listener, tls, origin }: Target)
   const address = written.replace(':', '.');
   const url = `${tls ? 'amqps' : 'amqp'}://${listener}`;
   const curl = `curl${origin.startsWith('https:') ? ' --cacert ca.crt' : ''} -u "${address}:$AOS2_PASSWORD"`;
-  const access = `--url ${url}${tls ? ' --ca ca.crt' : ''} --user ${address}`;
+  const access = `--url ${url}${tls ? ' --ca ca.crt' : ' --allow-plaintext'} --user ${address}`;
   const jms = (factory: string, factoryUrl: string): string => `import jakarta.jms.*;
 import ${factory};
 

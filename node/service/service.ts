@@ -121,7 +121,6 @@ export class Service implements AdministeredNode {
     };
   }
 
-  /** Messages bypass Express, which would take more time than storing them does. */
   serveHttp(request: IncomingMessage, response: ServerResponse): void {
     if (!REST_PATH.test(request.url ?? '')) this.admin.serve(request, response);
     else if (this.state === 'active') this.activation?.rest.handle(request, response);

@@ -58,6 +58,7 @@ export class DemoTree {
   readonly admin = { name: 'admin', password: generatePassword() };
   readonly cable = new Cable();
   readonly folder: string;
+  private readonly secretsKey = generatePassword() + generatePassword();
   private readonly linkPasswords = new Map(LEVELS.flatMap(Object.keys).map((name) => [name, generatePassword()]));
 
   private stdpPort = 0;
@@ -112,6 +113,7 @@ export class DemoTree {
         .filter(([node]) => parentOf(node) === name)
         .map(([node, password]) => ({ node, password })),
       admins: [this.admin],
+      secrets: { key: this.secretsKey },
       subscribers: [subscriber, station, ...terminals],
       journal: { keep: '1d' },
       monitoring: MONITORING,
