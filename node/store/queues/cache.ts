@@ -23,6 +23,10 @@ export class ContentCache {
     this.bytesMax = bytesMax;
   }
 
+  get isHalfEmpty(): boolean {
+    return this.bytes < this.bytesMax / 2;
+  }
+
   /** Takes charge of entries whose `content` has just been set. */
   add(entries: readonly Entry[]): void {
     if (entries.length === 0) return;

@@ -3,10 +3,13 @@ import type { Committer } from '../log/committer.ts';
 import type { Cursor } from './cursor.ts';
 import type { Entry } from './entry.ts';
 import { type Lane, SCHEDULED_LANE, type StoredQueue } from './lane.ts';
+import type { Page } from './page.ts';
 import type { Pager } from './pager.ts';
 
 /** About how many waiting entries may be marked redelivered by a crash although they were never sent. */
 const LEASE_ENTRIES = 2048;
+/** A consumer with this appetite will want the next page before the database could give it. */
+const HUNGRY = 128;
 
 interface Cursors {
   cursorIn(lane: Lane): Cursor;
@@ -43,6 +46,7 @@ export class Heads {
       if (typeof entry === 'number' || !this.tenure.lasts()) return 'pending';
       if (entry.seq > lane.leaseAsked && !looks) this.extendLease(lane, entry);
       if (!entry.content) this.read(lane, () => this.pager.loadContents(entry, appetite));
+      else if (appetite >= HUNGRY && entry.seq > lane.readAheadAt) this.readAhead(lane, entry.page as Page);
       return entry.content && (looks || (entry.seq <= lane.lease && lane.withdrawals === 0)) ? entry : 'pending';
     }
     return undefined;
@@ -82,6 +86,16 @@ export class Heads {
     const found = (cursor ?? lane).peek();
     if (typeof found === 'number') this.read(lane, () => this.pager.loadPages(lane, found, appetite));
     return found;
+  }
+
+  /** The database reads the next page while this one is delivered. */
+  private readAhead(lane: Lane, page: Page): void {
+    if (lane.reading) return;
+    const next = lane.pages[lane.placeAfter(page.last)];
+    lane.readAheadAt = page.last;
+    const first = next?.entries.find(({ state }) => state === 'waiting');
+    if (!next || !first || first.content || !this.pager.hasRoom) return;
+    this.read(lane, () => this.pager.loadContents(first, next.entries.length));
   }
 
   private extendLease(lane: Lane, head: Entry): void {

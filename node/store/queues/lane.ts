@@ -49,6 +49,8 @@ export class Lane {
   cursor = 0;
   /** Whether a read for this lane is under way. */
   reading = false;
+  /** The end of the last page whose successor has been looked at for reading ahead. */
+  readAheadAt = 0;
 
   /**
    * Only entries up to the committed lease are handed out, so after a crash those are the ones that may have been

@@ -36,6 +36,11 @@ export class Pager {
     this.cache = cache;
   }
 
+  /** Whether more may be read than is needed now, without pushing out what is. */
+  get hasRoom(): boolean {
+    return this.cache.isHalfEmpty;
+  }
+
   loadPages(lane: Lane, after: number, appetite = 0): Promise<void> {
     const bytes = Math.min(Math.max(16 * appetite, PAGE_BYTES_PER_READ[0]), PAGE_BYTES_PER_READ[1]);
     return this.channel.run(async (client) => {
