@@ -22,7 +22,7 @@ export async function runCold(name: BrokerName, driver: Driver, results: Results
     for (const trial of trials) printMeasurement(name, `${trial.name} fill`, await move(trial, 'sender'), 'sender');
     await broker.stop(true);
     await broker.start(directory, queues);
-    await warmUp(name, broker, driver, results.options);
+    await warmUp(broker, driver, results.options);
     for (const trial of trials) {
       const measurement = await move(trial, 'receiver');
       results.runs.push({ round: 1, broker: name, trial: trial.name, ...measurement });

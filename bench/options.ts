@@ -3,8 +3,6 @@ import { BROKERS, type BrokerName } from './brokers/broker.ts';
 import { BACKLOG, CHOICES } from './cases.ts';
 import { PROFILES } from './paths.ts';
 
-const BRIEF_WARM_UP_SECONDS = 2;
-
 export interface Options {
   readonly only: readonly string[];
   readonly brokers: readonly BrokerName[];
@@ -39,10 +37,6 @@ export function secondsOf({ seconds }: Options, length: number): number {
 }
 
 /** Only a JVM needs long to reach its rate. */
-export function warmUpSeconds({ warmup }: Options, broker: BrokerName): number {
-  return broker === 'artemis' ? warmup : Math.min(warmup, BRIEF_WARM_UP_SECONDS);
-}
-
 /** The Node.js flags of the node's process. Profiles would otherwise land in its directory, which is deleted. */
 export function nodeFlags({ nodeFlag }: Options): string[] {
   return nodeFlag.length > 0 ? [`--diagnostic-dir=${PROFILES}`, ...nodeFlag] : [];
@@ -60,7 +54,7 @@ export function withOptions(command: Command): Command {
     .option('--brokers <names>', 'brokers to run, comma-separated', listOf(BROKERS), [...BROKERS])
     .option('--runs <count>', 'rounds to take the median of', positiveInteger, 3)
     .option('--seconds <seconds>', 'the longest that a timed case may send for', positiveInteger)
-    .option('--warmup <seconds>', 'unmeasured load for a JVM; others get 2 s at most', positiveInteger, 8)
+    .option('--warmup <seconds>', 'unmeasured load after each start of a broker', positiveInteger, 8)
     .option('--backlog <messages>', 'size of the backlog', positiveInteger, BACKLOG.messages)
     .option('--node-flag <flag>', "a Node.js flag for the node's process, such as --cpu-prof; repeatable", append, []);
 }

@@ -4,7 +4,7 @@ import { createBroker } from './brokers/create.ts';
 import { CASES, PLAIN, type Trial } from './cases.ts';
 import type { Driver, Measurement } from './driver.ts';
 import { JmsDriver } from './jms-driver.ts';
-import { nodeFlags, type Options, roundsOf, secondsOf, warmUpSeconds } from './options.ts';
+import { nodeFlags, type Options, roundsOf, secondsOf } from './options.ts';
 import { recordFailure, recordRun } from './progress.ts';
 import type { Results } from './results.ts';
 import { keepLogs, withBroker } from './workspace.ts';
@@ -40,8 +40,8 @@ function destinationsOf({ name, pairs }: Trial): string[] {
   return Array.from({ length: pairs }, (_, index) => `${name.toUpperCase()}_${index}`);
 }
 
-export async function warmUp(name: BrokerName, broker: Broker, driver: Driver, options: Options): Promise<void> {
-  await driver.drive(broker, [WARM_UP], PLAIN, { seconds: warmUpSeconds(options, name) });
+export async function warmUp(broker: Broker, driver: Driver, options: Options): Promise<void> {
+  await driver.drive(broker, [WARM_UP], PLAIN, { seconds: options.warmup });
 }
 
 /** Starts the broker, warms it up, and runs each trial on destinations of its own. */
@@ -69,9 +69,9 @@ async function takeTurn(turn: Turn, rounds: readonly number[], driver: Driver, r
 
   async function measureAll(description: string, directory: string): Promise<void> {
     results.versions[name] = description;
-    await warmUp(name, broker, driver, options);
+    await warmUp(broker, driver, options);
     // Two brokers share the cores, so each has had half of that.
-    if (layout === 'far') await warmUp(name, broker, driver, options);
+    if (layout === 'far') await warmUp(broker, driver, options);
     for (const trial of trials) {
       try {
         for (const round of rounds)
