@@ -36,7 +36,6 @@ export function secondsOf({ seconds }: Options, length: number): number {
   return Math.min(length, seconds ?? length);
 }
 
-/** Only a JVM needs long to reach its rate. */
 /** The Node.js flags of the node's process. Profiles would otherwise land in its directory, which is deleted. */
 export function nodeFlags({ nodeFlag }: Options): string[] {
   return nodeFlag.length > 0 ? [`--diagnostic-dir=${PROFILES}`, ...nodeFlag] : [];

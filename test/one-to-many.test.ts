@@ -127,7 +127,7 @@ describe('a broadcast', () => {
     await (await y.login('D')).send('R.X.*', 'x');
     await expect.poll(() => forwarded(...nodes)).toEqual([1, 1, 1, 0]);
     const reached = ['R.X.A', 'R.X.B', 'R.X.AWAY', 'R.X.Z.A', 'R.X.Z.B', 'R.X.Z.C'];
-    expect(depths(...nodes)).toEqual(Object.fromEntries(reached.map((address) => [address, 1])));
+    await expect.poll(() => depths(...nodes)).toEqual(Object.fromEntries(reached.map((address) => [address, 1])));
     expect((await (await x.login('A')).receive('R.X.A'))[0].properties.stmq_to).toBe('R.X.A');
   });
 

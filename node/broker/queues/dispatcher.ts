@@ -60,8 +60,10 @@ export class Dispatcher {
     const { rotation } = this;
     this.running = true;
     this.now = 0;
+    let firstIdle: Consumer | undefined;
     for (let idle = 0; idle < rotation.size; ) {
       const consumer = rotation.current as Consumer;
+      if (idle === 0) firstIdle = consumer;
       const turn = this.serve(consumer);
       if (turn === 'sated') rotation.remove(consumer);
       else if (turn === 'served' || consumer.scan || this.privileged > 0) {
@@ -73,6 +75,8 @@ export class Dispatcher {
         break;
       }
     }
+    // One that has found nothing keeps its turn, or every new group would go to the same consumer.
+    if (firstIdle?.after) rotation.current = firstIdle;
     this.running = false;
   }
 
