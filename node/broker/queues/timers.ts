@@ -73,7 +73,7 @@ export class Timers {
     this.sleep(due.next <= Date.now() - SWEEP_GAP_MS ? 0 : SWEEP_GAP_MS);
   }
 
-  /** The order of timers leaps between pages, and a read serves one page. So all are read first, in the pages' order. */
+  /** The order of timers leaps between segments, and a read serves one. So all are read first, in the pages' order. */
   private async runOutAll(entries: readonly Entry[]): Promise<void> {
     const contents = new Map<Entry, Content>();
     const byPage = entries.toSorted((left, right) => (left.page?.first ?? 0) - (right.page?.first ?? 0));

@@ -61,22 +61,25 @@ export class Pager {
     return this.channel.run(async (client) => {
       const page = first.page as Page;
       const entries = lackingFrom(first, count);
-      const contents = await this.read(client, page, entries);
+      const contents = await this.read(client, page.segment, entries);
       const loaded = entries.filter((entry) => entry.state !== 'gone');
       for (const entry of loaded) entry.content = contents.get(entry);
       this.cache.add(loaded);
     });
   }
 
-  /** Passes the contents of held entries to `use`, a page at a time and in order. */
+  /** Passes the contents of held entries to `use`, in order. One read serves neighbours in a segment. */
   async withContents(entries: readonly Entry[], use: (entry: Entry, content: Content) => void): Promise<void> {
     for (let start = 0, end = 1; start < entries.length; start = end++) {
-      const { page } = entries[start] as Entry;
-      while (entries[end]?.page === page) end++;
+      const { page, size } = entries[start] as Entry;
+      const { segment } = page as Page;
+      for (let bytes = size; bytes < CONTENT_BYTES_PER_READ && entries[end]?.page?.segment === segment; end++) {
+        bytes += (entries[end] as Entry).size;
+      }
       const run = entries.slice(start, end);
       const contents = run.every((entry) => entry.content)
         ? new Map(run.map((entry) => [entry, entry.content]))
-        : await this.channel.run((client) => this.read(client, page as Page, run));
+        : await this.channel.run((client) => this.read(client, segment, run));
       for (const entry of run) use(entry, contents.get(entry) as Content);
     }
   }
@@ -85,16 +88,19 @@ export class Pager {
   takeDue(spare: (entry: Entry) => boolean): Promise<Due> {
     return this.channel.run(async (client) => {
       const { state } = this;
+      const ready = this.dueInMemory(spare);
       // The index may be full of deleted pages, which another's open transaction makes stay.
-      if (state.coldTimer > Date.now()) return this.dueInMemory(state.coldTimer, spare);
+      if (ready.entries.length > 0 || state.coldTimer > Date.now()) return ready;
       const inMemory = [...state.pages].filter((page) => page.stored).map((page) => page.first);
       const { rows } = await client.query<PageRow>(
         `SELECT ${PAGE_COLUMNS}, CASE WHEN timer_ms <= $2 THEN entries END AS entries
          FROM pages WHERE timer_ms >= $4 AND first_seq <> ALL ($1) ORDER BY timer_ms, first_seq LIMIT $3`,
         [inMemory, Date.now(), PAGES_PER_READ + 1, state.coldTimer],
       );
-      state.coldTimer = this.admit(rows)?.timer_ms ?? Number.POSITIVE_INFINITY;
-      return this.dueInMemory(state.coldTimer, spare);
+      const cold = this.admit(rows);
+      state.coldTimer = cold?.timer_ms ?? Number.POSITIVE_INFINITY;
+      state.coldFirst = cold?.first_seq ?? 0;
+      return this.dueInMemory(spare);
     });
   }
 
@@ -107,35 +113,43 @@ export class Pager {
     return undefined;
   }
 
-  /** Takes nothing that is due later than a page still cold, so that entries fall due in order. */
-  private dueInMemory(coldTimer: number, spare: (entry: Entry) => boolean): Due {
-    const through = Math.min(Date.now(), coldTimer);
-    const due: Entry[] = [];
+  /** Takes nothing that a page still cold may precede, so that entries fall due in order. */
+  private dueInMemory(spare: (entry: Entry) => boolean): Due {
+    const { pages, coldTimer, coldFirst } = this.state;
+    const entries: Entry[] = [];
+    let through = Math.min(Date.now(), coldTimer);
     let next = coldTimer;
-    for (const page of this.state.pages) {
+    const keepEarliest = (): void => {
+      const [leftOut] = entries.sort((a, b) => a.timer - b.timer || a.seq - b.seq).splice(DUE_ENTRIES_MAX);
+      if (!leftOut) return;
+      through = leftOut.timer;
+      next = Math.min(next, through);
+    };
+    for (const page of pages) {
       if (page.timer > through) {
         next = Math.min(next, page.timer);
         continue;
       }
       page.retime();
       for (const entry of page.entries) {
-        if (entry.state !== 'waiting' || entry.timer === 0) continue;
-        if (entry.timer > through) next = Math.min(next, entry.timer);
-        else if (!spare(entry)) due.push(entry);
+        const { state, timer } = entry;
+        if (state !== 'waiting' || timer === 0) continue;
+        if (timer > through || (timer === coldTimer && page.first >= coldFirst)) next = Math.min(next, timer);
+        else if (!spare(entry)) entries.push(entry);
       }
+      if (entries.length >= 2 * DUE_ENTRIES_MAX) keepEarliest();
     }
-    due.sort((a, b) => a.timer - b.timer || a.seq - b.seq);
-    const entries = due.slice(0, DUE_ENTRIES_MAX);
+    keepEarliest();
     for (const entry of entries) entry.lane.hold(entry);
-    return { entries, next: Math.min(next, due[DUE_ENTRIES_MAX]?.timer ?? next) };
+    return { entries, next };
   }
 
-  private async read(client: pg.Client, page: Page, entries: readonly Entry[]): Promise<Map<Entry, Content>> {
+  private async read(client: pg.Client, segment: number, entries: readonly Entry[]): Promise<Map<Entry, Content>> {
     const contents = new Map<Entry, Content>();
     if (entries.length === 0) return contents;
     const sorted = entries.toSorted((a, b) => a.offset - b.offset);
     const ranges = coalesce(sorted);
-    const bytes = await this.log.read(client, page.segment, ranges);
+    const bytes = await this.log.read(client, segment, ranges);
     let index = 0;
     let rangeAt = 0;
     for (const entry of sorted) {

@@ -13,6 +13,9 @@ import { Page, type PageRow } from './page.ts';
 /** Entries kept in memory ahead of a consumer, in one lane and in all. */
 const AHEAD_ENTRIES = 8192;
 const AHEAD_ENTRIES_MAX = 65_536;
+/** Timers in random order need all of their pages at once. Those that run out this soon stay, up to this many entries. */
+const IMMINENT_MS = 1000;
+const IMMINENT_ENTRIES_MAX = 2 ** 18;
 const NOTES_KEPT = 20;
 
 export interface LaneRow {
@@ -57,8 +60,9 @@ export class State {
   readonly laneRows = new LatestRows<LaneRow>('lanes', ({ queue, lane }) => `${lane} ${queue}`);
   readonly markRows = new LatestRows<{ name: string; value: string }>('marks', ({ name }) => name);
   readonly archiveOrder = new Order();
-  /** No cold page has an earlier timer. */
+  /** No cold page has an earlier timer, and none with that very timer starts before `coldFirst`. */
   coldTimer = 0;
+  coldFirst = 0;
   nextSeq: number;
   /** All queues together, counted as `StoredQueue.bytes` is. */
   bytes = 0;
@@ -191,6 +195,8 @@ export class State {
   /** Lets go of the pages that the database has and nobody is about to need. No page may be in transit. */
   unload(): void {
     let budget = AHEAD_ENTRIES_MAX;
+    let imminentBudget = IMMINENT_ENTRIES_MAX;
+    const soon = Date.now() + IMMINENT_MS;
     const lanes = new Set([...this.pages].map((page) => page.lane));
     for (const lane of lanes) {
       const wanted = (lane.queue.attended || lane.queue.watched) && lane.number !== SCHEDULED_LANE;
@@ -201,12 +207,14 @@ export class State {
           ahead -= page.entries.length;
           budget -= page.entries.length;
         }
-        if (isAhead || page.held > 0 || this.changes.pages.has(page)) {
+        const isImminent = page.live > 0 && page.timer <= soon && imminentBudget > 0;
+        if (isImminent) imminentBudget -= page.entries.length;
+        if (isAhead || isImminent || page.held > 0 || this.changes.pages.has(page)) {
           page.shed();
           return true;
         }
         lane.cold += page.live;
-        if (page.live > 0) this.coldTimer = Math.min(this.coldTimer, page.timer);
+        if (page.live > 0 && page.timer <= this.coldTimer) [this.coldTimer, this.coldFirst] = [page.timer, 0];
         this.pages.delete(page);
         for (const entry of page.entries) this.cache.forget(entry);
         return false;
