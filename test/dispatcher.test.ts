@@ -1,11 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ACCEPTED, UNSEEN } from '../node/broker/index.ts';
+import { Batches } from '../node/broker/queues/batches.ts';
 import { Rotation } from '../node/broker/queues/rotation.ts';
 import { composeReply } from '../node/message/index.ts';
-import { range } from './kit/client.ts';
+import { bodies, range } from './kit/client.ts';
 import { seed } from './kit/property-seed.ts';
-import { TestNode } from './kit/tree.ts';
+import { startTree, TestNode } from './kit/tree.ts';
 
 /** A queue of a real node, with consumers that count how often they are asked. */
 async function stage() {
@@ -106,6 +107,15 @@ test('no message waits while a consumer that would take it has credit', async ()
     expect(queue.stored.messages).toBe(0);
   });
   await fc.assert(property, { seed, numRuns: 40, endOnFailure: true });
+});
+
+test("a link sends again once an operator's consumer has left its queue", async () => {
+  const [root, child] = await startTree(['N', 'N.K']);
+  const operator = new Batches(root.broker.queue('link', 'N.K'), { operates: true });
+  await (await root.login('A')).send('N.K.B', 'during');
+  operator.consumer.close(false);
+  await expect.poll(() => child.depth('N.K.B')).toBe(1);
+  expect(bodies(await (await child.login('B')).receive('N.K.B', 1))).toEqual(['during']);
 });
 
 test('a rotation gives turns as a list does whose head goes to its tail', () => {

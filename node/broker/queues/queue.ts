@@ -97,6 +97,8 @@ export class Queue {
     this.consumers.splice(place, 1);
     this.stored.attended = this.consumers.length > 0;
     this.dispatcher.detached(consumer);
+    // A link takes nothing while its queue has another consumer, and cannot tell when that has gone.
+    if (this.kind === 'link') this.dispatcher.wake();
     this.cameBack(0);
     if (this.consumers.length === 0) this.onDeserted?.();
   }
