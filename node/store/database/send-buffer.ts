@@ -13,8 +13,10 @@ const widened = new WeakSet<pg.Client>();
 export async function widenSendBuffer(client: pg.Client): Promise<void> {
   if (widened.has(client) || !client.host.startsWith('/')) return;
   widened.add(client);
-  const { default: koffi } = await import('koffi');
+  // An install without optional packages has no binary for koffi, which must cost only speed.
+  const koffi = (await import('koffi').catch(() => undefined))?.default;
   const { _handle: handle } = client.connection.stream as Socket & { _handle: { fd: number } | null };
+  if (!koffi || !handle) return;
   const setOption = koffi.load(null).func('int setsockopt(int, int, int, void *, unsigned int)');
-  if (handle) setOption(handle.fd, SOL_SOCKET, SO_SNDBUF, Int32Array.of(SEND_BUFFER_BYTES), 4);
+  setOption(handle.fd, SOL_SOCKET, SO_SNDBUF, Int32Array.of(SEND_BUFFER_BYTES), 4);
 }
