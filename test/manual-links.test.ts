@@ -24,7 +24,7 @@ test('every relative link leads to a file, and to its heading', () => {
 });
 
 test('every page can be reached from the README', () => {
-  const reached = new Set(['README.md', 'README.ru.md']);
+  const reached = new Set(['README.md']);
   for (const page of reached) for (const { file } of linksOf(page)) if (PAGES.includes(file)) reached.add(file);
   expect(PAGES.filter((page) => !reached.has(page))).toEqual([]);
 });
