@@ -85,10 +85,15 @@ describe('a REST request', () => {
   test.each([
     ['a subscriber', { to: 'N.B.RATES' }, 'N.B'],
     ["a queue's reader", { to: 'rates.in' }, 'rates.in'],
+    ["a reader of a subscriber's queue", { to: 'N.DEPOT' }, 'N.DEPOT'],
     ["a group's member", { to: 'N.DESK' }, 'N.B'],
     ['a listed responder behind a flow', { to: 'N.BUS', responders: ['N.B'] }, 'N.B'],
   ])('is answered by %s, and by no other who knows its id', async (_, service, queue) => {
     const { node, a, b } = await start(service, {
+      subscribers: [
+        ...['N.A', 'N.C', 'N.DEPOT'].map((address) => ({ address, password: PASSWORD })),
+        { address: 'N.B', password: PASSWORD, rights: { receive: ['N.DEPOT'] } },
+      ],
       queues: [{ name: 'rates.in', readers: ['N.B'] }],
       groups: [{ address: 'N.DESK', members: ['N.B'] }],
       flows: [{ address: 'N.BUS', steps: [{ to: 'N.B' }] }],

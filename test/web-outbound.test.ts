@@ -141,6 +141,18 @@ describe('a message to a web service', () => {
     expect(node.depth('DLQ')).toBe(0);
   });
 
+  test.each(['second', 'third'])('is no dead letter when an outage ends at the call of the %s', async (lucky) => {
+    let isUp = false;
+    const { url } = await startEcho(({ text }) => {
+      isUp ||= text === lucky;
+      return isUp ? undefined : [503];
+    });
+    const { node, a } = await start({ url, queue: { ...QUICK, attemptsMax: 2 } });
+    await a.send('N.WEB', 'first', 'second', 'third');
+    expect(bodies(await a.receive('N.A', 3)).sort()).toEqual(['first', 'second', 'third']);
+    expect(node.depth('DLQ')).toBe(0);
+  });
+
   test('cannot lead a call out of its URL', async () => {
     const calls = new Calls({ address: 'N.WEB', url: 'http://127.0.0.1/v1/?key=1', subPaths: true, methods: ['GET'] });
     const parts = [

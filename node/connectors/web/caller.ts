@@ -90,7 +90,7 @@ export class Caller implements Target {
   }
 
   /** Never rejects. A call is prepared, and its answer is recorded, while the target works on another. */
-  private async carry(outgoing: Outgoing): Promise<void> {
+  private async carry(outgoing: Outgoing, isLastChance = false): Promise<void> {
     const turn = this.turns.take();
     let hasTurn = true;
     try {
@@ -111,7 +111,9 @@ export class Caller implements Target {
     } catch (cause) {
       const error = httpErrorOf(cause);
       if (error) outgoing.refuse(error.message, true);
-      else if (cause instanceof Doubtful && countDoubt(this.queue, outgoing.id) >= this.queue.policy.attemptsMax) {
+      else if (cause instanceof Doubtful && isLastChance) {
+        outgoing.refuse(`its calls keep failing, though the next was answered; last, ${cause.message}`, true);
+      } else if (cause instanceof Doubtful && countDoubt(this.queue, outgoing.id) >= this.queue.policy.attemptsMax) {
         hasTurn = false;
         await this.judge(outgoing, cause);
       } else this.failure ??= cause as Error;
@@ -120,14 +122,17 @@ export class Caller implements Target {
     }
   }
 
-  /** Lets the messages behind it be tried. If the target answers one of them, it is up, and this one is at fault. */
+  /**
+   * Lets the messages behind it be tried. If the target answers one of them, it is up. An outage may have ended just
+   * then, so only one more call shows that this message is at fault.
+   */
   private async judge(outgoing: Outgoing, cause: Doubtful): Promise<void> {
     const { answered, underWay } = this;
     const later = [...underWay.values()].slice([...underWay.keys()].indexOf(outgoing) + 1);
     this.turns.pass();
     if (later.length > 0) await Promise.race(later);
     if (this.answered === answered) this.failure ??= cause;
-    else outgoing.refuse(`its calls keep failing, though the next was answered; last, ${cause.message}`, true);
+    else await this.carry(outgoing, true);
   }
 
   private isAnswered({ copy }: Outgoing): boolean {
