@@ -270,13 +270,13 @@ it('lets no secret into an answer or the audit', async () => {
   });
   const answers = [];
   const ask = async (...request) => answers.push(String((await api.ask(...request)).bytes));
-  for (const [collection, field] of [
+  for (const [collection, field, rest] of [
     ['subscribers', 'address'],
     ['children', 'node'],
-    ['admins', 'name'],
+    ['admins', 'name', { roles: [{ role: 'auditor' }] }],
   ]) {
     const url = `/api/${collection}/N.${collection}`;
-    await ask('POST', `/api/${collection}`, { [field]: `N.${collection}`, password: plain });
+    await ask('POST', `/api/${collection}`, { [field]: `N.${collection}`, password: plain, ...rest });
     for (const patch of [
       { passwordHash: hashed },
       { password: plain },

@@ -243,9 +243,27 @@ test('an export keeps a sub-subscriber bound to its maker at an empty node, as Y
   expect(await put('N.X.SUB.DEEP', 'N.X.SUB')).toMatch(/^400 .*cannot make others/);
 });
 
+test('no admin gets every role by an omission, and one that has them so keeps them', async () => {
+  const { node, api } = await start();
+  const olga = { name: 'olga', password: PASSWORD };
+  expect(await api.refusal('POST', '/api/admins', olga)).toMatch(/^400 .*needs "roles"/);
+  expect((await api.apply({ admins: [olga] })).failure.error).toMatch(/needs "roles"/);
+  await api.post('/api/admins', { ...olga, roles: [{ role: 'auditor' }] });
+  expect(await api.refusal('PUT', '/api/admins/olga', olga)).toMatch(/^400 .*needs "roles"/);
+  expect(await api.refusal('PATCH', '/api/admins/olga', { roles: null })).toMatch(/^400 .*needs "roles"/);
+  await node.change(putting('admins', { name: 'elder', password: PASSWORD }));
+  await api.patch('/api/admins/elder', { password: 'another' });
+});
+
+test.each(['Total,2', 'text,text', ',2'])('the import makes no subscriber of the row %s', async (row) => {
+  const { api } = await start();
+  const job = await api.import(`${manyRows(2, 'P')}${row}\n`);
+  expect(cells(job)).toEqual([expect.stringMatching(/^A4: .*a row of totals or of units/)]);
+});
+
 test('a job stores nothing once its admin is removed, and is hidden from a lesser one who gets the name', async () => {
   const { node, api } = await start();
-  await api.post('/api/admins', { name: 'ivan', password: PASSWORD });
+  await api.post('/api/admins', { name: 'ivan', password: PASSWORD, roles: [{ role: 'administrator' }] });
   const ivan = await clientOf(node, 'ivan');
   const release = {};
   const turn = node.broker.registry.inTurn(() => new Promise((resolve) => Object.assign(release, { resolve })));

@@ -41,6 +41,7 @@ export async function applyChanges(
       ...terminalProblems(active, authority, changes),
       ...ldapProblems(request, changes),
       ...unsealable(active, changes),
+      ...unstatedRoles(directory, changes),
       ...makerProblems(directory, changes),
       ...tableProblems(directory, authority, changes),
       ...unseenHolders(directory, authority, changes),
@@ -102,6 +103,16 @@ function ldapProblems({ node }: ApiRequest, changes: readonly Change[]): ChangeP
   return changes.flatMap(({ entry }, index) =>
     entry && 'ldap' in entry && entry.ldap ? { index, kind: 'invalid', path: ['ldap'], text } : [],
   );
+}
+
+/** An admin without `roles` may do everything, which nobody is to get by an omission. One that is so already may stay. */
+function* unstatedRoles({ entries }: Directory, changes: readonly Change[]): Iterable<ChangeProblem> {
+  const text = 'an admin needs "roles"; [{ "role": "administrator", "readBodies": true }] allows everything';
+  for (const [index, { collection, key, entry }] of changes.entries()) {
+    if (collection !== 'admins' || !entry || entry.roles) continue;
+    const before = entries.admins.get(key);
+    if (!before || before.roles) yield { index, kind: 'invalid', path: ['roles'], text };
+  }
 }
 
 /** A secret that is stored already may stay. */

@@ -5,6 +5,9 @@ import type { ApiRequest } from '../route.ts';
 import { Faults, type Outcome, type Progress } from './jobs.ts';
 import { type Fault, Plan } from './plan.ts';
 
+/** `Total` is an address, and the count beside it would be its password. */
+const ONE_WORD = /^\p{L}*$/u;
+
 export interface ImportOptions {
   readonly dryRun: boolean;
   readonly update: boolean;
@@ -24,6 +27,10 @@ export async function importSubscribers(
     if (existing && !options.update) {
       const text = `${address} exists; remove the row, or give --update (in the API, ?update=true) to change it`;
       plan.fault({ place: row.row, status: 409, path: ['address'], text });
+    } else if (!existing && ONE_WORD.test(String(address ?? ''))) {
+      const text =
+        'it is empty or one word, as in a row of totals or of units; remove the row, or give a whole address';
+      plan.fault({ place: row.row, status: 400, path: ['address'], text });
     } else
       plan.put(row.row, 'subscribers', documentOf(sheet, row, existing ? toDocument('subscribers', existing) : {}));
     progress('checking', index + 1, sheet.rows.length);
