@@ -68,6 +68,20 @@ test('a wrong key loses nothing, and an old one is replaced', async () => {
   expect(passwordOf(await startWith(node, { key: ONE }))).toBe('hush-hush');
 });
 
+test('a standby says that its key is wrong before it is needed, and a reload mends that', async () => {
+  const node = await TestNode.start('N', { secrets: { key: ONE } });
+  await node.change(putting('connectors', CONNECTOR));
+  await expect.poll(() => node.database.query("SELECT FROM marks WHERE name LIKE 'secret %'")).toHaveLength(1);
+  const standby = await TestNode.create('N', { database: node.database, secrets: { key: TWO } });
+  void standby.run();
+  await expect.poll(() => standby.status().cause).toMatch(/cannot take over.*lacks the key of .*connectors FAR/);
+  standby.reload({ secrets: { key: ONE } });
+  await expect.poll(() => standby.status().cause).toBe('another process is active on this database');
+  await node.stop();
+  await standby.active();
+  expect(passwordOf(standby)).toBe('hush-hush');
+});
+
 test('a lost key costs the secrets alone, and the node says which', async () => {
   const node = await TestNode.start('N', { secrets: { key: ONE } });
   await node.change(putting('connectors', CONNECTOR));

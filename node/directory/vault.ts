@@ -43,8 +43,7 @@ export class Vault {
     const unreadable: string[] = [];
     for (const [mark, written] of store.marksUnder<Written>(MARK)) {
       const name = mark.slice(MARK.length);
-      const kept =
-        'sealed' in written ? open(name, written.sealed, keysOf(settings)) : { value: written.plain, key: undefined };
+      const kept = read(name, written, settings);
       if (kept) this.kept.set(name, kept);
       else unreadable.push(name);
     }
@@ -88,6 +87,23 @@ export class Vault {
       committer.mark(MARK + name, key === undefined ? { plain: value } : { sealed: seal(name, value, key) });
     } else if (this.kept.delete(name)) committer.mark(MARK + name, null);
   }
+}
+
+/** For a standby, which has no store: why it could not take over with these settings. `marksUnder` asks the database. */
+export async function keyFault(
+  marksUnder: <Value>(prefix: string) => Promise<Map<string, Value>>,
+  settings: SecretSettings | undefined,
+): Promise<string | undefined> {
+  if (settings?.discardUnreadable) return undefined;
+  const unreadable = [...(await marksUnder<Written>(MARK))].flatMap(([mark, written]) => {
+    const name = mark.slice(MARK.length);
+    return read(name, written, settings) ? [] : name;
+  });
+  return unreadable.length > 0 ? lacksKey(unreadable).message : undefined;
+}
+
+function read(name: string, written: Written, settings: SecretSettings | undefined): Kept | undefined {
+  return 'sealed' in written ? open(name, written.sealed, keysOf(settings)) : { value: written.plain, key: undefined };
 }
 
 function keysOf(settings: SecretSettings | undefined): string[] {

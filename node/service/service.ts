@@ -6,7 +6,7 @@ import type { Logger } from 'pino';
 import { type ActiveNode, Admin, type AdministeredNode, type NodeStatus } from '../admin/index.ts';
 import { Counters } from '../broker/index.ts';
 import { reloaded, type Settings } from '../config/settings.ts';
-import { Authenticator, Directory } from '../directory/index.ts';
+import { Authenticator, Directory, keyFault } from '../directory/index.ts';
 import { Monitor } from '../monitor/index.ts';
 import { answerInactive } from '../rest/index.ts';
 import { Certificates, doorway } from '../socket/index.ts';
@@ -15,6 +15,8 @@ import { Activation, type ListenerName } from './activation.ts';
 
 const REST_PATH = /^\/(queues|topics|services|store)([/?]|$)/;
 const RECONNECT_MS = 250;
+/** How often a standby tries its keys on the stored secrets. */
+const KEY_CHECK_MS = 10_000;
 /** A clean stop that takes longer is cut short. Nothing confirmed depends on it. */
 const STOP_MS_MAX = 10_000;
 /** The process that was active before may still be letting go of the port. */
@@ -141,6 +143,7 @@ export class Service implements AdministeredNode {
   }
 
   private openStore(hosts: readonly pg.ClientConfig[]): Promise<Store> {
+    let checked: { settings: Settings; atMs: number } | undefined;
     return Store.open({
       hosts,
       node: this.directory.node,
@@ -149,7 +152,14 @@ export class Service implements AdministeredNode {
       journalRules: this.settings.journalRules,
       tuning: this.tuning,
       signal: this.stopping.signal,
-      onStandby: () => this.become('standby', 'another process is active on this database'),
+      onStandby: async (marksUnder) => {
+        const { settings } = this;
+        if (checked?.settings === settings && performance.now() < checked.atMs + KEY_CHECK_MS) return;
+        checked = { settings, atMs: performance.now() };
+        const fault = await keyFault(marksUnder, settings.secrets);
+        const warning = fault ? `, and this one cannot take over. ${fault}` : '';
+        this.become('standby', `another process is active on this database${warning}`);
+      },
     });
   }
 

@@ -5,7 +5,7 @@ import { type AuditQuery, type AuditRow, readAudit } from './audit.ts';
 import { Blobs } from './blobs/index.ts';
 import { Checkpointer } from './checkpoints/checkpointer.ts';
 import { Reclaimer } from './checkpoints/reclaimer.ts';
-import { type Activation, activate, type Epoch, recordEpoch } from './database/activation.ts';
+import { type Activation, activate, type Epoch, type MarkReader, recordEpoch } from './database/activation.ts';
 import { type Channel, fenced } from './database/channel.ts';
 import { Connections } from './database/connections.ts';
 import { findPrimary } from './database/primary.ts';
@@ -39,7 +39,7 @@ export interface StoreOptions {
   readonly tuning?: Partial<StoreTuning> | undefined;
   /** Ends the wait for the active role. */
   readonly signal: AbortSignal;
-  readonly onStandby: () => void;
+  readonly onStandby: (marksUnder: MarkReader) => Promise<void> | void;
 }
 
 const DEFAULT_TUNING: StoreTuning = { checkpointMs: 2000, segmentBytes: SEGMENT_BYTES, sparsePatienceMs: 30_000 };

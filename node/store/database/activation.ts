@@ -24,6 +24,9 @@ export interface Epoch {
   readonly firstSeq: number;
 }
 
+/** The marks whose names start so, as of the active process's last checkpoint. */
+export type MarkReader = <Value>(prefix: string) => Promise<Map<string, Value>>;
+
 export const EPOCHS_KEPT = 1000;
 
 const LOCK_RETRY_MS = 200;
@@ -51,7 +54,7 @@ export async function activate(
   writer: pg.Client,
   node: Address,
   tenure: Tenure,
-  onStandby: () => void,
+  onStandby: (marksUnder: MarkReader) => Promise<void> | void,
 ): Promise<Activation> {
   await checkServer(writer);
   await writer.query(`SET idle_session_timeout = ${SILENCE_MS_MAX}`);
@@ -62,7 +65,7 @@ export async function activate(
     await checkOwner(writer, node);
     if (lock.rowCount === 1) break;
     await checkHolder(writer);
-    onStandby();
+    await onStandby((prefix) => checkpointedMarks(writer, prefix));
     await sleep(LOCK_RETRY_MS);
   }
   const epoch = randomBytes(6).toString('hex');
@@ -78,6 +81,12 @@ export async function activate(
   await writer.query('COMMIT');
   await evictMembers(writer, EVICTION_MS_MAX);
   return { ...(rows[0] as Activation), formerSchema };
+}
+
+async function checkpointedMarks<Value>(client: pg.Client, prefix: string): Promise<Map<string, Value>> {
+  if ((await schemaVersion(client)) < SCHEMA_VERSION) return new Map();
+  const { rows } = await client.query('SELECT name, value FROM marks WHERE starts_with(name, $1)', [prefix]);
+  return new Map(rows.map(({ name, value }) => [name, JSON.parse(value)]));
 }
 
 /** Makes a connection one that the next activation ends. If it comes too late for that, it finds another epoch. */
