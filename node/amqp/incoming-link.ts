@@ -15,7 +15,6 @@ import { type Flow, Link } from './link.ts';
 import type { Session } from './session.ts';
 import { readState, rejected, type StateWriter } from './states.ts';
 
-const CREDIT = 4000;
 const PARTIAL_MESSAGES_MAX = 128;
 /** What a link's messages are taken to weigh before one has come. */
 const FIRST_GUESS_BYTES = 2 ** 16;
@@ -32,6 +31,8 @@ export interface Transfer {
 export abstract class IncomingLink extends Link {
   protected readonly broker: Broker;
   protected readonly intake: Intake;
+  /** Credit is given anew when half of this is used. */
+  protected readonly creditMax: number = 4000;
   private readonly limits: SizeLimits;
   private readonly settlesFirst: boolean;
   private partial: { readonly transfer: Transfer; readonly assembly: Assembly } | undefined;
@@ -170,7 +171,7 @@ export abstract class IncomingLink extends Link {
 
   private answeredOne(): void {
     this.unanswered--;
-    if (this.credit >= CREDIT / 2 || this.granting) return;
+    if (this.credit >= this.creditMax / 2 || this.granting) return;
     this.granting = true;
     queueMicrotask(this.grant);
   }
@@ -179,7 +180,7 @@ export abstract class IncomingLink extends Link {
     this.granting = false;
     if (this.stopped) return;
     const room = this.room();
-    const credit = Math.min(CREDIT, room) - this.unanswered;
+    const credit = Math.min(this.creditMax, room) - this.unanswered;
     if (credit > this.credit) {
       this.credit = credit;
       this.isTold = false;

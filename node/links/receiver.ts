@@ -8,6 +8,8 @@ import { readHop } from './wire.ts';
 export class Receiver extends IncomingLink {
   /** While older messages are being recovered, the sender gets no credit. */
   isHeld = false;
+  /** Half of it crosses in each round trip, and railways are far apart. */
+  protected override readonly creditMax = 16_000;
   private readonly admission: Admission;
   private readonly back: Queue;
   private label = '';
