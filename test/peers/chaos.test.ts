@@ -29,5 +29,5 @@ test('the checker finds exactly what is planted in a real run', { timeout: 400_0
 
 test('a small network carries every message of every step', { timeout: 400_000 }, async () => {
   const { stdout, stderr } = await run('network', '--nodes 4 --subscribers 100 --seconds 1');
-  expect(stdout, stderr).toContain('| 540 | 540 |');
+  expect(stdout, stderr).toContain('| 540 a second | 1,620 |');
 });
