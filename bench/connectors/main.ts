@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { describeMachine } from '../machine.ts';
 import { CACHE } from '../paths.ts';
-import { interruption } from '../processes.ts';
+import { runBenchmark } from '../processes.ts';
 import { printMachine } from '../progress.ts';
 import { median, sum } from '../statistics.ts';
 import { cpuSeconds } from '../usage.ts';
@@ -125,8 +125,4 @@ async function main(): Promise<void> {
   }
 }
 
-for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort());
-await main().catch((error: Error) => {
-  console.error(interruption.signal.aborted ? 'Interrupted.' : error.message);
-  process.exitCode = interruption.signal.aborted ? 130 : 1;
-});
+await runBenchmark(main);

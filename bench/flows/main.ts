@@ -4,7 +4,7 @@ import type { Broker } from '../brokers/broker.ts';
 import { compileDriver, execute, withCpu } from '../driver.ts';
 import { describeMachine } from '../machine.ts';
 import { CACHE, SOURCES } from '../paths.ts';
-import { interruption } from '../processes.ts';
+import { runBenchmark } from '../processes.ts';
 import { printMachine } from '../progress.ts';
 import { median, sum } from '../statistics.ts';
 import { withBroker } from '../workspace.ts';
@@ -116,9 +116,4 @@ async function main(): Promise<void> {
   }
 }
 
-for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort());
-process.stdout.on('error', () => interruption.abort());
-await main().catch((error: Error) => {
-  console.error(interruption.signal.aborted ? 'Interrupted.' : error.message);
-  process.exitCode = interruption.signal.aborted ? 130 : 1;
-});
+await runBenchmark(main);
