@@ -68,11 +68,10 @@ export class Forwarder extends OutgoingLink {
 
   override settle(delivery: Delivery, state: DeliveryState | undefined): void {
     if (state?.outcome?.kind !== 'accepted') throw notANode();
-    const { pacer } = this.broker.store.committer;
-    pacer.unhurried = true;
-    this.neighbour.confirmed.advance(delivery.entry.lane.number, delivery.entry.seq);
-    super.settle(delivery, state);
-    pacer.unhurried = false;
+    this.broker.store.committer.pacer.during('unhurried', () => {
+      this.neighbour.confirmed.advance(delivery.entry.lane.number, delivery.entry.seq);
+      super.settle(delivery, state);
+    });
   }
 
   protected writeHead(out: Encoder, { entry }: Delivery, content: Content): void {

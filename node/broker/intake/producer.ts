@@ -133,11 +133,11 @@ export class Producer {
           return;
         }
         const { committer } = this.broker.store;
-        committer.pacer.patient = patient;
-        alongside?.();
-        for (const send of sends) this.accept(send, lookup);
-        committer.afterCommit(finish);
-        committer.pacer.patient = false;
+        committer.pacer.during(patient ? 'patient' : 'prompt', () => {
+          alongside?.();
+          for (const send of sends) this.accept(send, lookup);
+          committer.afterCommit(finish);
+        });
       },
     });
   }

@@ -149,9 +149,8 @@ export class Caller implements Target {
     const run = (): void => {
       const { pacer } = this.attempt.broker.store.committer;
       // With a backlog, a commit for each answer would cost more than the calls do.
-      pacer.lazy = this.queue.stored.messages > BACKLOG_MIN + this.batchesMax;
-      outgoing.confirm(undefined, () => answers.send(outgoing.copy, head, arrival));
-      pacer.lazy = false;
+      const urgency = this.queue.stored.messages > BACKLOG_MIN + this.batchesMax ? 'lazy' : 'prompt';
+      pacer.during(urgency, () => outgoing.confirm(undefined, () => answers.send(outgoing.copy, head, arrival)));
     };
     intake.push({ arrivals: [arrival], run });
     if (intake.draining) await intake.draining;

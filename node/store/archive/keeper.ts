@@ -1,5 +1,6 @@
 import type pg from 'pg';
 import { ByteWriter, type Content } from '../../message/index.ts';
+import { TABLES_PER_TURN } from '../candidates.ts';
 import type { Reclaimer } from '../checkpoints/reclaimer.ts';
 import { fenced } from '../database/channel.ts';
 import { readStored } from './contents.ts';
@@ -17,8 +18,6 @@ const SHELVED_RUN_BYTES_MAX = 2 ** 23;
 const DENSE_SHARE = 0.82;
 /** Slow traffic leaves a small run at each checkpoint. This many are joined without waiting for their segment's end. */
 const RUNS_JOINED = 512;
-/** More would hold up the next checkpoint. */
-const SEGMENTS_PER_TURN = 8;
 const EXPIRED_RUNS_PER_TURN = 256;
 
 /** A message from a file. The bytes of its blob come with it. */
@@ -73,7 +72,7 @@ export class Keeper {
     if (this.expiresMs <= Date.now()) await this.expire(client);
     await this.shelves.dropOld(client, this.epoch);
     const due = [...this.unjudged].filter(([segment, runs]) => segment < current || runs >= RUNS_JOINED);
-    for (const [segment] of due.slice(-SEGMENTS_PER_TURN)) {
+    for (const [segment] of due.slice(-TABLES_PER_TURN)) {
       const { rows } = await client.query(
         `SELECT count(*), sum(bytes * (1 - cardinality(gone)::float / messages)) / pg_table_size(to_regclass('log_${segment}')) AS share
          FROM archive_runs WHERE segment = ${segment}`,

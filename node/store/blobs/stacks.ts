@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import { ByteWriter } from '../../message/index.ts';
-import { SEGMENTS_PER_TURN, SPARSE_SHARE } from '../checkpoints/reclaimer.ts';
+import { Candidates, isBusy, type Occupancy } from '../candidates.ts';
 import { type Channel, fencedUnlessBusy } from '../database/channel.ts';
 import { execute } from '../database/execution.ts';
 import { widenSendBuffer } from '../database/send-buffer.ts';
@@ -11,9 +11,8 @@ import { numberedTables } from '../periods.ts';
 export class Stacks {
   private readonly channel: Channel;
   private readonly stackBytes: number;
-  private readonly patienceMs: number;
-  /** Closed stacks that may have lost parts, with the time at which each was first found sparse. */
-  private readonly candidates = new Map<number, number | undefined>();
+  /** Only closed stacks. */
+  private readonly candidates: Candidates;
   private newest = 0;
   /** Where the next part goes in the newest stack, if that is open. */
   private at: number | undefined;
@@ -21,7 +20,7 @@ export class Stacks {
   constructor(channel: Channel, stackBytes: number, patienceMs: number) {
     this.channel = channel;
     this.stackBytes = stackBytes;
-    this.patienceMs = patienceMs;
+    this.candidates = new Candidates(patienceMs);
   }
 
   async load(client: pg.Client): Promise<void> {
@@ -48,27 +47,24 @@ export class Stacks {
   /** The stack may have lost parts. */
   review(stack: number): void {
     const isOpen = stack === this.newest && this.at !== undefined;
-    if (!isOpen) this.candidates.set(stack, this.candidates.get(stack));
+    if (!isOpen) this.candidates.add(stack);
   }
 
   /** Called after a checkpoint. */
   async reclaim(client: pg.Client, epoch: string): Promise<void> {
-    if (this.candidates.size === 0) return;
-    const { rows } = await client.query<{ id: number; live: number | null }>(
-      'SELECT id, (SELECT sum(size) FROM blobs WHERE stack = ids.id) AS live FROM unnest($1::int[]) ids (id) ORDER BY id',
-      [[...this.candidates.keys()]],
+    const { ids } = this.candidates;
+    if (ids.length === 0) return;
+    const { rows } = await client.query<Occupancy>(
+      `SELECT id, $2::int AS size, (SELECT sum(size) FROM blobs WHERE stack = ids.id) AS live,
+              ${isBusy("to_regclass('blobs_' || id)")} AS busy
+       FROM unnest($1::int[]) ids (id) ORDER BY id`,
+      [ids, this.stackBytes],
     );
-    let turns = SEGMENTS_PER_TURN;
-    for (const { id, live } of rows) {
-      const sparseSince = this.candidates.get(id) ?? Date.now();
-      this.candidates.set(id, sparseSince);
-      if (live !== null && live >= this.stackBytes * SPARSE_SHARE) this.candidates.delete(id);
-      else if (turns > 0 && (live === null || Date.now() - sparseSince >= this.patienceMs)) {
-        // A reader must not find a part's row just before its stack goes.
-        const drop = (): Promise<boolean> => this.drop(client, epoch, id);
-        if (await (live === null ? drop() : this.channel.run(drop))) turns--;
-      }
-    }
+    await this.candidates.judge(rows, (id, isEmpty) => {
+      // A reader must not find a part's row just before its stack goes.
+      const drop = (): Promise<boolean> => this.drop(client, epoch, id);
+      return isEmpty ? drop() : this.channel.run(drop);
+    });
   }
 
   private async open(client: pg.Client): Promise<number> {
@@ -86,14 +82,12 @@ export class Stacks {
   }
 
   /** The parts that are left move into their own rows. Returns false if another user of the database holds the table. */
-  private async drop(client: pg.Client, epoch: string, stack: number): Promise<boolean> {
-    const isDropped = await fencedUnlessBusy(client, epoch, () =>
+  private drop(client: pg.Client, epoch: string, stack: number): Promise<boolean> {
+    return fencedUnlessBusy(client, epoch, () =>
       client.query(`
         LOCK TABLE blobs_${stack};
         UPDATE blobs SET data = blob_bytes(blobs), stack = NULL, at = NULL, size = NULL WHERE stack = ${stack};
         DROP TABLE blobs_${stack}`),
     );
-    if (isDropped) this.candidates.delete(stack);
-    return isDropped;
   }
 }

@@ -1,25 +1,16 @@
 import type pg from 'pg';
+import { Candidates, isBusy, type Occupancy } from '../candidates.ts';
 import { type Channel, fencedUnlessBusy } from '../database/channel.ts';
 import { coalesce, type Log, totalSize } from '../log/log.ts';
 import { StoredQueue } from '../queues/lane.ts';
 import { Page, type PageRow } from '../queues/page.ts';
-
-/** A segment that is less alive than this, and stays so, has its survivors copied out. */
-export const SPARSE_SHARE = 0.25;
-/** More would hold up the next checkpoint. */
-export const SEGMENTS_PER_TURN = 8;
-/** Tables that another's open transaction has read must not use up the turns of the rest. */
-const LOCKED_TABLES = `SELECT relation FROM pg_locks WHERE pid <> pg_backend_pid()
-                         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
 
 /** Returns the space of segments that lie before the checkpoint. */
 export class Reclaimer {
   private readonly log: Log;
   private readonly reader: Channel;
   private readonly epoch: string;
-  private readonly patienceMs: number;
-  /** Segments that may have lost entries, with the time at which each was first found sparse. */
-  private readonly candidates = new Map<number, number | undefined>();
+  private readonly candidates: Candidates;
   /** Segments below this have been candidates. */
   private reviewed = 0;
 
@@ -27,45 +18,36 @@ export class Reclaimer {
     this.log = log;
     this.reader = reader;
     this.epoch = epoch;
-    this.patienceMs = patienceMs;
+    this.candidates = new Candidates(patienceMs);
   }
 
   /** The segment may have lost what held it. */
   review(segment: number): void {
-    this.candidates.set(segment, this.candidates.get(segment));
+    this.candidates.add(segment);
   }
 
   /** Called after a checkpoint that ended in `current` and wrote `pages`, once no earlier read is under way. */
   async reclaim(client: pg.Client, current: number, pages: Iterable<Page>): Promise<void> {
     for (const { segment } of pages) this.review(segment);
-    const wanted = [...this.candidates.keys()].filter((segment) => segment < current);
+    const wanted = this.candidates.ids.filter((segment) => segment < current);
     if (wanted.length === 0 && this.reviewed === current) return;
-    const { rows } = await client.query<{ id: number; size: number; live: number | null; busy: boolean }>(
+    const { rows } = await client.query<Occupancy>(
       `WITH unarchived AS MATERIALIZED (
          SELECT *, to_regclass('log_' || id) AS log FROM segments
          WHERE (id = ANY ($1) OR (id >= $2 AND id < $3)) AND NOT EXISTS (SELECT FROM archive_runs WHERE segment = segments.id)
        )
-       SELECT id, coalesce(log IN (${LOCKED_TABLES}), false) AS busy, coalesce(kept_bytes, pg_table_size(log)) AS size,
+       SELECT id, ${isBusy('log')} AS busy, coalesce(kept_bytes, pg_table_size(log)) AS size,
               (SELECT sum(stored_bytes) FROM pages WHERE segment = id) AS live
        FROM unarchived ORDER BY id`,
       [wanted, this.reviewed, current],
     );
     this.reviewed = current;
-    let turns = SEGMENTS_PER_TURN;
     // The archive has a segment reviewed when it lets go of it.
     const unarchived = new Set(rows.map(({ id }) => id));
     for (const id of wanted) if (!unarchived.has(id)) this.candidates.delete(id);
-    for (const { id, size, live, busy } of rows) {
-      const sparseSince = this.candidates.get(id) ?? Date.now();
-      this.candidates.set(id, sparseSince);
-      if (busy) continue;
-      let settled = live !== null && live >= size * SPARSE_SHARE;
-      if (live === null) settled = turns-- > 0 && (await this.drop(client, id));
-      else if (!settled && Date.now() - sparseSince >= this.patienceMs && turns-- > 0) {
-        settled = await this.reader.run(() => this.compact(client, id));
-      }
-      if (settled) this.candidates.delete(id);
-    }
+    await this.candidates.judge(rows, (id, isEmpty) =>
+      isEmpty ? this.drop(client, id) : this.reader.run(() => this.compact(client, id)),
+    );
   }
 
   private async drop(client: pg.Client, id: number): Promise<boolean> {

@@ -5,16 +5,17 @@ const UNHURRIED_MS = 50;
 /** A sender that streams without waiting gets fewer and fuller commits, which cost it and the node less. */
 const PATIENT_MS = 1;
 
+/**
+ * How long what is recorded may wait for company: not at all; a moment; as an acknowledgement does, even if a commit is
+ * requested; or as a link's acknowledgement does.
+ */
+type Urgency = 'prompt' | 'patient' | 'lazy' | 'unhurried';
+
 /** Decides when the open batch is worth a commit. */
 export class Pacer {
   /** Whether someone waits for the open batch. */
   wanted = false;
-  /** While set, what is recorded may wait a moment for company. */
-  patient = false;
-  /** While set, what is recorded waits as an acknowledgement does. */
-  lazy = false;
-  /** While set, what is recorded is a link's acknowledgement. */
-  unhurried = false;
+  private urgency: Urgency = 'prompt';
   private readonly start: () => void;
   /** Batches closed so far, which tells a timer whether its batch is still the open one. */
   private closed = 0;
@@ -30,10 +31,21 @@ export class Pacer {
     this.start = start;
   }
 
+  /** Gives what `record` records this urgency. */
+  during(urgency: Urgency, record: () => void): void {
+    const outer = this.urgency;
+    this.urgency = urgency;
+    try {
+      record();
+    } finally {
+      this.urgency = outer;
+    }
+  }
+
   /** Something is recorded in the open batch. */
   changed(): void {
     if (this.hasChanges) return;
-    if (this.unhurried) this.waitLong();
+    if (this.urgency === 'unhurried') this.waitLong();
     else this.wait();
   }
 
@@ -48,8 +60,8 @@ export class Pacer {
 
   /** All that is recorded in this turn of the event loop will share the commit. */
   request(): void {
-    if (this.lazy && this.hasChanges) return;
-    if (this.patient) {
+    if (this.urgency === 'lazy' && this.hasChanges) return;
+    if (this.urgency === 'patient') {
       this.patientTimer ??= setTimeout(() => this.request(), PATIENT_MS);
       return;
     }
