@@ -149,9 +149,8 @@ log: { level: warn }`;
       routes: [],
       queues: [],
       topics: [],
-      secrets: undefined,
     }).toEqual(plain);
-    expect(full.secrets?.key).toMatch(/^[\da-f]{64}$/);
+    expect(plain.secrets?.key).toMatch(/^[\da-f]{64}$/);
   });
 });
 

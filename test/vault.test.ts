@@ -1,5 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { expect, test } from 'vitest';
+import { SignJWT } from 'jose';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { putting, removing } from '../node/directory/index.ts';
 import { apiAs } from './api-kit.ts';
 import { ask, buyTokens, settingsOf, statusOf } from './kit/logins.ts';
@@ -11,10 +12,23 @@ const CONNECTOR = { ...FAR, targets: [{ name: 'IN.*', senders: ['N.A'] }] };
 const LEAK = /hush-hush|PRIVATE KEY/;
 
 const passwordOf = (node) => node.broker.directory.entries.connectors.get('FAR').password;
+const publicKeyOf = async (node) => (await ask(node, null, '/auth-common/key')).text;
+const kidsOf = async (node) => (await ask(node, null, '/auth-common/jwks')).json.keys.map(({ kid }) => kid);
+const eventsOf = (node) => JSON.stringify(node.status().events);
 const marksOf = async (node) => {
   await node.broker.store.committer.flushed();
   return [...node.broker.store.state.marks].join();
 };
+
+async function everythingIn({ database }) {
+  let everything = '';
+  for (const { name } of await database.query("SELECT tablename name FROM pg_tables WHERE schemaname = 'aos2'")) {
+    for (const row of await database.query(`SELECT * FROM "${name}"`)) {
+      for (const value of Object.values(row)) everything += Buffer.isBuffer(value) ? value : JSON.stringify(value);
+    }
+  }
+  return everything;
+}
 
 async function startWith(node, secrets) {
   await node.stop();
@@ -27,12 +41,7 @@ test('a secret reaches no table as it is, and a copy of the database opens with 
   await (await apiAs(node, 'admin')).post('/api/connectors', CONNECTOR);
   const { access } = await buyTokens(node, 'admin');
   await node.stop();
-  let everything = '';
-  for (const { name } of await node.database.query("SELECT tablename name FROM pg_tables WHERE schemaname = 'aos2'")) {
-    for (const row of await node.database.query(`SELECT * FROM "${name}"`)) {
-      for (const value of Object.values(row)) everything += Buffer.isBuffer(value) ? value : JSON.stringify(value);
-    }
-  }
+  const everything = await everythingIn(node);
   expect(everything).toContain('127.0.0.1:1');
   expect(everything).not.toMatch(LEAK);
   const restored = await TestNode.start('N', { database: await node.database.copy(), secrets: { key: ONE } });
@@ -46,12 +55,71 @@ test('without a key a secret is refused, and a reload brings one', async () => {
   const api = await apiAs(node, 'admin');
   expect(await api.refusal('POST', '/api/connectors', CONNECTOR)).toMatch(/^400 .*add "secrets: /);
   await api.post('/api/connectors', { ...CONNECTOR, user: undefined, password: undefined });
-  await buyTokens(node, 'admin');
-  expect(await marksOf(node)).toMatch(LEAK);
+  const publicKey = await publicKeyOf(node);
   node.reload({ secrets: settingsOf({ secrets: { key: ONE } }).secrets });
   await api.put('/api/connectors/FAR', CONNECTOR);
   expect(await marksOf(node)).not.toMatch(LEAK);
+  expect(await publicKeyOf(await node.restart())).toBe(publicKey);
   expect(() => settingsOf({ secrets: { key: 'short' } })).toThrow(/secrets.key: it is too short/);
+});
+
+test('without a key no table has what signs tokens, and they still hold wherever the node goes on', async () => {
+  const node = await TestNode.start('N', { secrets: undefined });
+  const first = await buyTokens(node, 'N.A');
+  const [kid] = await kidsOf(node);
+  const running = await everythingIn(node);
+  expect(running).toContain('PUBLIC KEY');
+  for (const secret of [LEAK, first.identity.slice(-43), first.access, first.refresh])
+    expect(running).not.toMatch(secret);
+
+  const standby = await TestNode.create('N', { database: node.database, secrets: undefined });
+  void standby.run();
+  await node.stop();
+  await standby.active();
+  const open = await standby.login('A', { password: first.access });
+  const second = await buyTokens(standby, 'admin');
+  await open.send('N.B', 'a further key cuts nothing');
+  expect(await kidsOf(standby)).toEqual([expect.not.stringContaining(kid), kid]);
+  await standby.stop();
+  expect(await everythingIn(node)).not.toMatch(LEAK);
+
+  const restored = await TestNode.start('N', { database: await node.database.copy(), secrets: undefined });
+  const statuses = async () => [
+    await statusOf(restored, first.access, '/api/whoami'),
+    await statusOf(restored, second.access),
+  ];
+  expect(await statuses()).toEqual([200, 200]);
+  await ask(restored, ['admin'], '/api/token-key', undefined, 'POST');
+  expect(await statuses()).toEqual([401, 401]);
+  await restored.restart();
+  expect(await statuses()).toEqual([401, 401]);
+});
+
+test('a public key is forgotten with the last token that it can have signed', async () => {
+  const node = await TestNode.start('N', { secrets: undefined });
+  const { access } = await buyTokens(node, 'admin', { accessLifetime: '10m' });
+  await node.restart();
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 540_000);
+  onTestFinished(() => clock.mockRestore());
+  expect([await statusOf(node, access), (await kidsOf(node)).length]).toEqual([200, 2]);
+  clock.mockReturnValue(Date.now() + 60_000);
+  expect([await statusOf(node, access), (await kidsOf(node)).length]).toEqual([401, 1]);
+});
+
+test('the signing key alone holds up no standby and no reload, whatever their keys', async () => {
+  const node = await TestNode.start('N', { secrets: { key: ONE } });
+  const { access } = await buyTokens(node, 'admin');
+  await node.broker.store.checkpoint();
+  const standby = await TestNode.create('N', { database: node.database, secrets: { key: TWO } });
+  void standby.run();
+  await expect.poll(() => standby.status().cause).toBe('another process is active on this database');
+  await node.stop();
+  await standby.active();
+  await expect.poll(() => eventsOf(standby)).toMatch(/signs tokens is replaced, as no key in the config opens it/);
+  await buyTokens(standby, 'admin');
+  standby.reload({ secrets: undefined });
+  expect(await marksOf(standby)).not.toMatch(/PRIVATE KEY|secret token key/);
+  expect(await statusOf(standby, access)).toBe(200);
 });
 
 test('a wrong key loses nothing, and an old one is replaced', async () => {
@@ -86,22 +154,27 @@ test('a lost key costs the secrets alone, and the node says which', async () => 
   const node = await TestNode.start('N', { secrets: { key: ONE } });
   await node.change(putting('connectors', CONNECTOR));
   await startWith(node, { key: TWO, discardUnreadable: true });
-  await expect.poll(() => JSON.stringify(node.status().events)).toMatch(/give them again: entry connectors FAR/);
+  await expect.poll(() => eventsOf(node)).toMatch(/give them again: entry connectors FAR/);
   await startWith(node, { key: TWO });
   expect(node.broker.directory.entries.connectors.get('FAR')).toEqual({ ...CONNECTOR, password: undefined });
 });
 
-test.each([[undefined], [{ key: ONE }]])(
-  'what an earlier release stored still works, with the keys %j',
-  async (secrets) => {
+test.each([
+  [undefined, 'token key', (pem) => pem],
+  [undefined, 'secret token key', (plain) => ({ plain })],
+  [{ key: ONE }, 'secret token key', (plain) => ({ plain })],
+])(
+  'what an earlier release stored opens with the keys %j, but its open "%s" is given up',
+  async (secrets, mark, stored) => {
     const node = await TestNode.start('N', { secrets });
-    const pem = {
-      privateKeyEncoding: { type: 'pkcs8', format: 'pem' },
-      publicKeyEncoding: { type: 'spki', format: 'pem' },
-    };
-    const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 2048, ...pem });
+    const { id } = (await ask(node, ['admin'], '/api/tokens', { subject: 'admin' })).json;
+    const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+    const token = await new SignJWT({ authID: id })
+      .setProtectedHeader({ alg: 'RS256' })
+      .setExpirationTime('5m')
+      .sign(privateKey);
     node.broker.store.committer.mark('entry connectors FAR', putting('connectors', CONNECTOR));
-    node.broker.store.committer.mark('token key', privateKey);
+    node.broker.store.committer.mark(mark, stored(privateKey.export({ type: 'pkcs8', format: 'pem' })));
     await (await node.restart()).restart();
     await (await apiAs(node, 'admin')).put('/api/connectors/FAR', {
       ...CONNECTOR,
@@ -109,7 +182,15 @@ test.each([[undefined], [{ key: ONE }]])(
       owner: 'Wagons',
     });
     expect(passwordOf(node)).toBe('hush-hush');
-    expect((await ask(node, null, '/auth-common/key')).text).toContain(publicKey);
-    expect(LEAK.test(await marksOf(node))).toBe(!secrets);
+    expect([await statusOf(node, token), await statusOf(node, (await buyTokens(node, 'admin')).access)]).toEqual([
+      401, 200,
+    ]);
+    expect(await marksOf(node)).not.toContain('PRIVATE KEY');
+    expect(eventsOf(node).match(/replaced, as it was stored unencrypted/g)).toHaveLength(1);
+    const isExposed = [
+      (await marksOf(node)).includes('hush-hush'),
+      /add secrets.key: entry connectors FAR/.test(eventsOf(node)),
+    ];
+    expect(isExposed).toEqual([!secrets, !secrets]);
   },
 );

@@ -39,6 +39,10 @@ subscribers:
   - { address: ${node}.APP1, password: "${generatePassword()}" }
   - { address: ${node}.APP2, password: "${generatePassword()}" }
 
+# Encrypts the key that signs tokens, and the passwords that connectors, services and REST pushes are given at run time.
+# A standby and a restore need the same key, so keep a copy, apart from the backups.
+secrets: { key: "${randomBytes(32).toString('hex')}" }
+
 # Queues and topics under any names, for JMS and REST applications. Every subscriber may send to them.
 # queues:
 #   - { name: orders.in, readers: [${node}.APP2] }
@@ -49,10 +53,6 @@ subscribers:
 # parent: { node: ${parent}, urls: ["amqp://${LOOPBACK}:${AMQP_PORT + 1}"], password: "\${LINK_PASSWORD}" }
 # children:
 #   - { node: ${node}.CHILD, password: "${generatePassword()}" }
-
-# The key that encrypts the passwords which connectors, services and REST pushes are given at run time. Without it the
-# node stores none. A standby and a restore need the same key, so keep a copy, apart from the backups.
-# secrets: { key: "${randomBytes(32).toString('hex')}" }
 
 # Addresses that are reached through another neighbour than their names suggest.
 # routes:

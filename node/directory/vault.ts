@@ -8,6 +8,9 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const NAMED_MAX = 5;
 
+/** The one secret that the node can make anew. So it is never stored unsealed, and the lack of its key stops nothing. */
+export const SIGNING_KEY = 'token key';
+
 export const NO_SECRET_KEY =
   'the node stores a secret only when it can encrypt it; add "secrets: { key: ... }" to its config and reload';
 
@@ -19,7 +22,7 @@ export interface SecretSettings {
   readonly discardUnreadable?: boolean | undefined;
 }
 
-/** A node without a key has `plain` ones: its own signing key, and what it stored before it could seal. */
+/** A node without a key may have `plain` ones, which an earlier release stored. */
 type Written = { readonly sealed: string } | { readonly plain: unknown };
 
 interface Kept {
@@ -45,7 +48,7 @@ export class Vault {
       const name = mark.slice(MARK.length);
       const kept = read(name, written, settings);
       if (kept) this.kept.set(name, kept);
-      else unreadable.push(name);
+      else if (name !== SIGNING_KEY) unreadable.push(name);
     }
     if (unreadable.length > 0) {
       if (!settings?.discardUnreadable) throw lacksKey(unreadable);
@@ -55,7 +58,13 @@ export class Vault {
         `No key opened these secrets, so give them again: ${listOf(unreadable)}`,
       );
     }
+    this.discardUnfitSigningKey();
     this.prepare(settings)();
+    const exposed = this.hasKey ? [] : [...this.kept.keys()];
+    if (exposed.length > 0) {
+      const text = `These secrets lie unencrypted in the database and its backups, so add secrets.key: ${listOf(exposed)}`;
+      store.committer.note('secrets-unencrypted', text);
+    }
   }
 
   /** A secret that a user brings is to be refused without one. */
@@ -66,7 +75,9 @@ export class Vault {
   /** Gives the function that takes up the settings. Throws a refusal if a restart with them would be refused. */
   prepare(settings: SecretSettings | undefined): () => void {
     const keys = keysOf(settings);
-    const stranded = [...this.kept].flatMap(([name, { key }]) => (key === undefined || keys.includes(key) ? [] : name));
+    const stranded = [...this.kept].flatMap(([name, { key }]) =>
+      key === undefined || keys.includes(key) || name === SIGNING_KEY ? [] : name,
+    );
     if (stranded.length > 0) throw lacksKey(stranded);
     return () => {
       this.key = settings?.key;
@@ -84,8 +95,25 @@ export class Vault {
     const { committer } = this.store;
     if (value !== undefined) {
       this.kept.set(name, { value, key });
-      committer.mark(MARK + name, key === undefined ? { plain: value } : { sealed: seal(name, value, key) });
+      const unsealed = name === SIGNING_KEY ? null : { plain: value };
+      committer.mark(MARK + name, key === undefined ? unsealed : { sealed: seal(name, value, key) });
     } else if (this.kept.delete(name)) committer.mark(MARK + name, null);
+  }
+
+  /** To seal one that has lain open would not help, as the backups have it. */
+  private discardUnfitSigningKey(): void {
+    const { store } = this;
+    if (this.kept.get(SIGNING_KEY)?.key !== undefined) return;
+    // Releases without the vault kept it under its bare name.
+    for (const mark of [MARK + SIGNING_KEY, SIGNING_KEY]) {
+      const written = store.mark<{ readonly sealed?: string }>(mark);
+      if (written === undefined) continue;
+      store.committer.mark(mark, null);
+      const cause = written.sealed ? 'no key in the config opens it' : 'it was stored unencrypted';
+      const text = `The key that signs tokens is replaced, as ${cause}. Other services must fetch the public key again`;
+      store.committer.note('token-key-replaced', text);
+    }
+    this.kept.delete(SIGNING_KEY);
   }
 }
 
@@ -97,7 +125,7 @@ export async function keyFault(
   if (settings?.discardUnreadable) return undefined;
   const unreadable = [...(await marksUnder<Written>(MARK))].flatMap(([mark, written]) => {
     const name = mark.slice(MARK.length);
-    return read(name, written, settings) ? [] : name;
+    return name === SIGNING_KEY || read(name, written, settings) ? [] : name;
   });
   return unreadable.length > 0 ? lacksKey(unreadable).message : undefined;
 }

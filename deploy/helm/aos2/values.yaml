@@ -16,7 +16,8 @@ tlsSecret: ""
 # Serves without tlsSecret, with passwords and messages in the clear.
 allowPlaintext: false
 
-# The rest of aos2.yaml. The chart writes node, database, listen and the paths of the certificate.
+# The rest of aos2.yaml. The chart writes node, database, listen and the paths of the certificate. The node stores the
+# passwords of connectors only with  secrets: { key: "${SECRETS_KEY}" }  here, and 32 random characters in the Secret.
 config: {}
 # Texts that lie beside the config, by file name, such as a flow's stylesheets.
 files: {}

@@ -25,16 +25,23 @@ export interface RecentToken extends Secret, AccessClaims {
   readonly password: string;
 }
 
+/** The public half of a signing key. */
+export interface TrustedKey {
+  readonly publicKey: KeyObject;
+  /** Set once its private half is gone. No token that it has signed lasts longer. */
+  readonly until?: number | undefined;
+}
+
 export function isAccessToken(text: string): boolean {
   return JWT.test(text);
 }
 
-/** Checks access tokens. It keeps the last activation's public key, and so needs no database. */
+/** Checks access tokens. It keeps the last activation's public keys, and so needs no database. */
 export class AccessTokens {
-  /** Grows with each new key, so that the logins that an earlier one opened can be told. */
+  /** Grows when all keys are replaced, so that the logins that an earlier one opened can be told. */
   keyNumber = 0;
-  /** Undefined until the first activation, and null while the node has signed nothing. */
-  private publicKey: KeyObject | null | undefined;
+  /** Undefined until the first activation. */
+  private keys: readonly TrustedKey[] | undefined;
   private readonly directory: () => Directory;
   private readonly turnstile: Turnstile;
   private readonly verified = new BoundedMap<AccessClaims>(VERIFIED_MAX);
@@ -45,10 +52,11 @@ export class AccessTokens {
     this.turnstile = turnstile;
   }
 
-  /** Forgets the tokens of any other key. */
-  trust(publicKey: KeyObject | null): void {
-    if (publicKey && this.publicKey?.equals(publicKey)) return;
-    this.publicKey = publicKey;
+  /** If none of the former keys is among them, it forgets all tokens. */
+  trust(keys: readonly TrustedKey[]): void {
+    const goesOn = this.keys?.some((former) => keys.some(({ publicKey }) => publicKey.equals(former.publicKey)));
+    this.keys = keys;
+    if (goesOn) return;
     this.keyNumber++;
     this.verified.clear();
     this.recent.clear();
@@ -83,17 +91,22 @@ export class AccessTokens {
   }
 
   private async verify(token: string, attempt: Attempt): Promise<AccessClaims | undefined> {
-    const { publicKey } = this;
-    if (publicKey === undefined) {
+    const { keys, keyNumber } = this;
+    if (keys === undefined) {
       throw new LoginRefusal('unavailable', 'The node checks tokens once it has had its database; try again', 1);
     }
-    if (!publicKey) return undefined;
-    const { jwtVerify } = await import('jose');
-    return this.turnstile.run({ origin: attempt.origin, target: '' }, () =>
-      jwtVerify<AccessClaims>(token, publicKey, { algorithms: ['RS256'], requiredClaims: ['exp', 'authID'] }).then(
-        ({ payload: { authID, exp } }) => (publicKey === this.publicKey ? { authID, exp } : undefined),
-        () => undefined,
-      ),
-    );
+    if (keys.length === 0) return undefined;
+    const claims = await this.turnstile.run({ origin: attempt.origin, target: '' }, () => claimsOf(token, keys));
+    return keyNumber === this.keyNumber ? claims : undefined;
   }
+}
+
+async function claimsOf(token: string, keys: readonly TrustedKey[]): Promise<AccessClaims | undefined> {
+  const { jwtVerify } = await import('jose');
+  const terms = { algorithms: ['RS256'], requiredClaims: ['exp', 'authID'] };
+  for (const { publicKey, until = Number.POSITIVE_INFINITY } of keys) {
+    const claims = (await jwtVerify<AccessClaims>(token, publicKey, terms).catch(() => undefined))?.payload;
+    if (claims) return { authID: claims.authID, exp: Math.min(claims.exp, until / 1000) };
+  }
+  return undefined;
 }

@@ -1,18 +1,14 @@
-import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
-import { promisify } from 'node:util';
-import type { JWK } from 'jose';
-import type { Store } from '../../store/index.ts';
 import type { Authenticator } from '../authenticator.ts';
-import type { Directory, Principal } from '../directory.ts';
+import type { Principal } from '../directory.ts';
 import { digest } from '../passwords.ts';
-import type { Vault } from '../vault.ts';
 import { Attempt } from './attempt.ts';
 import { findIdentityToken, type IdentityToken, tokenSubject } from './identity-tokens.ts';
 import { SERVICES } from './proof.ts';
 import { LoginRefusal } from './refusal.ts';
+import { type KeyedNode, SigningKeys } from './signing-keys.ts';
 
-const KEY_NAME = 'token key';
 const REFRESH_MARK = 'token refresh ';
 const REFRESH_TOKENS_MAX = 32;
 const SWEEP_EVERY_MS = 3_600_000;
@@ -28,17 +24,8 @@ export interface TokenPair {
   readonly expires_in: number;
 }
 
-export interface IssuingNode {
-  readonly store: Store;
-  readonly vault: Vault;
-  readonly directory: Directory;
+export interface IssuingNode extends KeyedNode {
   hindrance(principal: Principal): string | undefined;
-}
-
-interface SigningKey {
-  readonly privateKey: KeyObject;
-  readonly pem: string;
-  readonly jwk: JWK & { readonly kid: string };
 }
 
 interface Refresh {
@@ -49,40 +36,27 @@ interface Refresh {
 
 /** Gives out access and refresh tokens, for one activation. Each answer waits for its commit. */
 export class TokenIssuer {
+  readonly keys: SigningKeys;
   private readonly node: IssuingNode;
   private readonly authenticator: Authenticator;
   /** By their marks, which hold their digests. */
   private readonly refreshes = new Map<string, Refresh>();
   /** The marks of each identity token, oldest first. */
   private readonly marks = new Map<string, Set<string>>();
-  private key: Promise<SigningKey> | undefined;
   private sweepAt = 0;
 
   constructor(node: IssuingNode, authenticator: Authenticator) {
     this.node = node;
     this.authenticator = authenticator;
-    // Releases without the vault kept it in a mark.
-    const unsealed = node.store.mark<string>(KEY_NAME);
-    if (unsealed !== undefined) {
-      node.vault.put(KEY_NAME, unsealed);
-      node.store.committer.mark(KEY_NAME, null);
-    }
-    const pem = node.vault.get<string>(KEY_NAME);
-    authenticator.tokens.trust(pem === undefined ? null : createPublicKey(pem));
+    this.keys = new SigningKeys(node, authenticator.tokens, ACCESS_LIFETIME_MS.max);
     const stored = [...node.store.marksUnder<Refresh>(REFRESH_MARK)];
     stored.sort(([, left], [, right]) => left.expiresAt - right.expiresAt);
     for (const [mark, refresh] of stored) this.remember(mark, refresh);
   }
 
-  async publicKey(): Promise<{ pem: string; jwk: JWK }> {
-    const { pem, jwk } = await this.signingKey();
-    return { pem, jwk };
-  }
-
   /** Ends all access tokens, and cuts their connections. Gives the new key's id. */
   async replaceKey(actor: string): Promise<string> {
-    this.key = Promise.resolve(this.key).then(() => this.makeKey(actor));
-    const { jwk } = await this.key;
+    const { jwk } = await this.keys.replace(actor);
     this.authenticator.openLogins?.refresh();
     return jwk.kid;
   }
@@ -122,7 +96,7 @@ export class TokenIssuer {
   }
 
   private async sign(entry: IdentityToken, lifetimeSeconds: number): Promise<{ token: string; exp: number }> {
-    const [{ SignJWT }, { privateKey, jwk }] = await Promise.all([import('jose'), this.signingKey()]);
+    const [{ SignJWT }, { privateKey, jwk }] = await Promise.all([import('jose'), this.keys.current()]);
     return this.authenticator.turnstile.run({ origin: entry.subject, target: entry.id }, async () => {
       const iat = Math.floor(Date.now() / 1000);
       const exp = iat + lifetimeSeconds;
@@ -130,28 +104,6 @@ export class TokenIssuer {
       const jwt = new SignJWT({ ...entry.claims, ...own, services_access: entry.services ?? SERVICES });
       return { token: await jwt.setProtectedHeader({ alg: 'RS256', typ: 'JWT', kid: jwk.kid }).sign(privateKey), exp };
     });
-  }
-
-  private signingKey(): Promise<SigningKey> {
-    if (this.key) return this.key;
-    const stored = this.node.vault.get<string>(KEY_NAME);
-    this.key = stored ? signingKeyOf(createPrivateKey(stored)) : this.makeKey();
-    return this.key;
-  }
-
-  /** The first key has no `actor`. */
-  private async makeKey(actor?: string): Promise<SigningKey> {
-    const { store, vault, directory } = this.node;
-    const { privateKey, publicKey } = await promisify(generateKeyPair)('rsa', { modulusLength: 2048 });
-    const key = await signingKeyOf(privateKey);
-    vault.put(KEY_NAME, privateKey.export({ type: 'pkcs8', format: 'pem' }));
-    if (actor !== undefined) {
-      const address = directory.node.key;
-      store.committer.audit({ actor, action: 'tokens.replace-key', target: key.jwk.kid, address, details: {} });
-    }
-    await store.guard(store.committer.flushed());
-    this.authenticator.tokens.trust(publicKey);
-    return key;
   }
 
   private identityOf(refresh: Refresh | undefined): IdentityToken | undefined {
@@ -185,14 +137,6 @@ export class TokenIssuer {
     if (marks?.delete(mark) && marks.size === 0) this.marks.delete(id);
     this.node.store.committer.mark(mark, null);
   }
-}
-
-async function signingKeyOf(privateKey: KeyObject): Promise<SigningKey> {
-  const { calculateJwkThumbprint, exportJWK, exportSPKI } = await import('jose');
-  const publicKey = createPublicKey(privateKey);
-  const jwk = await exportJWK(publicKey);
-  const kid = await calculateJwkThumbprint(jwk);
-  return { privateKey, pem: `${await exportSPKI(publicKey)}\n`, jwk: { ...jwk, kid, alg: 'RS256', use: 'sig' } };
 }
 
 function markOf(refreshToken: string): string {
