@@ -40,7 +40,9 @@ interface BundledFile {
 let bundle: Promise<Map<string, BundledFile>> | undefined;
 
 /** Every path but an asset's gives the one page, which shows the view that the path names. */
-export async function serveConsole({ url = '', headers }: IncomingMessage, response: ServerResponse): Promise<void> {
+export async function serveConsole(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const { url = '', headers } = request;
+  const [{ default: fresh }, { default: Negotiator }] = await Promise.all([import('fresh'), import('negotiator')]);
   bundle ??= readBundle();
   const files = await bundle.catch((cause: unknown) => {
     bundle = undefined;
@@ -52,8 +54,8 @@ export async function serveConsole({ url = '', headers }: IncomingMessage, respo
   if (!file) return void response.writeHead(404, HEADERS).end();
   // An asset's name holds the hash of its content.
   const caching = { ...HEADERS, 'Cache-Control': isAsset ? 'max-age=31536000, immutable' : 'no-cache', ETag: file.tag };
-  if (headers['if-none-match']?.includes(file.tag)) return void response.writeHead(304, caching).end();
-  const isPacked = /\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))/.test(String(headers['accept-encoding']));
+  if (fresh(headers, { etag: file.tag })) return void response.writeHead(304, caching).end();
+  const isPacked = new Negotiator(request).encoding(['gzip', 'identity']) === 'gzip';
   const body = isPacked ? file.packed : file.plain;
   if (isPacked) response.setHeader('Content-Encoding', 'gzip');
   const type = TYPES[extname(name)] ?? 'application/octet-stream';
