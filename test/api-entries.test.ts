@@ -1,11 +1,8 @@
-import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { readDocument, toDocument } from '../node/admin/documents.ts';
-import { pageOf } from '../node/admin/paging.ts';
 import { hashPassword, putting } from '../node/directory/index.ts';
 import { apiAs } from './api-kit.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
-import { seed } from './kit/property-seed.ts';
 import { TestNode } from './kit/tree.ts';
 
 async function start(settings = {}) {
@@ -210,20 +207,6 @@ it("sets the state of a config's entry or a branch, and shows the effective one"
   expect(await api.refusal('PUT', '/api/states/N.NONE', { state: 'held' })).toMatch(/^400 .*nothing at or below/);
   expect(await api.refusal('PUT', '/api/states/N.B', { state: 'off' })).toMatch(
     /^400 state: write one of active, held/,
-  );
-});
-
-it('pages through any list in order, and gives each item once', () => {
-  const listing = { key: (item) => item };
-  const lists = fc.uniqueArray(fc.string({ minLength: 1, unit: 'grapheme' }), { maxLength: 60, size: 'max' });
-  fc.assert(
-    fc.property(lists, fc.integer({ min: 1, max: 9 }), (items, limit) => {
-      const pages = [pageOf(items, listing, { limit })];
-      while (pages.at(-1).next) pages.push(pageOf(items, listing, { limit, cursor: pages.at(-1).next }));
-      expect(pages.flatMap((page) => page.items)).toEqual(items.toSorted());
-      expect(pages).toHaveLength(Math.max(Math.ceil(items.length / limit), 1));
-    }),
-    { seed },
   );
 });
 

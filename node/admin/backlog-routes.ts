@@ -2,9 +2,10 @@ import { z } from 'zod';
 import type { Queue } from '../broker/index.ts';
 import { flag, section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
-import { addressOfQueue, type QueueName, queueNames, reachQueue } from './backlogs.ts';
+import { addressOfQueue, exists, type QueueName, queueNames, reachQueue } from './backlogs.ts';
 import { ApiError } from './errors.ts';
-import { listKeys, pageOf, pageSchema } from './paging.ts';
+import { pageOf } from './listing.ts';
+import { listKeys, pageSchema } from './paging.ts';
 import { type ApiRequest, type Route, route } from './route.ts';
 import { QUEUE_KINDS, queueStatusSchema } from './status-routes.ts';
 
@@ -39,20 +40,18 @@ export const backlogRoutes: readonly Route[] = [
       const depth = ({ kind, name }: QueueName): number => broker.queues.get(`${kind} ${name}`)?.stored.messages ?? 0;
       const rank = (queue: QueueName): string =>
         query.sort === 'messages' ? String(Number.MAX_SAFE_INTEGER - depth(queue)) : '';
-      const page = pageOf(
-        [...queueNames(broker)].filter(
-          (queue) =>
-            (query.kind ?? queue.kind) === queue.kind &&
-            (query.waiting === undefined || query.waiting === depth(queue) > 0) &&
-            authority.over('auditor', addressOfQueue(broker, queue)),
-        ),
-        {
-          key: (queue) => `${rank(queue)}${queue.name} ${queue.kind}`,
-          addresses: (queue) => [addressOfQueue(broker, queue)],
-          texts: ({ name }) => [name],
-        },
-        query,
-      );
+      const page = pageOf(request, query, {
+        name: 'backlogs',
+        all: () => queueNames(broker),
+        has: (queue) =>
+          (query.kind ?? queue.kind) === queue.kind &&
+          (query.waiting === undefined || query.waiting === depth(queue) > 0) &&
+          exists(broker, queue) &&
+          authority.over('auditor', addressOfQueue(broker, queue)),
+        key: (queue) => `${rank(queue)}${queue.name} ${queue.kind}`,
+        addresses: (queue) => [addressOfQueue(broker, queue)],
+        texts: ({ name }) => [name],
+      });
       return { ...page, items: page.items.map(({ kind, name }) => describe(request, broker.queue(kind, name))) };
     },
   }),

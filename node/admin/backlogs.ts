@@ -32,15 +32,22 @@ export function addressOfQueue(broker: Broker, { kind, name }: QueueName): strin
   return queue ? broker.addressOf(queue) : node.key;
 }
 
-/** Those of the directory, and all others that are in use. */
+/** Those of the directory, and all others that the broker has. */
 export function* queueNames(broker: Broker): Iterable<QueueName> {
   const { subscribers, queues } = broker.directory.entries;
   for (const name of subscribers.keys()) yield { kind: 'subscriber', name };
   for (const name of queues.keys()) yield { kind: 'queue', name };
   yield { kind: 'dead', name: DEAD_LETTER_QUEUE };
   for (const queue of broker.queues.values()) {
-    if (queue.kind !== 'dead' && !isListed(broker, queue) && isInUse(broker, queue)) yield queue;
+    if (queue.kind !== 'dead' && !isListed(broker, queue)) yield queue;
   }
+}
+
+/** Whether it is the directory's, or in use. */
+export function exists(broker: Broker, { kind, name }: QueueName): boolean {
+  if (kind === 'dead' || isListed(broker, { kind, name })) return true;
+  const queue = broker.queues.get(`${kind} ${name}`);
+  return queue !== undefined && isInUse(broker, queue);
 }
 
 /** Throws a 403 or a 404. */

@@ -3,7 +3,8 @@ import type { Broker, Login } from '../broker/index.ts';
 import { section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
 import { ApiError } from './errors.ts';
-import { listKeys, pageOf, pageSchema } from './paging.ts';
+import { pageOf } from './listing.ts';
+import { listKeys, pageSchema } from './paging.ts';
 import { type Route, route } from './route.ts';
 
 const connection = z
@@ -35,15 +36,14 @@ export const connectionRoutes: readonly Route[] = [
     handle(request) {
       const { broker, query } = request;
       const authority = Authority.of(request);
-      const page = pageOf(
-        [...broker.logins].filter(([login]) => authority.over('auditor', addressOfLogin(broker, login))),
-        {
-          key: ([login, { id }]) => `${login.name.toUpperCase()} ${id}`,
-          addresses: ([login]) => [addressOfLogin(broker, login)],
-          texts: ([login, { protocol, peer }]) => [login.name, protocol, peer],
-        },
-        query,
-      );
+      const page = pageOf(request, query, {
+        name: 'connections',
+        all: () => broker.logins,
+        has: ([login]) => broker.logins.has(login) && authority.over('auditor', addressOfLogin(broker, login)),
+        key: ([login, { id }]) => `${login.name.toUpperCase()} ${id}`,
+        addresses: ([login]) => [addressOfLogin(broker, login)],
+        texts: ([login, { protocol, peer }]) => [login.name, protocol, peer],
+      });
       const items = page.items.map(([{ name, account }, { id, protocol, peer, since }]) => ({
         id,
         name,

@@ -16,7 +16,8 @@ import { Authority } from './authority.ts';
 import { applyChanges } from './changes.ts';
 import { type Document, type Documented, isObject, readDocument, toDocument } from './documents.ts';
 import { ApiError } from './errors.ts';
-import { type ListQuery, type Page, pageOf } from './paging.ts';
+import { type Page, pageOf } from './listing.ts';
+import type { ListQuery } from './paging.ts';
 import { type ApiRequest, Reply } from './route.ts';
 
 type Entry = Entries[Documented];
@@ -41,21 +42,17 @@ export class EntryStore {
   list(query: ListQuery): Page<Document> {
     const { collection } = this;
     const authority = Authority.of(this.request);
-    const seen: Change[] = [];
-    for (const [key, entry] of this.entries) {
-      const change = { collection, key, entry } as Change;
-      if (authority.sees(change)) seen.push(change);
-    }
-    const page = pageOf(
-      seen,
-      {
-        key: ({ key }) => key,
-        addresses: (change) => authority.addressesOf(change),
-        texts: ({ key, entry }) => textsOf(key, entry as Entry),
-      },
-      query,
-    );
-    return { ...page, items: page.items.map(({ entry }) => this.view(entry as Entry)) };
+    const { entries } = this;
+    const changeOf = (key: string): Change => ({ collection, key, entry: entries.get(key) }) as Change;
+    const page = pageOf(this.request, query, {
+      name: collection,
+      all: () => entries.keys(),
+      has: (key) => entries.has(key) && authority.sees(changeOf(key)),
+      key: (key) => key,
+      addresses: (key) => authority.addressesOf(changeOf(key)),
+      texts: (key) => textsOf(key, entries.get(key) as Entry),
+    });
+    return { ...page, items: page.items.map((key) => this.view(entries.get(key) as Entry)) };
   }
 
   /** Throws a 403 if the actor may not know. */

@@ -4,7 +4,8 @@ import { addressKey } from '../message/index.ts';
 import { address, section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
 import { effectiveState } from './entries.ts';
-import { listKeys, pageOf, pageSchema } from './paging.ts';
+import { pageOf } from './listing.ts';
+import { listKeys, pageSchema } from './paging.ts';
 import { type ApiRequest, type Route, route } from './route.ts';
 
 /** Those whose entries have a place among the addresses. */
@@ -38,6 +39,11 @@ interface Tally {
   messages: number;
 }
 
+interface Survey {
+  readonly whole: Tally;
+  readonly level: Tally[];
+}
+
 export const hierarchyRoutes: readonly Route[] = [
   route({
     method: 'GET',
@@ -49,19 +55,31 @@ export const hierarchyRoutes: readonly Route[] = [
       branch: address.optional().describe('Whose next level to list. Without it, the first names'),
       search: listKeys.search.describe('Lists the entries at any depth with this in their name, login or owner'),
     }),
-    answer: pageSchema(placeSchema).extend({ branch: placeSchema.optional().describe('The branch itself') }),
+    answer: pageSchema(placeSchema).extend({
+      branch: placeSchema.optional().describe('The branch itself, on the first page'),
+    }),
     handle(request) {
       const { branch, search, ...paging } = request.query;
-      const { whole, level } = survey(request, addressKey(branch ?? ''), search?.toLowerCase());
-      const page = pageOf(level, { key: orderOf, addresses: () => [], texts: () => [] }, paging);
+      const key = addressKey(branch ?? '');
+      let surveyed: Survey | undefined;
+      const look = (): Survey => (surveyed ??= survey(request, key, search?.toLowerCase()));
+      const page = pageOf(request, paging, {
+        name: JSON.stringify(['hierarchy', key, search]),
+        all: () => look().level,
+        has: () => true,
+        key: orderOf,
+        addresses: () => [],
+        texts: () => [],
+      });
       const items = page.items.map((tally) => placeOf(request, tally));
-      return { ...page, items, branch: branch === undefined ? undefined : placeOf(request, whole) };
+      const isFirst = paging.cursor === undefined;
+      return { ...page, items, branch: branch !== undefined && isFirst ? placeOf(request, look().whole) : undefined };
     },
   }),
 ];
 
 /** Counts only what the actor may see, so that a branch above its own tells it nothing of the others. */
-function survey(request: ApiRequest, branch: string, search: string | undefined): { whole: Tally; level: Tally[] } {
+function survey(request: ApiRequest, branch: string, search: string | undefined): Survey {
   const { directory, queues } = request.broker;
   const visible = Authority.of(request).branches('auditor');
   const prefix = branch && `${branch}.`;

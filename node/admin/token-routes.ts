@@ -17,7 +17,8 @@ import { scalar, section } from '../notation/shapes.ts';
 import { Authority } from './authority.ts';
 import { applyChanges } from './changes.ts';
 import { ApiError } from './errors.ts';
-import { type Listing, listKeys, pageOf, pageSchema } from './paging.ts';
+import { pageOf } from './listing.ts';
+import { listKeys, pageSchema } from './paging.ts';
 import { type ApiRequest, Reply, type Route, route } from './route.ts';
 
 const TOKENS_PER_SUBJECT_MAX = 16;
@@ -72,12 +73,6 @@ const pairSchema = z
   })
   .meta({ id: 'TokenPair' });
 
-const LISTING: Listing<IdentityToken> = {
-  key: ({ subject, id }) => `${addressKey(subject)} ${id}`,
-  addresses: ({ subject }) => [subject],
-  texts: ({ id, subject, description }) => [id, subject, description],
-};
-
 export const tokenRoutes: readonly Route[] = [
   route({
     method: 'POST',
@@ -99,9 +94,15 @@ export const tokenRoutes: readonly Route[] = [
     answer: pageSchema(tokenSchema),
     handle: (request) => {
       const authority = Authority.of(request);
-      const all = tokensOf(request.broker.directory, request.query.subject);
-      const seen = all.filter((entry) => authority.sees(putting('tokens', entry)));
-      const page = pageOf(seen, LISTING, request.query);
+      const { broker, query } = request;
+      const page = pageOf(request, query, {
+        name: 'tokens',
+        all: () => tokensOf(broker.directory, query.subject),
+        has: (entry) => broker.directory.entries.tokens.has(entry.id) && authority.sees(putting('tokens', entry)),
+        key: ({ subject, id }) => `${addressKey(subject)} ${id}`,
+        addresses: ({ subject }) => [subject],
+        texts: ({ id, subject, description }) => [id, subject, description],
+      });
       return { ...page, items: page.items.map(shown) };
     },
   }),
@@ -159,15 +160,15 @@ export const tokenRoutes: readonly Route[] = [
     access: 'anyone',
     rawAnswer: ['text/plain'],
     handle: async ({ broker }) =>
-      new Reply(200, { 'Content-Type': 'text/plain' }, (await broker.admission.tokens.publicKey()).pem),
+      new Reply(200, { 'Content-Type': 'text/plain' }, (await broker.admission.tokens.keys.current()).pem),
   }),
   route({
     method: 'GET',
     path: '/auth-common/jwks',
-    summary: 'The public key of the access tokens, as a JSON Web Key Set',
+    summary: 'The public keys of the access tokens that may still hold, as a JSON Web Key Set',
     access: 'anyone',
     answer: z.strictObject({ keys: z.array(z.any()) }),
-    handle: async ({ broker }) => ({ keys: [(await broker.admission.tokens.publicKey()).jwk] }),
+    handle: async ({ broker }) => ({ keys: await broker.admission.tokens.keys.published() }),
   }),
 ];
 
