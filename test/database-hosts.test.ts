@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { freePort } from '../node/cli/demo/ports.ts';
-import { hostsOf } from '../node/config/database-url.ts';
+import { hostsOf, plaintextWarning } from '../node/config/database-url.ts';
 import { join } from '../node/store/database/activation.ts';
 import { connect } from '../node/store/database/channel.ts';
 import { nameOf } from '../node/store/database/primary.ts';
@@ -15,6 +15,18 @@ test('a URL gives each of its hosts the login, the database and the options', ()
   ]);
   expect(hostsOf('postgres://u:secret@one:1,%2Frun%2Fpg:2/name').map(nameOf)).toEqual(['one:1', '/run/pg:2']);
   expect(hostsOf('postgres://u@/name?host=/run/pg&port=3').map(nameOf)).toEqual(['/run/pg:3']);
+});
+
+test.each([
+  ['postgres://u:secret@127.0.0.1:1,two:2/name', 'two'],
+  ['postgres://[2001:db8::1]:5432/name', '2001:db8::1'],
+  ['postgres://u@/name?host=one', 'one'],
+  ['postgres://one/name?sslmode=verify-full', undefined],
+  ['postgres://one/name?sslmode=disable', undefined],
+  ['postgres://localhost,[::1]:1,%2Frun%2Fpg:2/name', undefined],
+  ['postgres://u@/name?host=/run/pg', undefined],
+])('%s sends messages in the clear, unasked, to %s', (url, host) => {
+  expect(plaintextWarning(url)?.split(' ')[2]).toBe(host);
 });
 
 test.each([

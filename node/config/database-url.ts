@@ -1,11 +1,11 @@
 import type pg from 'pg';
+import { isLoopback } from '../notation/index.ts';
 
 const HOSTS_MAX = 16;
 
 /** Each host of a URL in libpq's form, such as postgres://user@one:5432,two:5432/name. Throws if it is none. */
 export function hostsOf(text: string): pg.ClientConfig[] {
-  const [, start = '', list, rest = ''] = /^(postgres(?:ql)?:\/\/(?:[^/?#]*@)?)([^/?#]*)(.*)$/s.exec(text) ?? [];
-  const hosts = list?.split(',') ?? [];
+  const { start, hosts, rest } = partsOf(text);
   // The driver takes a user with no host, for a socket named in the query; the URL standard does not.
   const isSound = (host: string): boolean => URL.canParse(start + (host || 'localhost') + rest);
   if (hosts.length === 0 || !hosts.every(isSound)) {
@@ -18,4 +18,21 @@ export function hostsOf(text: string): pg.ClientConfig[] {
   }
   if (hosts.length > HOSTS_MAX) throw new Error(`list at most ${HOSTS_MAX} hosts`);
   return hosts.map((host) => ({ connectionString: start + host + rest }));
+}
+
+/** What to tell of a sound URL that crosses the network without TLS, unless that was asked for. */
+export function plaintextWarning(text: string): string | undefined {
+  const { hosts, rest } = partsOf(text);
+  const query = new URL(`postgres://localhost${rest}`).searchParams;
+  if (process.env.PGSSLMODE || [...query.keys()].some((name) => name.startsWith('ssl'))) return undefined;
+  const far = hosts
+    .map((host) => query.get('host') ?? host.replace(/:\d*$/, '').replace(/^\[|\]$/g, ''))
+    .find((host) => host !== '' && !/^(\/|%2f)/i.test(host) && !isLoopback({ host, port: 0 }));
+  const remedy = 'add ?sslmode=verify-full to "database", or ?sslmode=disable if that is meant';
+  return far && `PostgreSQL at ${far} is beyond loopback, and messages cross the network to it in the clear; ${remedy}`;
+}
+
+function partsOf(text: string): { start: string; hosts: string[]; rest: string } {
+  const [, start = '', list, rest = ''] = /^(postgres(?:ql)?:\/\/(?:[^/?#]*@)?)([^/?#]*)(.*)$/s.exec(text) ?? [];
+  return { start, hosts: list?.split(',') ?? [], rest };
 }

@@ -1,11 +1,11 @@
+import { plaintextWarning } from '../../config/database-url.ts';
 import { loadWholeConfig } from '../../config/load.ts';
 import { loadTls } from '../../socket/index.ts';
 import { plural, print } from '../terminal.ts';
 
 export async function check(file: string): Promise<void> {
-  const { node, parent, children, subscribers, routes, admins, tls, tlsListeners, flows } = (
-    await loadWholeConfig(file)
-  ).settings;
+  const { settings, storage } = await loadWholeConfig(file);
+  const { node, parent, children, subscribers, routes, admins, tls, tlsListeners, flows } = settings;
   const parts = [
     `node ${node}`,
     parent ? `parent ${parent.node}` : 'no parent',
@@ -16,6 +16,8 @@ export async function check(file: string): Promise<void> {
     ...(flows ? [plural(flows.length, 'flow')] : []),
   ];
   print(`${file} is valid: ${parts.join(', ')}`);
+  const warning = 'database' in storage && plaintextWarning(storage.database);
+  if (warning) print(`Warning: ${warning}`);
   const [own] = loadTls(tls ?? {}).chain;
   if (!own) return;
   const until = new Date(own.validTo).toISOString();
