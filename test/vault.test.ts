@@ -122,6 +122,24 @@ test('the signing key alone holds up no standby and no reload, whatever their ke
   expect(await statusOf(standby, access)).toBe(200);
 });
 
+test("a credential is refused in a stored service's headers and URL, unless it is there already", async () => {
+  const node = await TestNode.start();
+  const api = await apiAs(node, 'admin');
+  const service = { address: 'N.WEB', url: 'http://127.0.0.1:1/' };
+  for (const name of ['X-Api-Key', 'apikey', 'X-Auth-Token', 'clientSecret', 'access_token', 'key']) {
+    for (const keys of [{ headers: { [name]: 'hush-hush' } }, { url: `${service.url}?a=1&${name}=hush-hush` }]) {
+      const refusal = await api.refusal('POST', '/api/services', { ...service, ...keys });
+      expect(refusal).toMatch(new RegExp(`^400 .*${name} looks like a credential.*"tokenHeader"`));
+    }
+  }
+  const headers = { 'X-Routing-Key': 'a', 'X-Author': 'b' };
+  await api.post('/api/services', { ...service, headers, token: 'hush-hush', tokenHeader: 'X-Api-Key' });
+  expect(await marksOf(node)).not.toMatch(LEAK);
+  await node.change(putting('services', { ...service, url: `${service.url}?key=1`, headers: { 'X-Token': 'old' } }));
+  await api.patch('/api/services/N.WEB', { owner: 'Wagons' });
+  expect(await api.refusal('PATCH', '/api/services/N.WEB', { headers: { 'X-Token': 'new' } })).toMatch(/^400 /);
+});
+
 test('a wrong key loses nothing, and an old one is replaced', async () => {
   const node = await TestNode.start('N', { secrets: { key: ONE } });
   await node.change(putting('connectors', CONNECTOR));

@@ -87,6 +87,7 @@ function Plan({
       url,
       password: child.password,
       adminPassword: randomText(),
+      secretsKey: randomText() + randomText(),
       role: 'auditor',
       ...ports,
     };

@@ -5,6 +5,7 @@ export interface ChildPlan {
   /** Nothing if it logs in by certificate. */
   readonly password: string | undefined;
   readonly adminPassword: string;
+  readonly secretsKey: string;
   readonly amqpPort: number;
   readonly httpPort: number;
   /** What the admins above may be there. */
@@ -17,7 +18,7 @@ export function isLoopback(url: string): boolean {
 
 /** A whole config for a new child, which `aos2 start` takes as it is. */
 export function childYaml(plan: ChildPlan): string {
-  const { node, parent, url, password, adminPassword, amqpPort, httpPort, role } = plan;
+  const { node, parent, url, password, adminPassword, secretsKey, amqpPort, httpPort, role } = plan;
   const isSecure = url.startsWith('amqps:');
   const own = password === undefined ? `cert: ${quote(`pki/${node}.crt`)}, key: ${quote(`pki/${node}.key`)}, ` : '';
   const lines = [
@@ -33,6 +34,7 @@ export function childYaml(plan: ChildPlan): string {
     `  roles: [${role && `{ role: ${role} }`}]`,
     'admins:',
     `  - { name: admin, password: ${quote(adminPassword)} }`,
+    `secrets: { key: ${quote(secretsKey)} }`,
   ];
   return `${lines.filter(Boolean).join('\n')}\n`;
 }

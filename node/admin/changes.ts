@@ -4,18 +4,16 @@ import {
   type Change,
   COLLECTIONS,
   type Directory,
-  dials,
+  type Entries,
   isUnder,
   loginHolder,
-  NO_SECRET_KEY,
   scramWarning,
-  secretsOf,
 } from '../directory/index.ts';
 import { Authority, checkStillHolds } from './authority.ts';
 import { ApiError } from './errors.ts';
 import { flowProblems, tableProblems } from './flow-checks.ts';
 import type { ApiRequest } from './route.ts';
-import type { ActiveNode } from './server.ts';
+import { secretProblems } from './secret-checks.ts';
 import { makerProblems } from './sub-subscribers.ts';
 
 /**
@@ -38,9 +36,9 @@ export async function applyChanges(
     if (denied.length > 0) throw ApiError.of(403, denied);
     options.precondition?.();
     const faults = [
-      ...terminalProblems(active, authority, changes),
+      ...terminalProblems(directory, authority, changes),
       ...ldapProblems(request, changes),
-      ...unsealable(active, changes),
+      ...secretProblems(active.broker, changes),
       ...unstatedRoles(directory, changes),
       ...makerProblems(directory, changes),
       ...tableProblems(directory, authority, changes),
@@ -115,33 +113,16 @@ function* unstatedRoles({ entries }: Directory, changes: readonly Change[]): Ite
   }
 }
 
-/** A secret that is stored already may stay. */
-function* unsealable({ broker }: ActiveNode, changes: readonly Change[]): Iterable<ChangeProblem> {
-  if (broker.vault.hasKey) return;
+function terminalProblems(directory: Directory, authority: Authority, changes: readonly Change[]): ChangeProblem[] {
+  const stored = new Map<string, Entries['subscribers'] | undefined>();
+  const places = new Map<string, number>();
   for (const [index, { collection, key, entry }] of changes.entries()) {
-    if (!entry || !dials(collection)) continue;
-    const before = secretsOf(broker.directory.entries[collection].get(key) ?? {});
-    for (const [field, value] of Object.entries(secretsOf(entry) ?? {})) {
-      if (value !== before?.[field]) yield { index, kind: 'invalid', path: [field], text: NO_SECRET_KEY };
-    }
+    if (collection !== 'subscribers') continue;
+    stored.set(key, entry);
+    places.set(key, index);
   }
-}
-
-function terminalProblems(
-  { broker, settings }: ActiveNode,
-  authority: Authority,
-  changes: readonly Change[],
-): ChangeProblem[] {
-  const fresh = changes.flatMap(({ collection, key, entry }) =>
-    collection === 'subscribers' && entry?.stdp ? [[key, entry] as const] : [],
-  );
-  if (fresh.length === 0) return [];
-  const places = new Map(
-    changes.flatMap(({ collection, key }, index) => (collection === 'subscribers' ? [[key, index]] : [])),
-  );
-  const settled = [...broker.directory.entries.subscribers].filter(([key]) => !places.has(key));
   const nameOf = (key: string): string => (authority.over('auditor', key) ? key : 'another terminal');
-  return checkStoredTerminals(settings, fresh, settled, nameOf).map(({ path: [key, ...path], text }) => ({
+  return checkStoredTerminals(directory, stored, nameOf).map(({ path: [key, ...path], text }) => ({
     index: places.get(key as string) as number,
     kind: 'invalid',
     path: ['stdp', ...(path as string[])],

@@ -1,5 +1,6 @@
 import type { TerminalSettings } from '../../stdp/settings/index.ts';
-import type { SubscriberDefinition } from '../directory/index.ts';
+import type { Directory, SubscriberDefinition } from '../directory/index.ts';
+import { addressKey } from '../message/index.ts';
 import { formatPath, type KeyPath, type Problem } from '../notation/index.ts';
 import type { ConfigFile } from './schema.ts';
 import type { Settings } from './settings.ts';
@@ -13,7 +14,8 @@ interface Holder {
   readonly name: string;
 }
 
-type Subscribers = readonly (readonly [key: string, entry: SubscriberDefinition | undefined])[];
+/** By their keys. One that is being removed has no entry. */
+type Subscribers = ReadonlyMap<string, SubscriberDefinition | undefined>;
 
 /** The faults that lie between the STDP keys. */
 export function* checkStdp(file: ConfigFile): Iterable<Problem> {
@@ -30,24 +32,37 @@ export function* checkStdp(file: ConfigFile): Iterable<Problem> {
 }
 
 /**
- * The faults of stored terminals, whose paths start with their keys. They come after the `settled` subscribers, so an
- * id that is taken is their fault. `nameOf` says what to call whoever has it.
+ * The faults of the `stored` terminals, whose paths start with their keys. They come after the directory's other
+ * subscribers, so an id that is taken is their fault. `nameOf` says what to call whoever has it.
  */
 export function checkStoredTerminals(
-  { stdp, stdpListener }: Pick<Settings, 'stdp' | 'stdpListener'>,
+  { definition, entries }: Directory,
   stored: Subscribers,
-  settled: Subscribers,
   nameOf: (key: string) => string = String,
 ): Problem[] {
-  const terminalsOf = (subscribers: Subscribers): (TerminalSettings & Holder)[] =>
-    subscribers.flatMap(([name, entry]) =>
-      entry?.stdp ? { ...(entry.stdp as TerminalSettings), name, path: [name] } : [],
-    );
-  const taken = new Map([
-    ...(stdp?.ids ?? []).map(({ id }) => [id, "the config's stdp.ids"] as const),
-    ...terminalsOf(settled).map(({ id, name }) => [id, nameOf(name)] as const),
-  ]);
-  return [...checkTerminals({ id: stdp?.id, listens: stdpListener !== undefined }, terminalsOf(stored), taken)];
+  const { stdp, stdpListener } = definition as Settings;
+  const terminals = terminalsOf(stored);
+  if (terminals.length === 0) return [];
+  const taken = new Map((stdp?.ids ?? []).map(({ id }) => [id, "the config's stdp.ids"]));
+  for (const { id, name } of terminalsOf(entries.subscribers)) if (!stored.has(name)) taken.set(id, nameOf(name));
+  return [...checkTerminals({ id: stdp?.id, listens: stdpListener !== undefined }, terminals, taken)];
+}
+
+/** What the config, checked by itself, may still do wrong to the terminals that are stored. */
+export function terminalConflicts(directory: Directory): string[] {
+  const stored = new Map(directory.entries.subscribers);
+  for (const { address } of directory.definition.subscribers ?? []) stored.delete(addressKey(address));
+  return checkStoredTerminals(directory, stored).map(
+    ({ path: [key], text }) => `the stored subscriber ${String(key)}: ${text}`,
+  );
+}
+
+function terminalsOf(subscribers: Subscribers): (TerminalSettings & Holder)[] {
+  const terminals: (TerminalSettings & Holder)[] = [];
+  for (const [name, entry] of subscribers) {
+    if (entry?.stdp) terminals.push({ ...(entry.stdp as TerminalSettings), name, path: [name] });
+  }
+  return terminals;
 }
 
 /** The rules for terminals, whether the config or the API brings them. Their ids are added to those `taken`. */

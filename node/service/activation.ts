@@ -7,6 +7,7 @@ import { Archive } from '../archive/index.ts';
 import { CoreServer } from '../artemis/index.ts';
 import { Broker, type Counters, type Meters, type Queue } from '../broker/index.ts';
 import type { Settings } from '../config/settings.ts';
+import { terminalConflicts } from '../config/stdp-checks.ts';
 import { Connectors, Entrances, MessageStore } from '../connectors/index.ts';
 import type { Authenticator, Change } from '../directory/index.ts';
 import { Flows } from '../flows/flows.ts';
@@ -15,7 +16,6 @@ import { RestServer } from '../rest/index.ts';
 import type { Certificates, Listener } from '../socket/index.ts';
 import { SCHEDULED_LANE, type Store } from '../store/index.ts';
 import { SharedPort } from './shared-port.ts';
-import { terminalConflicts } from './stored-terminals.ts';
 
 export type ListenerName = 'amqp' | 'stdp';
 
