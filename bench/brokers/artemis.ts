@@ -35,6 +35,8 @@ async function tuning(heapMib: number): Promise<string[]> {
     '-XX:+AlwaysPreTouch',
     '-XX:+UseTransparentHugePages',
     '-Dio.netty.leakDetection.level=disabled',
+    // Otherwise it logs each message as it is sent, delivered and acknowledged.
+    '-Dorg.slf4j.simpleLogger.log.org.apache.activemq.audit=off',
     `-Djava.library.path=${join(native, 'lib', `linux-${machine()}`)}`,
   ];
 }
