@@ -9,7 +9,7 @@ import { Broker, type Counters, type Meters, type Queue } from '../broker/index.
 import type { Settings } from '../config/settings.ts';
 import { terminalConflicts } from '../config/stdp-checks.ts';
 import { Connectors, Entrances, MessageStore } from '../connectors/index.ts';
-import type { Authenticator, Change } from '../directory/index.ts';
+import type { Authenticator, Change, SubscriberDefinition } from '../directory/index.ts';
 import { Flows } from '../flows/flows.ts';
 import { Links } from '../links/index.ts';
 import { RestServer } from '../rest/index.ts';
@@ -154,10 +154,10 @@ export class Activation implements ActiveNode {
     const parent = settings.parent && { ...settings.parent, certificates: this.certificates };
     this.links.configure({ ...settings, parent, children: [...children.values()] });
     if (!withTerminals) return;
-    const terminals = [...subscribers].map(([key, { address, stdp }]) => ({
-      address,
-      stdp: stdp && directory.statesOf(key).suspended ? { ...stdp, closed: true } : stdp,
-    }));
+    const terminals: SubscriberDefinition[] = [];
+    for (const [key, { address, stdp }] of subscribers) {
+      if (stdp) terminals.push({ address, stdp: directory.statesOf(key).suspended ? { ...stdp, closed: true } : stdp });
+    }
     this.stdp.configure({ ...settings, subscribers: terminals as Settings['subscribers'] });
   }
 
