@@ -176,8 +176,8 @@ describe('a collection', () => {
     ];
     expect(await api.refusal(...terminal('N.T', { id: own }))).toMatch(/^400 .*the node's own id/);
     expect(await api.refusal(...terminal('N.T', { id, from: null }))).toMatch(/^400 .*STDP has no password/);
-    const { body } = await api.ask(...terminal('N.T', { id, window: 4 }));
-    expect(await api.put('/api/subscribers/N.T', body)).toMatchObject({ stdp: { id, window: 4 } });
+    const { body } = await api.ask(...terminal('N.T', { id, window: 4, uniqueIds: true }));
+    expect(await api.put('/api/subscribers/N.T', body)).toMatchObject({ stdp: { id, window: 4, uniqueIds: true } });
     expect(await api.refusal(...terminal('N.U', { id }))).toMatch(/^400 .*is taken by N.T/);
     expect((await api.get('/api/status')).terminals).toMatchObject([{ address: 'N.T', id }]);
     await node.stop();

@@ -65,7 +65,7 @@ const t = texts({
 export type Key = keyof typeof words.keys;
 
 const LISTS: readonly Key[] = ['contacts', 'fingerprints', 'members', 'readers', 'stdp.from'];
-const FLAGS: readonly Key[] = ['ldap', 'certificate', 'stdp.tls', 'stdp.closed'];
+const FLAGS: readonly Key[] = ['ldap', 'certificate', 'stdp.tls', 'stdp.uniqueIds', 'stdp.closed'];
 const EXAMPLES: Partial<Record<Key, string>> = {
   'queue.maxSize': '1GiB',
   'queue.maxMessages': 'unlimited',

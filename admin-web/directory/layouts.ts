@@ -23,6 +23,7 @@ const TERMINAL = [
   'stdp.tls',
   'stdp.nodeId',
   'stdp.window',
+  'stdp.uniqueIds',
   'stdp.closed',
 ] as const;
 

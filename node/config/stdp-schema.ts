@@ -26,6 +26,7 @@ export const terminalSchema = section({
   tls: flag.optional(),
   nodeId: id.optional(),
   window: window.optional(),
+  uniqueIds: flag.optional(),
   closed: flag.optional(),
 });
 
