@@ -49,6 +49,18 @@ describe.each(Object.keys(LANGUAGES))('the %s client over TLS', (name) => {
     expect(enter).toHaveBeenCalledTimes(2);
   });
 
+  it("trusts the system's CAs only while it has none of its own", async () => {
+    const properties = { 'javax.net.ssl.trustStore': pki.trustStore };
+    const env = { SSL_CERT_FILE: pki.ca, NODE_EXTRA_CA_CERTS: pki.ca };
+    const [driver, node] = [new Driver(language, { env, properties }), await start()];
+    const { ca: _, ...holder } = certified('N.B');
+    for (const [user, options] of Object.entries({ 'N.A': {}, 'N.B': holder })) {
+      await driver.connect(node.url, user, options);
+      const attempt = driver.connect(node.url, user, { ...options, ca: stranger.ca });
+      await expect(attempt).rejects.toMatchObject(failure('disconnected', /certific/));
+    }
+  });
+
   it('trusts no other CA or host, and is refused with a certificate that the node does not know', async () => {
     const [driver, node] = [new Driver(language), await start()];
     const attempt = (options, url = node.url) => expect(driver.connect(url, 'N.A', options)).rejects;

@@ -8,16 +8,17 @@ find_library(PROTON_CORE_LIBRARY NAMES qpid-proton-core libqpid-proton-core.so.1
 if(NOT PROTON_INCLUDE_DIR OR NOT PROTON_CPP_LIBRARY OR NOT PROTON_CORE_LIBRARY)
   message(FATAL_ERROR "Qpid Proton C++ is missing: install libqpid-proton-cpp12-dev or qpid-proton-cpp-devel")
 endif()
+find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
 
 add_library(aos2_client
   src/client.cpp src/connection.cpp src/engine.cpp src/inbox.cpp src/outbox.cpp src/outcomes.cpp src/outgoing.cpp
-  src/received.cpp src/requests.cpp)
+  src/received.cpp src/requests.cpp src/tls.cpp)
 add_library(aos2::client ALIAS aos2_client)
 target_compile_features(aos2_client PUBLIC cxx_std_17)
 target_include_directories(aos2_client PUBLIC include)
 target_include_directories(aos2_client SYSTEM PUBLIC ${PROTON_INCLUDE_DIR})
-target_link_libraries(aos2_client PUBLIC ${PROTON_CPP_LIBRARY} ${PROTON_CORE_LIBRARY} Threads::Threads)
+target_link_libraries(aos2_client PUBLIC ${PROTON_CPP_LIBRARY} ${PROTON_CORE_LIBRARY} Threads::Threads PRIVATE OpenSSL::SSL)
 set_target_properties(aos2_client PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(aos2_example example/example.cpp)

@@ -22,7 +22,11 @@ const options = ({ type, priority, ttlMs, receipt, dedupId, typed }) => ({
 
 const CALLS = {
   async connect({ urls, user, password, timeoutMs, idleTimeoutMs, prefetch, ca, cert, key }) {
-    const tls = ca && { ca: readFileSync(ca), cert: cert && readFileSync(cert), key: key && readFileSync(key) };
+    const tls = (ca || cert) && {
+      ca: ca && readFileSync(ca),
+      cert: cert && readFileSync(cert),
+      key: key && readFileSync(key),
+    };
     const limits = { timeoutMs: number(timeoutMs), idleTimeoutMs: number(idleTimeoutMs), prefetch: number(prefetch) };
     const onConnectionChange = (loss) => changes.push(loss?.code ?? 'back');
     client = await Client.connect({ urls: urls.split(','), user, password, tls, onConnectionChange, ...limits });

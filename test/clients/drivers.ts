@@ -14,14 +14,15 @@ const JAVA_SOURCES = ['clients/java/src', 'clients/java/example', 'test/clients/
 /** Each builds what is out of date, and gives the ways to start its driver and its example. */
 export const LANGUAGES = {
   TypeScript: async () => ({
-    driver: () => launch(process.execPath, [join(ROOT, 'test/clients/driver.js')]),
+    driver: ({ env }) => launch(process.execPath, [join(ROOT, 'test/clients/driver.js')], { env }),
     example: (parameters) =>
       launch(process.execPath, [join(ROOT, 'dist/clients/typescript/example.js'), ...parameters]),
   }),
   async Java({ optimised = false } = {}) {
     const program = await JavaProgram.build('clients/java/pom.xml', ...JAVA_SOURCES);
     return {
-      driver: () => (optimised ? launch('java', ['-cp', program.classPath, 'Driver']) : program.start('Driver')),
+      driver: ({ properties }) =>
+        optimised ? launch('java', ['-cp', program.classPath, 'Driver']) : program.start('Driver', [], properties),
       example: (parameters) => program.start('Example', parameters),
     };
   },
@@ -37,7 +38,7 @@ export const LANGUAGES = {
     await cmake('-S', join(ROOT, 'test/clients'), '-B', folder, `-DCMAKE_BUILD_TYPE=${type}`);
     await cmake('--build', folder, '--target', 'driver', 'aos2_example');
     return {
-      driver: () => launch(join(folder, 'driver'), []),
+      driver: ({ env }) => launch(join(folder, 'driver'), [], { env }),
       example: (parameters) => launch(join(folder, 'aos2/aos2_example'), parameters),
     };
   },
@@ -52,8 +53,9 @@ export class Driver {
   private readonly answers;
   private user;
 
-  constructor(language) {
-    this.process = language.driver();
+  /** `options` may have an `env`, and for Java system `properties`. */
+  constructor(language, options = {}) {
+    this.process = language.driver(options);
     this.answers = createInterface({ input: this.process.child.stdout })[Symbol.asyncIterator]();
   }
 

@@ -1,26 +1,14 @@
 #include "connection.hpp"
 
+#include "tls.hpp"
+
 #include <proton/connection_options.hpp>
 #include <proton/container.hpp>
 #include <proton/sasl.hpp>
 #include <proton/session.hpp>
-#include <proton/ssl.hpp>
 #include <proton/transport.hpp>
 
 namespace aos2 {
-namespace {
-
-proton::ssl_client_options ssl_options_of(const Tls& tls) {
-  constexpr auto verify = proton::ssl::VERIFY_PEER_NAME;
-  if (tls.cert.empty() && tls.ca.empty()) return {verify};
-  if (tls.cert.empty()) return {tls.ca, verify};
-  // With no password at all, OpenSSL would ask the terminal for that of an encrypted key.
-  const proton::ssl_certificate own(tls.cert, tls.key, "");
-  // Proton takes no certificate without a CA. The certificate itself adds nothing to the system's.
-  return {own, tls.ca.empty() ? tls.cert : tls.ca, verify};
-}
-
-}  // namespace
 
 Error Connection::run() {
   deadline_ = deadline_after(parts_.options.idle_timeout);

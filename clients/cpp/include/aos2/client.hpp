@@ -9,7 +9,7 @@ namespace aos2 {
 
 /// PEM files, which are read for each connection. The node's certificate is always verified.
 struct Tls {
-  /// Who may have signed the node's certificate, besides the CAs that the system trusts.
+  /// Who may have signed the node's certificate. If it is empty, the CAs that the system trusts may.
   std::string ca = {};
   /// The subscriber's own certificate, and its unencrypted key.
   std::string cert = {};
