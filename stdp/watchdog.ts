@@ -1,3 +1,4 @@
+import { tickEvery } from '../node/socket/index.ts';
 import type { StdpTuning } from './settings/index.ts';
 
 const TICKS_A_LIMIT = 5;
@@ -15,10 +16,9 @@ export interface Watched {
 
 /** Tests a silent peer, and gives up on one that does not answer. A stall of the node counts as one tick. */
 export class Watchdog {
+  readonly stop: () => void;
   private readonly watched: Watched;
   private readonly tuning: StdpTuning;
-  private readonly tickMs: number;
-  private readonly timer: NodeJS.Timeout;
   private silentMs = 0;
   /** Since the first test that has had no answer. */
   private testedMs: number | undefined;
@@ -28,16 +28,17 @@ export class Watchdog {
   constructor(watched: Watched, tuning: StdpTuning) {
     this.watched = watched;
     this.tuning = tuning;
-    this.tickMs = Math.min(tuning.testIntervalMs, tuning.answerTimeoutMs) / TICKS_A_LIMIT;
-    this.timer = setInterval(() => this.tick(), this.tickMs);
+    const periodMs = Math.min(tuning.testIntervalMs, tuning.answerTimeoutMs) / TICKS_A_LIMIT;
+    // The first tick may come at once, so it counts for no time.
+    let tickMs = 0;
+    this.stop = tickEvery(periodMs, () => {
+      this.tick(tickMs);
+      tickMs = periodMs;
+    });
   }
 
-  stop(): void {
-    clearInterval(this.timer);
-  }
-
-  private tick(): void {
-    const { watched, tickMs } = this;
+  private tick(tickMs: number): void {
+    const { watched } = this;
     const { testIntervalMs, answerTimeoutMs } = this.tuning;
     const [heard, isExcused, oldest] = [watched.heard(), watched.isExcused(), watched.oldestUnanswered()];
     this.silentMs = heard ? 0 : this.silentMs + tickMs;
