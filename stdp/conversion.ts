@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import {
   type Content,
   encodeMessage,
@@ -28,6 +28,11 @@ export function toMessage({ id, body }: FrameOf<'data'>, subAddress: string | un
     properties: subAddress === undefined ? undefined : new Map([['stmq_from', subAddress]]),
   };
   return encodeMessage(head, { kind: 'text', text });
+}
+
+/** The text counts too, as ids follow a local clock, which may be set back. */
+export function repeatIdOf({ from, to, id, body }: FrameOf<'data'>): string {
+  return `STDP ${from}${to}${id} ${hash('sha256', body)}`;
 }
 
 /** The body of a data frame. The content must be whole. */

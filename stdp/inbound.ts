@@ -1,6 +1,6 @@
 import type { Arrival, Broker, Login, Producer, Queue, Send } from '../node/broker/index.ts';
 import { attempt, Refusal } from '../node/message/index.ts';
-import { toMessage } from './conversion.ts';
+import { repeatIdOf, toMessage } from './conversion.ts';
 import { type FrameOf, OK } from './frames.ts';
 import { MessageIds } from './message-ids.ts';
 import type { Terminal } from './terminal.ts';
@@ -109,6 +109,7 @@ export class Inbound {
 
   /** A dead letter is acknowledged like any other message: it is stored, and sending it again would not help. */
   private store(frame: Data, { to, refusal }: Route, arrival: Arrival): void {
+    if (this.terminal.channel.uniqueIds) arrival.draft.dedupId = repeatIdOf(frame);
     const send: Send | Refusal = refusal ?? attempt(() => this.producer.prepare(arrival, to));
     if (send instanceof Refusal) {
       this.broker.countRefusal('stdp');

@@ -114,11 +114,25 @@ describe('a message from a terminal', () => {
   });
 
   it('is kept although its id, and even its text, repeats', async () => {
-    const { desk, app } = await connected();
+    const { node, desk, app } = await connected();
     for (const text of ['one', 'two', 'two']) await desk.send(APP, text, '022816474300');
-    const received = await app.receive('N.A', 3);
-    expect(bodies(received)).toEqual(['one', 'two', 'two']);
-    expect(new Set(received.map(({ message }) => message.message_id)).size).toBe(3);
+    await desk.close();
+    await (await Terminal.connect(node, DESK)).send(APP, 'two', '022816474300');
+    const received = await app.receive('N.A', 4);
+    expect(bodies(received)).toEqual(['one', 'two', 'two', 'two']);
+    expect(new Set(received.map(({ message }) => message.message_id)).size).toBe(4);
+  });
+
+  it('that is sent again is acknowledged and dropped, even after a crash, if its ids are unique', async () => {
+    const { node, desk } = await connected({ desk: { ...LOCAL, uniqueIds: true } });
+    for (const _ of range(2)) await desk.send(APP, 'one', '022816474301');
+    await node.crash();
+    const again = await Terminal.connect(node, DESK);
+    await again.send(APP, 'one', '022816474301');
+    await again.send(APP, 'one', '022816474302');
+    await again.send(APP, 'an hour later, as the clock was set back', '022816474301');
+    await again.send(DESK, 'one', '022816474301');
+    expect([node.depth('N.A'), node.depth('N.DESK'), node.status().counters.duplicates]).toEqual([3, 1, 2]);
   });
 
   it('is acknowledged only after its commit, and survives a crash', async () => {

@@ -36,6 +36,8 @@ export interface TerminalSettings {
   /** The id by which this peer knows the node, if not the node's own. */
   readonly nodeId?: string | undefined;
   readonly window?: number | undefined;
+  /** Whether it never gives two messages one id, so that one which comes again can be dropped. */
+  readonly uniqueIds?: boolean | undefined;
   readonly closed?: boolean | undefined;
 }
 
