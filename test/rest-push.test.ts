@@ -343,6 +343,16 @@ describe('the secrets of a durable push', () => {
     expect(marksOf(node)).not.toContain(name);
   });
 
+  test("include a token in the target's query", async () => {
+    const { node, a, link, target } = await startPush();
+    await register(a, link.replace(/href="[^"]*/, '$&?token=hush-query') + DURABLE);
+    await node.restart();
+    expect(marksOf(node)).not.toContain('hush');
+    await httpAs(await node.http(), 'N.A').post('/queues/N.A', 'one');
+    await expect.poll(target.texts).toEqual(['one']);
+    expect(target.requests[0].url).toMatch(/\?token=hush-query$/);
+  });
+
   test('are refused by a node without a key', async () => {
     const { a, link } = await startPush(undefined, { secrets: undefined });
     expect(await register(a, link + SECRETS)).toMatchObject({

@@ -35,7 +35,10 @@ export class Pushes {
     if (!this.context.targets.allows(url)) throw new HttpError(403, notAllowed(url));
     if (registration.durable && hasSecrets(registration) && !this.context.broker.vault.hasKey) {
       const remedy = 'ask for secrets.key in its config, or leave out <durable>';
-      throw new HttpError(403, `The node stores a login or a secret header only when it can encrypt it; ${remedy}`);
+      throw new HttpError(
+        403,
+        `The node stores a login, or a secret in a header or a query, only when it can encrypt it; ${remedy}`,
+      );
     }
     if (this.of(owner).length >= REGISTRATIONS_MAX) {
       throw new HttpError(429, `${owner.name} may have ${REGISTRATIONS_MAX} push registrations; delete one`);

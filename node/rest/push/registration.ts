@@ -44,8 +44,9 @@ export function isSecretHeader(name: string): boolean {
   return SECRET.test(name);
 }
 
-export function hasSecrets({ basicAuth, headers }: Registration): boolean {
-  return basicAuth !== undefined || headers.some(([name]) => isSecretHeader(name));
+export function hasSecrets({ basicAuth, headers, link }: Registration): boolean {
+  const names = [...headers.map(([name]) => name), ...firstUrl({ link }).searchParams.keys()];
+  return basicAuth !== undefined || names.some(isSecretHeader);
 }
 
 export function filledIn(template: string, id: string): string {
