@@ -51,6 +51,14 @@ export abstract class IncomingLink extends Link {
     this.deliveryCount = attach.deliveryCount;
   }
 
+  isShared(): boolean {
+    return this.unanswered > 1;
+  }
+
+  isMidMessage(): boolean {
+    return this.partial !== undefined;
+  }
+
   /** Must end in one call of `confirm`, `answer` or `refuse`, or throw a refusal. */
   protected abstract receive(arrival: Arrival, transfer: Transfer): void;
 

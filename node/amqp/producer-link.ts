@@ -1,4 +1,4 @@
-import type { Arrival, Producer, Queue } from '../broker/index.ts';
+import { type Arrival, type Producer, type Queue, SendOrder } from '../broker/index.ts';
 import { Refusal } from '../message/index.ts';
 import type { Attach } from './attach.ts';
 import type { AmqpError } from './errors.ts';
@@ -13,6 +13,7 @@ export class ProducerLink extends IncomingLink {
   private readonly producer: Producer;
   private readonly transactions: Transactions;
   private readonly target: string | undefined;
+  private readonly order = new SendOrder(this.broker.store, this.intake, this);
 
   constructor(session: Session, attach: Attach, service: SubscriberService, producer: Producer, target?: string) {
     super(session, attach, service.broker, service.login.intake, service.login.quota.sizeLimits);
@@ -26,8 +27,7 @@ export class ProducerLink extends IncomingLink {
     if (transfer.transaction) {
       this.transactions.get(transfer.transaction).send(send);
       this.answer(transfer, transactional(transfer.transaction, accepted));
-    } else
-      this.producer.submit([send], (refusal) => (refusal ? this.refuse(transfer, refusal) : this.confirm(transfer)));
+    } else this.producer.submit([send], (refusal) => this.finish(transfer, refusal), undefined, this.order);
   }
 
   protected override limiting(): readonly Queue[] {
@@ -41,5 +41,16 @@ export class ProducerLink extends IncomingLink {
 
   protected override refusal({ transaction }: Transfer, error: AmqpError): StateWriter {
     return transaction ? transactional(transaction, rejected(error)) : rejected(error);
+  }
+
+  protected override release(): void {
+    super.release();
+    this.order.tellAll();
+  }
+
+  private finish(transfer: Transfer, refusal: Refusal | undefined): void {
+    if (!refusal) this.confirm(transfer);
+    else if (transfer.settled || this.stopped) this.refuse(transfer, refusal);
+    else this.order.whenDue(refusal, () => this.refuse(transfer, refusal));
   }
 }

@@ -1,4 +1,4 @@
-import type { Arrival, Send, UnitOfWork } from '../broker/index.ts';
+import { type Arrival, type Send, SendOrder, type UnitOfWork } from '../broker/index.ts';
 import { asRefusal, encodeMessage, type Head, Refusal } from '../message/index.ts';
 import type { Context } from './context.ts';
 import type { ProducerCredits } from './credits.ts';
@@ -21,11 +21,16 @@ export interface SenderSession {
 export class Sender {
   private readonly session: SenderSession;
   private readonly context: Context;
+  private readonly order: SendOrder;
   private large: LargeSend | undefined;
 
   constructor(session: SenderSession) {
     this.session = session;
     this.context = session.context;
+    this.order = new SendOrder(this.context.broker.store, this.context.login.intake, {
+      isShared: () => session.replies.waiting > 1,
+      isMidMessage: () => this.large !== undefined,
+    });
   }
 
   /** Throws for a packet that cannot be read, and past the connection's limit on unfinished messages. */
@@ -95,15 +100,16 @@ export class Sender {
       unit = this.session.unitForSend();
       arrival = arrive();
       arrival.draft.dedupId ??= duplicateIdOf(head);
-      const send = this.prepare(arrival, head.to, !unit && this.session.replies.isAwaited(request));
+      const isAwaited = this.session.replies.isAwaited(request);
+      const send = this.prepare(arrival, head.to, !unit && isAwaited);
       if (unit) {
         unit.send(send);
         this.session.replies.finish(request);
       } else {
-        login.producer().submit([send], (refusal) => {
-          if (refusal) this.refuse(refusal, head, send, request, undefined);
-          else this.session.replies.finish(request);
-        });
+        const done = (refusal?: Refusal): void =>
+          refusal ? this.refuse(refusal, head, send, request, undefined) : this.session.replies.finish(request);
+        // One that gets no answer is never sent again, so refusing those behind it would only make more dead letters.
+        login.producer().submit([send], done, undefined, request.wantsAnswer && !isAwaited ? this.order : undefined);
       }
     } catch (error) {
       this.refuse(asRefusal(error), head, arrival, request, unit);
@@ -145,7 +151,7 @@ export class Sender {
     const letter = arrival ?? broker.arriveWhole(encodeMessage({ messageId }, { kind: 'none' }));
     const reason = arrival ? refusal : new Refusal(refusal.code, `${refusal.message}; its content was not kept`);
     producer.abandon(letter, to, reason, (stored) => {
-      if (stored) this.session.replies.finish(request, refusal);
+      if (stored) this.order.whenDue(refusal, () => this.session.replies.finish(request, refusal));
       else this.context.fail(refusal);
     });
   }

@@ -22,6 +22,16 @@ interface Wait {
   readonly back?: Queue | undefined;
 }
 
+/** A refusal that a later try may escape. It names no queue if the node's storage is full. */
+export class NoRoom extends Refusal {
+  readonly queue: Queue | undefined;
+
+  constructor(message: string, queue?: Queue) {
+    super('limit-exceeded', message);
+    this.queue = queue;
+  }
+}
+
 /** Applies the limits of queues and of the node's storage to those who bring messages. */
 export class Capacity {
   /** The large bodies of open transactions, which are stored and not yet queued. */
@@ -123,13 +133,13 @@ export class Capacity {
 
   checkStorage(): void {
     if (!this.isExhausted) return;
-    throw new Refusal('limit-exceeded', this.shortage ?? this.storageFull);
+    throw new NoRoom(this.shortage ?? this.storageFull);
   }
 
   /** A sender `onCredit` is held back by `room`, and refused only well past a limit. */
   check(queue: Queue, onCredit: boolean): void {
     if (onCredit ? queue.stored.bytes < queue.policy.bytesMax + SLACK_BYTES : !this.isFull(queue)) return;
-    throw new Refusal('limit-exceeded', queueFull(queue));
+    throw new NoRoom(queueFull(queue), queue);
   }
 
   freed(queue: Queue): void {

@@ -18,6 +18,7 @@ export { firstLabel, Labels } from './intake/labels.ts';
 export type { Producer, Send } from './intake/producer.ts';
 export { Relay } from './intake/relay.ts';
 export { ownReplyAddress } from './intake/reply-address.ts';
+export { SendOrder } from './intake/send-order.ts';
 export { arriveUploaded, LargeBody } from './intake/streamed-body.ts';
 export type { UnitOfWork } from './intake/unit-of-work.ts';
 export type { Login, OpenLogin, SubscriptionRequest } from './logins/login.ts';

@@ -20,6 +20,7 @@ import { type Arrival, checkSize } from './assembly.ts';
 import type { KeyedArrival } from './intake.ts';
 import { Labels } from './labels.ts';
 import { ownReplyAddress } from './reply-address.ts';
+import type { SendOrder } from './send-order.ts';
 
 const STREAMING_MIN = 64;
 
@@ -112,9 +113,9 @@ export class Producer {
 
   /**
    * Accepts all of the sends or none. `alongside` runs just before they are recorded, so what it records shares
-   * their commit. `done` follows that commit, or the refusal.
+   * their commit. `done` follows that commit, or the refusal. A sender that does not await each answer has an `order`.
    */
-  submit(sends: readonly Send[], done: (refusal?: Refusal) => void, alongside?: () => void): void {
+  submit(sends: readonly Send[], done: (refusal?: Refusal) => void, alongside?: () => void, order?: SendOrder): void {
     const finish = (refusal?: Refusal): void => {
       this.pending--;
       done(refusal);
@@ -127,9 +128,11 @@ export class Producer {
       run: (lookup) => {
         try {
           this.login.checkPresent();
-          for (const send of sends) this.check(send, lookup);
+          for (const send of sends) this.check(send, lookup, order);
         } catch (error) {
-          finish(asRefusal(error));
+          const refusal = asRefusal(error);
+          order?.refused(refusal, sends[0]?.key);
+          finish(refusal);
           return;
         }
         const { committer } = this.broker.store;
@@ -186,7 +189,11 @@ export class Producer {
     }
   }
 
-  private check({ key, recipients, onCredit, label, draft }: Send, lookup: Lookup | undefined): void {
+  private check(
+    { key, recipients, onCredit, label, draft }: Send,
+    lookup: Lookup | undefined,
+    order?: SendOrder,
+  ): void {
     if (key !== undefined && this.broker.store.duplicates.isRepeat(key, lookup)) return;
     this.broker.capacity.checkStorage();
     const { router, capacity } = this.broker;
@@ -196,6 +203,7 @@ export class Producer {
       plan = router.plan(recipients, router.outlookFor(this.currentStanding().outlook, copy, draft.content));
     }
     for (const queue of plan.limiting) capacity.check(queue, onCredit);
+    order?.check(plan.limiting, key);
   }
 
   private accept(send: Send, lookup: Lookup | undefined): void {
