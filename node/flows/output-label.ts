@@ -9,8 +9,28 @@ interface Particulars extends Pick<LabelFields, 'type' | 'reason' | 'fullReason'
   readonly results: number;
 }
 
+/** The latest output of the messages under a label. The next one is likely to differ only in its parent. */
+const latest = new WeakMap<Label, { output: Label; results: number }>();
+
 /** Each output has a label of its own, as that names its parent. */
-export function outputLabel(broker: Broker, flow: string, { label, counter }: Copy, made: Particulars): Label {
+export function outputLabel(broker: Broker, flow: string, parent: Copy, made: Particulars): Label {
+  const { label, counter } = parent;
+  const { results } = made;
+  const ref = label.id(counter);
+  // With these, more than the parent is particular to one message.
+  if ((label.fields.flows ?? label.fields.mq ?? made.reason) !== undefined) {
+    return new Label({ ref, ...fieldsOf(broker, flow, parent, made) });
+  }
+  const last = latest.get(label);
+  const { origin, via, type, ref: lastRef } = last?.output.fields ?? {};
+  const isAlike = last?.results === results && via === flow && type === made.type && origin === broker.origin;
+  if (isAlike && lastRef === ref) return last.output;
+  const output = (isAlike ? (last.output.stem as Label) : new Label(fieldsOf(broker, flow, parent, made))).citing(ref);
+  latest.set(label, { output, results });
+  return output;
+}
+
+function fieldsOf(broker: Broker, flow: string, { label, counter }: Copy, made: Particulars): LabelFields {
   const { from, replay, mq, test, replyBarred, flows = [], passed = [], fan = 1 } = label.fields;
   const { type, reason, fullReason } = made;
   const key = addressKey(flow);
@@ -21,7 +41,6 @@ export function outputLabel(broker: Broker, flow: string, { label, counter }: Co
     via: flow,
     path: [broker.directory.node.text],
     type,
-    ref: label.id(counter),
     flows: [...flows, key],
     passed: passed.includes(key) ? passed : [...passed, key],
   };
@@ -32,5 +51,5 @@ export function outputLabel(broker: Broker, flow: string, { label, counter }: Co
   // It vouches for the legacy bytes in the annotations, which describe the message as it was.
   if (mq !== undefined && made.isUntouched) fields.mq = mq;
   if (width > 1) fields.fan = Math.min(width, RESULTS_MAX + 1);
-  return new Label(fields);
+  return fields;
 }

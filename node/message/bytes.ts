@@ -102,8 +102,10 @@ export class ByteWriter {
 
   /** UTF-8 after its length. */
   text(text: string): this {
-    const bytes = Buffer.from(text);
-    return this.varint(bytes.length).raw(bytes);
+    const length = Buffer.byteLength(text);
+    this.varint(length).reserve(length);
+    this.at += this.bytes.write(text, this.at);
+    return this;
   }
 }
 

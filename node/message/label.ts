@@ -60,6 +60,11 @@ export interface EncodedProperties {
   readonly pairs: number;
 }
 
+/** Adds a member to the JSON of an object that has others. */
+export function jsonWithRef(json: string, ref: string | undefined): string {
+  return `${json.slice(0, -1)},"ref":${JSON.stringify(ref)}}`;
+}
+
 /** What the nodes say about a message. A run of messages from one sender shares one label, encoded once. */
 export class Label {
   readonly fields: LabelFields;
@@ -67,13 +72,16 @@ export class Label {
   readonly json: string;
   /** The journal's to set. Each output of a flow has a label, which is too many for a weak map. */
   journalled: string | undefined;
+  /** Set if this label is that one with a `ref`. It then serves one message, and is not worth remembering. */
+  readonly stem: Label | undefined;
   private variants: Map<string, Label> | undefined;
   private named: Label['values'] | undefined;
   private encoded: EncodedProperties | undefined;
 
-  constructor(fields: LabelFields, json = JSON.stringify(fields)) {
+  constructor(fields: LabelFields, json = JSON.stringify(fields), stem?: Label) {
     this.fields = fields;
     this.json = json;
+    this.stem = stem;
   }
 
   static parse(json: string): Label {
@@ -91,6 +99,11 @@ export class Label {
     const variant = this.variants.get(key) ?? this.with(changes);
     this.variants.set(key, variant);
     return variant;
+  }
+
+  /** As `with`, for a label that has no `ref`. All its forms are made from this one's, which are encoded once. */
+  citing(ref: string): Label {
+    return new Label({ ref, ...this.fields }, jsonWithRef(this.json, ref), this);
   }
 
   id(counter: number): string {
@@ -125,9 +138,12 @@ export class Label {
   /** The same, encoded. */
   get properties(): EncodedProperties {
     if (this.encoded) return this.encoded;
+    const shared = this.stem?.properties;
+    const values = shared ? [['stmq_ref', this.fields.ref as string] as const] : this.values;
     const out = new Encoder();
-    for (const [name, value] of this.values) out.ascii(name).string(value);
-    this.encoded = { bytes: out.view(), pairs: this.values.length };
+    if (shared) out.raw(shared.bytes);
+    for (const [name, value] of values) out.ascii(name).string(value);
+    this.encoded = { bytes: out.view(), pairs: (shared?.pairs ?? 0) + values.length };
     return this.encoded;
   }
 }

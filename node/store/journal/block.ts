@@ -1,4 +1,4 @@
-import { ByteReader, ByteWriter, type Label } from '../../message/index.ts';
+import { ByteReader, ByteWriter, jsonWithRef, type Label } from '../../message/index.ts';
 
 export const ROWS_MAX = 4096;
 const TEXT_LENGTH_MAX = 2 ** 18;
@@ -71,13 +71,17 @@ export class OpenBlock implements Block {
 
   setText(row: number, column: number, text = ''): void {
     const above = row > 0 ? this.get(row - 1, column) : 0;
-    let place = this.texts[above] === text ? above : this.places.get(text);
-    if (place === undefined) {
-      place = this.texts.push(text) - 1;
-      this.places.set(text, place);
-      this.textLength += text.length;
-    }
+    const place = this.texts[above] === text ? above : this.places.get(text);
+    if (place === undefined) this.places.set(text, this.setNewText(row, column, text));
+    else this.set(row, column, place);
+  }
+
+  /** For a text that names a message, and so is not worth looking up. Returns its place. */
+  setNewText(row: number, column: number, text: string): number {
+    const place = this.texts.push(text) - 1;
+    this.textLength += text.length;
     this.set(row, column, place);
+    return place;
   }
 
   /** Returns the new row. The label is taken apart, as its parts repeat far more often than the whole. */
@@ -96,7 +100,8 @@ export class OpenBlock implements Block {
     this.setText(row, Column.from, fields.from);
     this.setText(row, Column.via, fields.via);
     this.setText(row, Column.type, fields.type);
-    this.setText(row, Column.label, otherFieldsOf(label));
+    if (label.stem) this.setNewText(row, Column.label, jsonWithRef(otherFieldsOf(label.stem), fields.ref));
+    else this.setText(row, Column.label, otherFieldsOf(label));
     return row;
   }
 

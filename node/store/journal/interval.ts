@@ -41,7 +41,7 @@ export class Interval {
     if (!block) return;
     const row = addCopy(block, remark.sequel ? Kind.remark : Kind.drop, at, remark);
     block.set(row, Column.seq, remark.seq);
-    block.setText(row, Column.remark, JSON.stringify(remark.sequel));
+    block.setText(row, Column.remark, remark.sequel);
   }
 
   private blockFor(copy: Copy): OpenBlock | undefined {

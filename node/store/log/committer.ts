@@ -127,7 +127,7 @@ export class Committer {
 
   /** Journals what a held entry has become, for all of its recipients or for some. */
   sequel({ label, counter, seq }: Entry, to: string, sequel: Sequel): void {
-    this.remark({ label, counter, to, seq, sequel });
+    this.remark({ label, counter, to, seq, sequel: JSON.stringify(sequel) });
   }
 
   /** Stores a small value under a name. `null` deletes it. */

@@ -28,7 +28,8 @@ export interface Sequel {
 /** For the journal alone: the sequel of the entry `seq`, or else a copy that no queue was to get. */
 export interface Remark extends Copy {
   readonly seq: number;
-  readonly sequel?: Sequel | undefined;
+  /** A `Sequel` as JSON, which is how the log and the journal both keep it. */
+  readonly sequel?: string | undefined;
 }
 
 interface Place {
@@ -70,6 +71,8 @@ const Tag = {
   sequel: 14,
 } as const;
 const KEY_BYTES = 16;
+/** The number that is defined anew for each label that serves one message. */
+const PASSING = 0;
 /** Which of its rarer fields a pin has. */
 const Has = { repeat: 1, blob: 2, messageId: 4, correlationId: 8 } as const;
 
@@ -77,10 +80,12 @@ const Has = { repeat: 1, blob: 2, messageId: 4, correlationId: 8 } as const;
 export class EventWriter {
   out = new ByteWriter(4096);
   private readonly names = new Map<string, number>();
+  private passing: Label | undefined;
 
   /** Makes what follows readable without what came before. */
   forgetNames(): void {
     this.names.clear();
+    this.passing = undefined;
   }
 
   time(at: number): void {
@@ -88,24 +93,24 @@ export class EventWriter {
   }
 
   put(entry: Entry): void {
-    const label = this.name(entry.label.json);
+    const label = this.label(entry.label);
     const to = this.name(entry.to);
     this.place(Tag.put, entry.lane, entry.seq).varint(label).varint(entry.counter).varint(to);
     this.out.varint(entry.offset).varint(entry.size).varint(entry.bytes).varint(entry.blob).varint(entry.timer);
   }
 
   remark(remark: Remark): void {
-    const label = this.name(remark.label.json);
+    const label = this.label(remark.label);
     const to = this.name(remark.to);
     const tag = remark.seq > 0 ? Tag.sequel : Tag.drop;
     this.out.u8(tag).varint(label).varint(remark.counter).varint(to);
-    if (tag === Tag.sequel) this.out.varint(remark.seq).text(JSON.stringify(remark.sequel));
+    if (tag === Tag.sequel) this.out.varint(remark.seq).text(remark.sequel as string);
   }
 
   /** The keep is in whole seconds. */
   pin(pin: Pin): void {
     const { blob, messageHash, correlationHash } = pin;
-    const label = this.name(pin.label.json);
+    const label = this.label(pin.label);
     const recipients = this.name(pin.recipients.json);
     const ids = (messageHash && Has.messageId) | (correlationHash && Has.correlationId);
     const out = this.out
@@ -161,14 +166,25 @@ export class EventWriter {
     return this.out.u8(tag).varint(queue).u8(lane.number).varint(seq);
   }
 
+  private label(label: Label): number {
+    if (!label.stem) return this.name(label.json);
+    if (label !== this.passing) this.define(PASSING, label.json);
+    this.passing = label;
+    return PASSING;
+  }
+
   private name(text: string): number {
     let number = this.names.get(text);
     if (number === undefined) {
-      number = this.names.size;
+      number = PASSING + 1 + this.names.size;
       this.names.set(text, number);
-      this.out.u8(Tag.text).varint(number).text(text);
+      this.define(number, text);
     }
     return number;
+  }
+
+  private define(number: number, text: string): void {
+    this.out.u8(Tag.text).varint(number).text(text);
   }
 }
 
@@ -201,7 +217,7 @@ export class EventReader {
     if (tag === Tag.drop || tag === Tag.sequel) {
       const copy = { label: this.label(input), counter: input.varint(), to: this.name(input) };
       if (tag === Tag.drop) return { kind: 'remark', ...copy, seq: 0 };
-      return { kind: 'remark', ...copy, seq: input.varint(), sequel: JSON.parse(input.text()) };
+      return { kind: 'remark', ...copy, seq: input.varint(), sequel: input.text() };
     }
     const queue = this.name(input);
     const lane = input.u8();
