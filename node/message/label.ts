@@ -40,6 +40,8 @@ export interface LabelFields {
   readonly split?: true | undefined;
   /** Set anew when an operator sends it elsewhere, as it is then no copy of what those recipients have had. */
   readonly round?: string | undefined;
+  /** The node on whose word it has its id, if that is not its first. It keeps a borrowed id from another's keys. */
+  readonly voucher?: string | undefined;
   /** Set on what a neighbour's archive has given back to a restored node, which may have passed it on before. */
   readonly resent?: true | undefined;
   /** On a flow's output: the keys of the flows that led to it, and of those at this node, which do not catch it. */
@@ -118,7 +120,8 @@ export class Label {
 
   /** What the copies have in common of which a recipient is to get only one. */
   copyId(counter: number): string {
-    return this.id(counter) + (this.fields.round ?? '');
+    const { round, voucher } = this.fields;
+    return this.id(counter) + (round === undefined ? '' : `/${round}`) + (voucher === undefined ? '' : `@${voucher}`);
   }
 
   /** The `stmq_*` application properties that are the same for every message under this label. */

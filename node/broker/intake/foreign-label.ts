@@ -31,6 +31,7 @@ const CHECKS: Readonly<Record<keyof LabelFields, Check>> = {
   replyBarred: (value) => value === true,
   split: (value) => value === true,
   round: isText,
+  voucher: isText,
   resent: (value) => value === true,
   flows: isNames,
   passed: isNames,

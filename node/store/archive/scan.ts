@@ -71,15 +71,18 @@ export async function lookUp(client: pg.Client, wanted: readonly MessageId[]): P
     for (const run of runs) {
       for (const message of run.messagesAt(run.where(Field.counter, (counter) => counters.has(counter)))) {
         const other = held.get(message.id);
-        // Of two under one id, the later has borrowed it, unless the earlier came from a file.
-        const givesWay =
-          other && (Number(message.isRestored) - Number(other.isRestored) || compareMarks(message, other)) > 0;
+        const givesWay = other && (doubtOf(message) - doubtOf(other) || compareMarks(message, other)) > 0;
         if (message.at + message.keepMs > Date.now() && !givesWay) held.set(message.id, message);
       }
     }
   }
   await client.query('RESET enable_seqscan');
   return held;
+}
+
+/** Of two under one id, that from a file has borrowed it, else that on another node's word, else the later. */
+function doubtOf({ isRestored, label }: Archived): number {
+  return isRestored ? 2 : Number(label.fields.voucher !== undefined);
 }
 
 /** All runs that reach over `start`, and the nearest beyond it, each with the mark of its near end. */
