@@ -75,6 +75,9 @@ function clients() {
   if (!succeeds('c++', ['-E', '-x', 'c++', '-include', 'proton/container.hpp', '/dev/null'])) {
     installPackages('Qpid Proton for C++', { 'apt-get': ['libqpid-proton-cpp12-dev'], dnf: ['qpid-proton-cpp-devel'] });
   }
+  if (!succeeds('c++', ['-E', '-x', 'c++', '-include', 'openssl/ssl.h', '/dev/null'])) {
+    installPackages("OpenSSL's headers", { 'apt-get': ['libssl-dev'], dnf: ['openssl-devel'] });
+  }
   if (!succeeds('curl', ['--version'])) installPackages('curl', { 'apt-get': ['curl'], dnf: ['curl'] });
   if (!succeeds('xsltproc', ['--version'])) installPackages('xsltproc', { 'apt-get': ['xsltproc'], dnf: ['libxslt'] });
 }
