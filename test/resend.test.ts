@@ -153,6 +153,26 @@ test("a child that gives its own message another's id is not resent the other's 
   expect(child.depth('P.K.B')).toBe(0);
 });
 
+test.each([
+  ['the real one', EVERYTHING, ['real']],
+  ['nothing', [{ keep: DAY_MS, selector: "kind = 'decoy'" }], []],
+])('a node is resent %s where a sibling has used the id first', async (_, archive, resent) => {
+  const nodes = await startTree(['P', 'P.K', 'P.L'], (name) => (name === 'P' ? { archive } : {}));
+  const [parent, child, sibling] = nodes;
+  const backup = await backUp(sibling);
+  const properties = { stmq_id: `${parent.broker.origin}-1`, stmq_from: 'P.A' };
+  await sendAs(child, { properties }, 'P.L.B', { body: 'decoy', application_properties: { kind: 'decoy' } });
+  await expect.poll(() => sibling.depth('P.L.B')).toBe(1);
+  await send(parent, 'P.L.B', 'real');
+  await drained(...nodes);
+  await sibling.stop();
+  sibling.database = backup;
+  await sibling.start();
+  await expect.poll(() => reports(sibling)).toHaveLength(1);
+  const again = (await everything(sibling)).filter(({ properties }) => properties.stmq_path === 'P,P.L');
+  expect(bodies(again)).toEqual(resent);
+});
+
 test('a resend waits while the neighbour is still searching for a connection that was cut', async () => {
   const [parent, child] = await startTree(['P', 'P.K'], () => ({ archive: EVERYTHING }));
   await send(parent, 'P.K.B', 'before');

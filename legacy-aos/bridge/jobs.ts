@@ -32,7 +32,7 @@ export interface Job extends Taken {
 
 /** Names one recipient's copy among all that were ever in the queue. */
 export function keyOf({ label, counter }: Copy, recipient: string): string {
-  return `${label.id(counter)} ${recipient}`;
+  return `${label.copyId(counter)} ${recipient}`;
 }
 
 /** Converts as much of the batch as one unit of work should hold. `doneKeys` name what must not leave again. */

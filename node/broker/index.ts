@@ -53,3 +53,4 @@ export { barOf, HOPS_MAX, labelOfCopy, loopOf, type Plan, type PlannedCopy, type
 export type { Acceptance, Interceptor, Passage } from './routing/router.ts';
 export type { Temporary } from './routing/temporaries.ts';
 export { type Subscription, subscriptionName } from './routing/topics.ts';
+export { voucherOf } from './routing/vouchers.ts';

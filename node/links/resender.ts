@@ -1,4 +1,4 @@
-import type { Broker, Queue } from '../broker/index.ts';
+import { type Broker, type Queue, voucherOf } from '../broker/index.ts';
 import { addressKey, type Content, Encoder, namesIn, writeHeader, writeOwnSections } from '../message/index.ts';
 import { encodeFrame, type Gap } from './resend-wire.ts';
 
@@ -61,6 +61,9 @@ async function* framesOf(reader: Reader, stays: Stay[]): AsyncGenerator<Buffer> 
  */
 function isCopyOf({ label, to }: Stay, pin: Archived | undefined): boolean {
   if (!pin || pin.isRestored || label.move || pin.label.fields.from !== label.from) return false;
+  const { fields } = pin.label;
+  const hasPassedVoucher = label.path.some((node) => addressKey(node) === voucherOf(fields));
+  if (fields.voucher !== undefined && fields.voucher !== label.voucher && !hasPassedVoucher) return false;
   const reached = new Set(pin.recipients.keys);
   return namesIn(to).every((name) => reached.has(addressKey(name)));
 }

@@ -6,6 +6,7 @@ import type { ProtocolMeter } from '../meters/meters.ts';
 import type { Queue } from '../queues/queue.ts';
 import { type Outlook, outlookOf } from '../routing/outlook.ts';
 import { type Passage, priorityOf } from '../routing/router.ts';
+import { isVouchedWithin, lentKey, nextVoucher } from '../routing/vouchers.ts';
 import { readLabel } from './foreign-label.ts';
 
 /** Of all remembered labels together, each counting with what is kept beside it. */
@@ -16,6 +17,8 @@ const NOTICE_BYTES_MAX = 2 ** 14;
 /** A neighbour's label as this node passes it on, with what the directory says about its sender. */
 interface Vetted {
   readonly label: Label;
+  /** For an id from outside a child's branch: the label on that child's word, unless it proves to have been lent. */
+  readonly unproven: Label | undefined;
   /** In whose name the neighbour has sent it. */
   readonly sender: string;
   /** Whether the sender lives beyond the link that the message came by. */
@@ -50,16 +53,24 @@ export class Relay {
   /** Throws a refusal for what no node would send. Returns what gives the keys to look up before `accept`, if any. */
   check(labelJson: string, counter: number, to: string): (() => string[]) | undefined {
     const { router } = this.broker;
-    const { label, outlook } = this.vet(labelJson);
+    const { label, unproven, outlook } = this.vet(labelJson);
     router.plan(to, outlook);
     if (!label.fields.split) return undefined;
-    return () => router.keysOf(label.copyId(counter), router.plan(to, this.vet(labelJson).outlook));
+    return () => {
+      const plan = router.plan(to, this.vet(labelJson).outlook);
+      const id = label.copyId(counter);
+      const keys = router.keysOf(id, plan);
+      return unproven
+        ? [...keys, lentKey(this.neighbour.name, id), ...router.keysOf(unproven.copyId(counter), plan)]
+        : keys;
+    };
   }
 
   accept(labelJson: string, counter: number, to: string, content: Content, lookup?: Lookup): void {
     const { router, letters, counters, moves } = this.broker;
     const vetted = this.vet(labelJson);
-    const { label, asNotice } = vetted;
+    const { asNotice } = vetted;
+    const label = this.labelOf(vetted, counter, lookup);
     const outlook = asNotice && this.isPlainNotice(to, content, asNotice) ? asNotice : vetted.outlook;
     if (label.fields.move) {
       moves.receive(this.neighbour.name, { label, counter, to }, content);
@@ -77,6 +88,13 @@ export class Relay {
   passage(labelJson: string, to: string): Passage & { readonly refusal: string | undefined } {
     const vetted = this.vet(labelJson);
     return { label: vetted.label, outlook: vetted.outlook, refusal: this.refusalOf(vetted, to, DEFAULT_PRIORITY) };
+  }
+
+  /** Under an id that it has only guessed, a child could use up the keys of a message that is yet to come. */
+  private labelOf({ label, unproven }: Vetted, counter: number, lookup: Lookup | undefined): Label {
+    if (!unproven || !label.fields.split) return unproven ?? label;
+    const key = lentKey(this.neighbour.name, label.copyId(counter));
+    return this.broker.store.duplicates.isRepeat(key, lookup) ? label : unproven;
   }
 
   /** A notice goes to one sender and holds a short text, so the mark cannot carry ordinary traffic past a state. */
@@ -142,7 +160,9 @@ export class Relay {
     const barsReturn = !this.keepsPath || (!this.isChild && fromThere);
     const circumstances = { arrivedBy: this.neighbour.name, barsReturn, test };
     const asNotice = this.keepsPath && isOwnNotice(label) ? outlookOf({ ...circumstances, isNotice: true }) : undefined;
-    return { label, sender, fromThere, outlook: outlookOf(circumstances), asNotice };
+    const isBorrowed = this.isChild && this.keepsPath && !isVouchedWithin(fields, this.neighbour.name);
+    const unproven = isBorrowed ? label.with({ voucher: nextVoucher(fields, this.neighbour.name) }) : undefined;
+    return { label, unproven, sender, fromThere, outlook: outlookOf(circumstances), asNotice };
   }
 }
 

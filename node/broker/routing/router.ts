@@ -15,6 +15,7 @@ import { LOCAL, type Outlook, UNHINDERED } from './outlook.ts';
 import { barOf, labelFor, labelOfCopy, loopOf, type Plan, type PlannedCopy } from './plan.ts';
 import { Planner } from './planner.ts';
 import { readSections } from './sections.ts';
+import { isVouchedWithin, lentKey, splitAt } from './vouchers.ts';
 
 /** Of all remembered plans together, counting a character or a part of a copy as one. */
 const PLANS_WEIGHT_MAX = 2 ** 23;
@@ -112,16 +113,16 @@ export class Router {
 
   /** What cannot go on becomes a dead letter. Throws a refusal if the list holds a bad address. */
   accept(sent: Label, counter: number, to: string, content: Content, given: Entrance): void {
-    const { letters, topics, store } = this.broker;
+    const { letters, topics, store, directory } = this.broker;
     const entrance = this.interceptor
       ? { ...given, outlook: this.outlookFor(given.outlook, { label: sent, counter, to }, content) }
       : given;
     let plan = this.plan(to, entrance.outlook);
-    const label = plan.splits && !sent.fields.split ? sent.variant({ split: true }) : sent;
+    const label = plan.splits && !sent.fields.split ? splitAt(sent, directory.node.key) : sent;
     const id = label.fields.split && label.copyId(counter);
     this.acceptance?.accepted(label, counter, to, content, plan, false);
     if (id) plan = this.withoutServedGroups(id, plan, entrance);
-    this.broker.meters.traffic.count(this.broker.directory, label, plan, content.bytes);
+    this.broker.meters.traffic.count(directory, label, plan, content.bytes);
     let last: PlannedCopy | undefined;
     let own = label;
     for (const copy of plan.copies) {
@@ -193,8 +194,15 @@ export class Router {
     const keyOwner = copy.caught ? copy.caught.keyOwner : queue.name;
     const checksKey = split && keyOwner !== undefined && queue.isLastHop && !moves.awaitsKeys(queue);
     if (checksKey && !this.isFirst(copyKey(keyOwner, label.copyId(counter), to), lookup)) return;
+    if (split && !queue.isLastHop) this.lend(queue, label, counter);
     // A flow's delay may be over already, and the message must not overtake those that wait to be released.
     this.enqueue(queue.standIn ?? queue, label, counter, to, content, label.fields.flows !== undefined);
+  }
+
+  private lend({ name }: Queue, label: Label, counter: number): void {
+    const { directory, store } = this.broker;
+    if (!directory.entries.children.has(name) || isVouchedWithin(label.fields, name)) return;
+    store.committer.key(lentKey(name, label.copyId(counter)));
   }
 
   private withoutServedGroups(id: string, plan: Plan, { outlook, lookup }: Entrance): Plan {
