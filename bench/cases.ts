@@ -115,11 +115,15 @@ function alone(group: Case['group'], name: string, title: string, must?: number)
 export const REST = {
   connections: 64,
   sizes: [
-    { name: '500b', title: '500 B', bodyBytes: 500, must: 10_000 },
-    { name: '100kb', title: '100 KB', bodyBytes: 100_000, must: undefined },
-    { name: '1mb', title: '1 MB', bodyBytes: 1_000_000, must: undefined },
+    { name: '500b', title: '500 B', bodyBytes: 500 },
+    { name: '100kb', title: '100 KB', bodyBytes: 100_000 },
+    { name: '1mb', title: '1 MB', bodyBytes: 1_000_000 },
   ],
 } as const;
+
+function restCase(name: string, title: string, bodyBytes: number): Case {
+  return timed(`rest-${name}`, title, { bodyBytes }, { group: 'rest', peers: ['artemis'], trial: undefined });
+}
 
 export const STDP_WINDOWS = [1, 32] as const;
 
@@ -161,21 +165,21 @@ export const CASES: readonly Case[] = [
   wait('cli', 'status', '`aos2 status`; `rabbitmqctl status`', ['rabbitmq']),
   wait('cli', 'check', '`aos2 check`'),
   wait('cli', 'send', '`aos2 send`'),
-  ...REST.sizes.flatMap(({ name, title, must }) => [
-    alone('rest', `rest-send-${name}`, `Sends of ${title}`, must),
-    alone('rest', `rest-receive-${name}`, `Receives of ${title}`),
+  ...REST.sizes.flatMap(({ name, title, bodyBytes }) => [
+    restCase(`send-${name}`, `Sends of ${title}`, bodyBytes),
+    restCase(`receive-${name}`, `Receives of ${title}`, bodyBytes),
   ]),
   alone('stdp', 'stdp-1', 'A window of 1 (the default)'),
   alone('stdp', 'stdp-32', 'A window of 32', 20_000),
-  wait('admin', 'status', 'The status'),
-  wait('admin', 'list', 'A page of 100 subscribers'),
-  wait('admin', 'backlogs', 'The deepest queues'),
+  wait('admin', 'status', 'The status', ['rabbitmq']),
+  wait('admin', 'list', 'A page of 100 subscribers', ['rabbitmq']),
+  wait('admin', 'backlogs', 'The deepest queues', ['rabbitmq']),
   wait('admin', 'browse', 'A page of waiting messages'),
-  wait('admin', 'create', 'Create a subscriber with a password'),
-  wait('admin', 'read', 'Read one'),
-  wait('admin', 'change', 'Change one'),
+  wait('admin', 'create', 'Create a subscriber with a password', ['rabbitmq']),
+  wait('admin', 'read', 'Read one', ['rabbitmq']),
+  wait('admin', 'change', 'Change one', ['rabbitmq']),
   wait('admin', 'state', 'Set its state'),
-  wait('admin', 'delete', 'Delete one'),
+  wait('admin', 'delete', 'Delete one', ['rabbitmq']),
 ];
 
 export const BACKLOG = {

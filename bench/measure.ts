@@ -33,9 +33,10 @@ async function runAll(results: Results): Promise<void> {
   await runRounds(driver, results);
   for (const broker of options.brokers) await runCold(broker, driver, results);
   for (const broker of options.brokers) await ifChosen('cli', broker, () => runCli(broker, results));
-  await ifChosen('rest', 'aos2', () => runRest(results));
+  for (const broker of ['aos2', 'artemis'] as const) await ifChosen('rest', broker, () => runRest(broker, results));
   await ifChosen('stdp', 'aos2', () => runStdp(results));
-  await ifChosen('admin', 'aos2', () => runAdmin(results, driver));
+  for (const broker of ['aos2', 'rabbitmq'] as const)
+    await ifChosen('admin', broker, () => runAdmin(broker, results, driver));
   await ifChosen(SELECTOR.name, 'aos2', () => runSelector(single(), results));
   await ifChosen(BACKLOG.name, 'aos2', () => runBacklog(single(), driver, results));
 }

@@ -1,4 +1,5 @@
--- For wrk with one thread. The arguments are BODY_BYTES, and then `send SECONDS` or `receive MESSAGES`.
+-- For wrk with one thread. The arguments are BODY_BYTES, and then `send SECONDS` or `receive MESSAGES LINK...`,
+-- with the `msg-consume-next` of a pull consumer for each connection.
 -- It ends wrk when the last answer has come, so that no request is left in doubt.
 local ffi = require('ffi')
 ffi.cdef([[
@@ -12,10 +13,11 @@ local CLOCK_MONOTONIC = 1
 local SIGINT = 2
 local FOR_GOOD_MS = 3600000
 local moment = ffi.new('struct moment')
-local worker, body, receives, extent, started
+local NO_MESSAGE = 503
+local worker, body, receives, extent, started, finished, links
 local asked, answered = 0, 0
 -- Global, so that `done` can read them.
-seconds, changed = 0, 0
+seconds, changed, empty = 0, 0, 0
 
 local function now()
   ffi.C.clock_gettime(CLOCK_MONOTONIC, moment)
@@ -23,8 +25,15 @@ local function now()
 end
 
 local function has_more()
-  if receives then return asked < extent end
+  if receives then return answered - empty < extent end
   return now() - started < extent
+end
+
+-- wrk does not say which connection asks, so each takes the link that has been free for longest.
+local function pull()
+  -- wrk calls it once at the start, and sends nothing.
+  local link = asked == 0 and links[1] or table.remove(links, 1)
+  return wrk.format(nil, link:match('^http://[^/]+(.*)'))
 end
 
 function setup(thread)
@@ -39,7 +48,12 @@ function init(args)
   body = table.concat(bytes)
   wrk.method = 'POST'
   wrk.body = receives and '' or body
-  if not receives then wrk.headers['Content-Type'] = 'application/octet-stream' end
+  if receives then
+    links, request = { unpack(args, 4) }, pull
+    wrk.headers['Accept-Wait'] = '1'
+  else
+    wrk.headers['Content-Type'] = 'application/octet-stream'
+  end
   started = now()
 end
 
@@ -50,20 +64,28 @@ function delay()
     return 0
   end
   if answered == asked then
-    seconds = now() - started
+    seconds = finished - started
     ffi.C.kill(ffi.C.getpid(), SIGINT)
   end
   return FOR_GOOD_MS
 end
 
-function response(_, _, answer)
+function response(status, headers, answer)
   answered = answered + 1
+  if receives then table.insert(links, (assert(headers['msg-consume-next'], answer))) end
+  -- All consumers are asked until the end, as any may hold the last message. Their last wait is not timed.
+  if receives and status == NO_MESSAGE then
+    empty = empty + 1
+    return
+  end
+  finished = now()
   if receives and answer ~= body then changed = changed + 1 end
 end
 
 function done(summary, latency)
-  local errors = summary.errors
-  local failed = errors.connect + errors.read + errors.write + errors.status + errors.timeout + worker:get('changed')
+  local errors, waits = summary.errors, worker:get('empty')
+  local refused = errors.status - waits
+  local failed = errors.connect + errors.read + errors.write + errors.timeout + refused + worker:get('changed')
   print(string.format('{"sent":%d,"failed":%d,"seconds":%f,"p50Us":%d,"p99Us":%d}',
-    summary.requests, failed, worker:get('seconds'), latency:percentile(50), latency:percentile(99)))
+    summary.requests - waits, failed, worker:get('seconds'), latency:percentile(50), latency:percentile(99)))
 end

@@ -1,6 +1,8 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import type { DriverOutput } from './driver.ts';
+import { ask, basic, type HttpLogin } from './http.ts';
 import { ensure } from './install.ts';
 import { SOURCES } from './paths.ts';
 import { interruption } from './processes.ts';
@@ -8,11 +10,7 @@ import { interruption } from './processes.ts';
 /** How long wrk waits for the last answer. */
 const PATIENCE_SECONDS = 30;
 
-export interface RestSender {
-  /** Such as `http://127.0.0.1:8080`. */
-  readonly url: string;
-  readonly user: string;
-  readonly password: string;
+export interface RestSender extends HttpLogin {
   readonly queue: string;
 }
 
@@ -41,7 +39,7 @@ async function runWrk(user: RestSender, path: string, load: RestLoad, extent: st
       `-d${Math.ceil(load.seconds) + PATIENCE_SECONDS}s`,
       `--timeout=${PATIENCE_SECONDS}s`,
     ],
-    ...['-s', join(SOURCES, 'rest-load.lua'), '-H', `Authorization: Basic ${btoa(`${user.user}:${user.password}`)}`],
+    ...['-s', join(SOURCES, 'rest-load.lua'), '-H', `Authorization: ${basic(user)}`],
     ...[`${user.url}/queues/${user.queue}/${path}`, '--', String(bodyBytes), ...extent],
   ];
   const { stdout } = await promisify(execFile)('wrk', parameters, { signal: interruption.signal });
@@ -55,7 +53,19 @@ export function driveRest(sender: RestSender, load: RestLoad): Promise<RestMeasu
   return runWrk(sender, 'create?durable=true', load, ['send', String(load.seconds)]);
 }
 
-/** Takes the `messages` that `driveRest` has sent with this load. Rejects if one is missing or its body has changed. */
-export function drainRest(receiver: RestSender, load: RestLoad, messages: number): Promise<RestMeasurement> {
-  return runWrk(receiver, 'receive?autoAck=true&wait=10', load, ['receive', String(messages)]);
+/** Takes the `messages` that `driveRest` has sent with this load. Rejects if one is missing, extra or changed. */
+export async function drainRest(receiver: RestSender, load: RestLoad, messages: number): Promise<DriverOutput> {
+  const path = 'pull-consumers';
+  const consumers: Headers[] = [];
+  while (consumers.length < load.connections) {
+    const form = new URLSearchParams({ autoAck: 'true' });
+    consumers.push((await ask(receiver, 'POST', `/queues/${receiver.queue}/${path}`, form)).headers);
+  }
+  const links = (name: string): string[] => consumers.map((headers) => String(headers.get(name)));
+  const extent = ['receive', String(messages), ...links('msg-consume-next')];
+  // Its latencies count the last, empty waits, so they are left out.
+  const { sent, seconds, rate } = await runWrk(receiver, path, load, extent);
+  if (sent !== messages) throw new Error(`${sent} messages were received, not ${messages}.`);
+  for (const location of links('location')) await ask(receiver, 'DELETE', location);
+  return { seconds, rate };
 }

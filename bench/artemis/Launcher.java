@@ -23,6 +23,11 @@ public final class Launcher {
   private static final int PROBE_TRIES = 5;
 
   public static void main(String[] queues) throws Exception {
+    start(queues);
+    Thread.currentThread().join();
+  }
+
+  static void start(String[] queues) throws Exception {
     FileConfiguration config = new FileConfiguration();
     new FileDeploymentManager("broker.xml").addDeployable(config).readConfiguration();
     for (String queue : queues) {
@@ -47,7 +52,6 @@ public final class Launcher {
     String version = broker.getActiveMQServer().getVersion().getFullVersion();
     System.out.printf("ready: Artemis %s, Java %s, %s journal, journal-buffer-timeout %d ns%n",
         version, Runtime.version(), config.getJournalType(), timeoutNs);
-    Thread.currentThread().join();
   }
 
   /** As `artemis create` tunes it: the time per flushed block, in the best of several bursts. */

@@ -13,8 +13,8 @@ import { Daemon, freePorts, LOOPBACK } from '../processes.ts';
 import { cpuSeconds } from '../usage.ts';
 import { type Broker, type Ends, endpoint, type Route, type Topics } from './broker.ts';
 
-const FILES = join(SOURCES, 'artemis');
-const POM = join(FILES, 'pom.xml');
+export const FILES = join(SOURCES, 'artemis');
+export const POM = join(FILES, 'pom.xml');
 const HEAP_MIB = Math.floor(Math.min(8 * 2 ** 30, totalmem() / 3) / 2 ** 20);
 
 /** The options of a JVM for Artemis, apart from its class path. */

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import type { NodeStatus } from '../../node/admin/status.ts';
+import { ask } from '../http.ts';
 import { NODE_COMMAND } from '../paths.ts';
 import { Daemon, signal } from '../processes.ts';
 import { sum } from '../statistics.ts';
@@ -10,7 +11,6 @@ import { family, readProc } from '../usage.ts';
 import { PASSWORD } from './broker.ts';
 
 export const ADMIN = 'admin';
-const HTTP_MS_MAX = 30_000;
 const CLUSTER_FOLDER = join('data', 'postgres', 'data');
 
 /** Identity and addresses only, so that every other setting keeps its default. */
@@ -122,14 +122,7 @@ export class NodeProcess {
   }
 
   async request(method: string, path: string, document?: object): Promise<string> {
-    const response = await fetch(`http://${this.config.listen.http}${path}`, {
-      method,
-      body: document && JSON.stringify(document),
-      headers: path.startsWith('/api/') ? { authorization: `Basic ${btoa(`${ADMIN}:${PASSWORD}`)}` } : {},
-      signal: AbortSignal.timeout(HTTP_MS_MAX),
-    });
-    const text = await response.text();
-    if (!response.ok) throw this.daemon.failure(`answered ${path} with ${response.status}`);
-    return text;
+    const login = { url: `http://${this.config.listen.http}`, user: ADMIN, password: PASSWORD };
+    return (await ask(login, method, path, document && JSON.stringify(document))).text;
   }
 }

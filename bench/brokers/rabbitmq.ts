@@ -9,20 +9,23 @@ import { type Broker, type Ends, endpoint, PASSWORD, type Route, type Topics } f
 
 const PACKAGE = 'rabbitmq-server=4';
 export const USER = 'bench';
+export const MANAGEMENT = 'rabbitmq_management';
 
 function subscriptionsOf(topic: string, subscribers: number): string[] {
   return Array.from({ length: subscribers }, (_, index) => `${topic}-${index}`);
 }
 
 /** A topic is a fanout exchange with a queue for each subscriber. */
-function definitions(queues: readonly string[], topics: Topics): object {
+function definitions(queues: readonly string[], topics: Topics, options: RabbitMqOptions): object {
+  const { parameters = [], users = [] } = options;
   const common = { vhost: '/', durable: true, auto_delete: false, arguments: {} };
   const bindings = Object.entries(topics).flatMap(([source, subscribers]) =>
     subscriptionsOf(source, subscribers).map((destination) => ({ source, destination })),
   );
   return {
     vhosts: [{ name: '/' }],
-    users: [{ name: USER, password: PASSWORD, tags: [] }],
+    parameters,
+    users: [USER, ...users].map((name) => ({ name, password: PASSWORD, tags: name === USER ? ['administrator'] : [] })),
     permissions: [{ user: USER, vhost: '/', configure: '.*', write: '.*', read: '.*' }],
     queues: [...queues, ...bindings.map(({ destination }) => destination)].map((name) => ({
       ...common,
@@ -40,7 +43,7 @@ function definitions(queues: readonly string[], topics: Topics): object {
   };
 }
 
-function configWith(listener: string, tls: ServerCertificate | undefined): string {
+function configWith(listener: string, tls: ServerCertificate | undefined, httpPort: string | undefined): string {
   const lines = tls
     ? [
         'listeners.tcp = none',
@@ -50,6 +53,7 @@ function configWith(listener: string, tls: ServerCertificate | undefined): strin
         'ssl_options.verify = verify_none',
       ]
     : [`listeners.tcp.default = ${listener}`];
+  if (httpPort) lines.push(`management.tcp.ip = ${LOOPBACK}`, `management.tcp.port = ${httpPort}`);
   return [readFileSync(join(SOURCES, 'rabbitmq', 'rabbitmq.conf'), 'utf8'), ...lines, ''].join('\n');
 }
 
@@ -57,6 +61,8 @@ export interface RabbitMqOptions {
   readonly plugins?: readonly string[];
   /** The runtime parameters among its definitions, such as shovels. */
   readonly parameters?: readonly object[];
+  /** Further users, who have no rights. */
+  readonly users?: readonly string[];
 }
 
 /** After `stop` it can start again, in the same directory and on the same ports. */
@@ -79,16 +85,24 @@ export class RabbitMq implements Broker {
     return `${LOOPBACK}:${this.ports?.[0]}`;
   }
 
+  /** Served only with the plugin `MANAGEMENT`. */
+  get managementUrl(): string {
+    return `http://${LOOPBACK}:${this.ports?.[3]}`;
+  }
+
   async start(directory: string, queues: readonly string[], topics: Topics = {}): Promise<string> {
     this.certificate ??= this.secure ? certifyIn(directory) : undefined;
-    this.ports ??= await freePorts(3);
-    const [, epmdPort, distributionPort] = this.ports.map(String);
-    const { plugins = [], parameters = [] } = this.options;
+    this.ports ??= await freePorts(4);
+    const [, epmdPort, distributionPort, httpPort] = this.ports.map(String);
+    const { plugins = [] } = this.options;
     rmSync(join(directory, 'rabbitmq.log'), { force: true });
-    writeFileSync(join(directory, 'definitions.json'), JSON.stringify({ ...definitions(queues, topics), parameters }));
+    writeFileSync(join(directory, 'definitions.json'), JSON.stringify(definitions(queues, topics, this.options)));
     writeFileSync(join(directory, 'enabled_plugins'), `[${plugins}].`);
     const config = join(directory, 'rabbitmq.conf');
-    writeFileSync(config, configWith(this.listener, this.certificate));
+    writeFileSync(
+      config,
+      configWith(this.listener, this.certificate, plugins.includes(MANAGEMENT) ? httpPort : undefined),
+    );
     this.environment = {
       PATH: [join(this.home, 'bin'), process.env.PATH].join(delimiter),
       HOME: directory,
