@@ -8,7 +8,7 @@ import { Pool } from 'undici';
 import { endpoint, PASSWORD, type Route } from './brokers/broker.ts';
 import { NodeProcess } from './brokers/node-process.ts';
 import { describeMachine } from './machine.ts';
-import { freePorts, interruption, LOOPBACK } from './processes.ts';
+import { freePorts, interruption, LOOPBACK, runBenchmark } from './processes.ts';
 import { printMachine, whole } from './progress.ts';
 import { driveRest } from './rest.ts';
 import { Clients } from './selector.ts';
@@ -23,8 +23,6 @@ const WARMING_CALLS = 10_000;
 const [CALLER, RESPONDER] = ['BENCH.CALLER', 'BENCH.RESPONDER'];
 
 const seconds = Number(process.argv[2] ?? 4);
-if (!(seconds > 0)) throw new Error('Give the seconds as a number above 0.');
-for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => interruption.abort());
 
 const [amqpPort, httpPort, port] = (await freePorts(3)) as [number, number, number];
 const listen = { amqp: `${LOOPBACK}:${amqpPort}`, http: `${LOOPBACK}:${httpPort}` };
@@ -125,8 +123,7 @@ async function outbound(node: NodeProcess, target: Worker, concurrency: number):
   return `${whole(rate)} calls/s, ${share}; ${whole(cpuUs)} µs of CPU each`;
 }
 
-printMachine(await describeMachine());
-await withDirectory(async (directory) => {
+async function measure(directory: string): Promise<void> {
   const workerData: TargetTerms = { port, answerBytes: BODY.length };
   const target = new Worker(new URL('./service-target.js', import.meta.url), { workerData });
   const node = new NodeProcess(directory, config, process.argv.slice(3));
@@ -139,4 +136,10 @@ await withDirectory(async (directory) => {
     clients.close();
     await Promise.all([node.stop(), target.terminate()]);
   }
+}
+
+await runBenchmark(async () => {
+  if (!(seconds > 0)) throw new Error('Give the seconds as a number above 0.');
+  printMachine(await describeMachine());
+  await withDirectory(measure);
 });
