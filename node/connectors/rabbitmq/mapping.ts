@@ -13,6 +13,7 @@ import {
 } from '../../message/index.ts';
 import type { Incoming, Outgoing } from '../kind.ts';
 import { REPEAT } from '../properties.ts';
+import type { Headers } from './headers.ts';
 import { NAME_BYTES_MAX } from './schema.ts';
 
 /** The header that RabbitMQ's deduplication plugin reads. It also tells which message has been returned. */
@@ -26,27 +27,25 @@ const COUNTING_HEADERS = ['x-delivery-count', 'x-acquired-count'];
 /** RabbitMQ closes the channel at a longer one. */
 const EXPIRATION_MS_MAX = 315_360_000_000;
 const LONG_MAX = 2n ** 63n - 1n;
-/** As a prototype it gives no name a meaning. An object with none at all would be a slow dictionary. */
-const NO_MEMBERS: object = Object.create(null);
 const EMPTY = Buffer.alloc(0);
 
 const FIELD_TYPES = { ubyte: 'uint8', ushort: 'uint16', uint: 'uint32' } as const;
 
 /** Throws a refusal for what RabbitMQ cannot carry. */
-export function toPublication(message: Outgoing): { body: Buffer; options: Options.Publish } {
+export function toPublication(message: Outgoing, headers: Headers): { body: Buffer; options: Options.Publish } {
   const { content, copy, labelled, repeats } = message;
   const head = readHead(content, labelled ? copy : undefined);
   const { body, contentType } = bodyOf(message, head);
-  const headers: Record<string, unknown> = Object.create(NO_MEMBERS);
-  for (const [name, value] of head.properties) if (!ROUTING_HEADERS.includes(name)) headers[name] = toField(value);
-  headers[DUPLICATE_ID] = message.id;
-  if (repeats > 0) headers[REPEAT] = true;
+  const fields: [string, unknown][] = [];
+  for (const [name, value] of head.properties) if (!ROUTING_HEADERS.includes(name)) fields.push([name, toField(value)]);
+  fields.push([DUPLICATE_ID, message.id]);
+  if (repeats > 0) fields.push([REPEAT, true]);
   if (head.replyTo === 'amq.rabbitmq.reply-to')
     throw new Refusal('not-supported', 'a connector takes no direct replies');
   const options = {
     persistent: true,
     mandatory: true,
-    headers,
+    headers: headers.tableOf(fields),
     priority: head.priority,
     messageId: short('message-id', jmsCorrelationId(head.messageId)),
     correlationId: short('correlation-id', jmsCorrelationId(head.correlationId)),

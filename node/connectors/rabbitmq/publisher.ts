@@ -3,6 +3,7 @@ import type { ConfirmChannel, Message } from 'amqplib';
 import { Refusal } from '../../message/index.ts';
 import { Answers, type Awaited } from '../answers.ts';
 import type { Attempt, Outgoing, Target } from '../kind.ts';
+import { Headers } from './headers.ts';
 import { DUPLICATE_ID, toPublication } from './mapping.ts';
 
 const PRECONDITION_FAILED = 406;
@@ -25,6 +26,7 @@ export class Publisher implements Target {
   private readonly route: { readonly exchange: string; readonly key: string };
   private readonly answers: Answers;
   private readonly unconfirmed = new Map<string, Published>();
+  private readonly headers = new Headers();
   private readonly socket: Writable;
   private isClosed = false;
 
@@ -60,7 +62,7 @@ export class Publisher implements Target {
     const { exchange, key } = this.route;
     this.answers.sent();
     try {
-      const { body, options } = toPublication(message);
+      const { body, options } = toPublication(message, this.headers);
       const published = { message, bodyBytes: body.length };
       this.channel.publish(exchange, key, body, options, (error) => this.answered(published, batch, Boolean(error)));
       this.unconfirmed.set(message.id, published);
