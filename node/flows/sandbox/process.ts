@@ -19,6 +19,8 @@ const FLAGS = [
 ];
 /** The node's environment holds passwords, so only these are passed on. */
 const VARIABLES = ['TZ', 'LD_LIBRARY_PATH', 'DYLD_LIBRARY_PATH'];
+/** libxml2 allocates each node singly. glibc keeps only 7 freed blocks of a size at hand, and this keeps up to 20 MiB. */
+const GLIBC_TUNABLES = 'glibc.malloc.tcache_count=32768:glibc.malloc.tcache_max=128';
 const LAST_WORDS_MAX = 1000;
 /** A process that has grown by this much is replaced. That also frees what libxml2 compiled for closed sessions. */
 const GROWTH_BYTES_MAX = 256 * MIB;
@@ -46,7 +48,7 @@ export class SandboxProcess {
     const env = Object.fromEntries(VARIABLES.map((name) => [name, process.env[name]]));
     const stdio = ['ignore', 'pipe', 'pipe', 'ipc'] as const;
     const child = fork(MAIN, [String(process.pid)], {
-      env,
+      env: { GLIBC_TUNABLES, ...env },
       execArgv: FLAGS,
       serialization: 'advanced',
       stdio: [...stdio],
