@@ -94,7 +94,7 @@ export class Outlet extends Lifecycle<Target> {
     this.surroundings.broker.store.committer.sequel(entry, entry.to, {
       kind: 'handed-over',
       by: consumer.queue.name,
-      ...(id !== undefined && { id }),
+      id,
     });
     alongside?.();
     consumer.apply(delivery, ACCEPTED);

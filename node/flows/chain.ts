@@ -96,7 +96,8 @@ export async function runSteps(
       if (results.length + pending.length + outcome.length > RESULTS_MAX) {
         throw new Error(`a flow may make ${RESULTS_MAX} messages of one`);
       }
-      for (let index = results.length - 1; index >= 0; index--) pending.push({ ...(results[index] as Result), step });
+      // A key after the spread would give each result a shape of its own in V8, which slows all that reads it.
+      for (let index = results.length - 1; index >= 0; index--) pending.push({ step, ...(results[index] as Result) });
     }
   } catch (error) {
     return [{ kind: 'fault', cause: causeOf(error), step, variables }];

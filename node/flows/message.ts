@@ -94,7 +94,7 @@ export class Message {
   get body(): Body {
     const { payload, base } = this;
     if (!payload.make && base.blob !== 0) throw new Error('A step on the main thread cannot read a body over 1 MiB');
-    payload.body ??= payload.make?.() ?? readBody(base, readHead(base));
+    payload.body ??= payload.make?.() ?? readBody(base, this.encoded === base ? this.head : readHead(base));
     return payload.body;
   }
 
@@ -145,7 +145,8 @@ export class Message {
   }
 
   withVariables(changes: Readonly<Record<string, string | undefined>>): Message {
-    const message = new Message(this.envelope, this.base, { ...this.variables, ...changes });
+    // With spreads, V8 would give each message's variables a shape of their own.
+    const message = new Message(this.envelope, this.base, Object.assign({}, this.variables, changes));
     return Object.assign(message, { payload: this.payload, decoded: this.decoded, encoded: this.encoded });
   }
 
@@ -161,7 +162,8 @@ export class Message {
     const stated = head.annotations.get(JMS_KIND);
     const kind = body?.kind ?? (isTyped(stated) ? JMS_KINDS[Number(stated.value)] : undefined);
     // The draft would cut these out, and copy the body for it.
-    const properties = new Map([...head.properties].filter(([name]) => !LABEL_PROPERTY.test(name)));
+    const properties = new Map<string, Value>();
+    for (const [name, value] of head.properties) if (!LABEL_PROPERTY.test(name)) properties.set(name, value);
     const out = encodeHead({ ...head, properties }, kind, body ? sizeOf(body) : base.sections.length);
     const bodyAt = out.at;
     if (body) writeBody(out, body);

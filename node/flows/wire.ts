@@ -11,9 +11,17 @@ export interface Packed {
   readonly json: string;
 }
 
+/** A guess at what a stored content has beyond its sections, which spares a buffer its growing. */
+const FIELDS_BYTES = 32;
+
 class Packer {
-  private readonly out = new ByteWriter();
+  private readonly out: ByteWriter;
   private readonly labels = new Map<Label, number>();
+
+  /** For the contents of these messages. */
+  constructor(carried: readonly Message[]) {
+    this.out = new ByteWriter(carried.reduce((sum, { content }) => sum + content.sections.length + FIELDS_BYTES, 0));
+  }
 
   /** A content that `input` has too is left out. */
   add({ envelope: { label, counter, to }, variables, content }: Message, input?: Message): PackedMessage {
@@ -43,7 +51,7 @@ function open<Item>(packed: Packed): [Item[], (message: PackedMessage, input?: M
 }
 
 export function packMessages(messages: readonly Message[]): Packed {
-  const packer = new Packer();
+  const packer = new Packer(messages);
   return packer.finish(messages.map((message) => packer.add(message)));
 }
 
@@ -54,7 +62,13 @@ export function unpackMessages(packed: Packed): Message[] {
 
 /** `inputs` are the messages whose outcomes these are. One that no step has changed does not travel back. */
 export function packOutcomes(outcomes: readonly Outcome[], inputs: readonly Message[]): Packed {
-  const packer = new Packer();
+  const changed: Message[] = [];
+  for (const [index, outcome] of outcomes.entries()) {
+    for (const result of outcome) {
+      if ('message' in result && result.message.content !== inputs[index]?.content) changed.push(result.message);
+    }
+  }
+  const packer = new Packer(changed);
   return packer.finish(
     outcomes.map((outcome, index) =>
       outcome.map((result) =>

@@ -44,7 +44,7 @@ export async function respond({ response }: Exchange, reply: Reply, manner: Mann
     const status = statusOf(textOf(head.properties, 'http_status'));
     const headers = giveHeaders(head.properties, manner.headers);
     await manner.presenter.present(reply, async (shown) => {
-      const answer = manner.soap ? await asSoap(shown, status, manner.soap) : { ...shown, status: status ?? 200 };
+      const answer = manner.soap ? await asSoap(shown, status, manner.soap) : { status: status ?? 200, ...shown };
       if (await write(response, answer, headers)) outcome = ACCEPTED;
     });
   } catch (error) {

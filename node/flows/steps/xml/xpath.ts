@@ -16,7 +16,8 @@ const freeResult = library.func('void xmlXPathFreeObject(void *)');
 const NODE_SET = 1;
 const RESULT = koffi.struct({ kind: 'int', nodes: 'void *' });
 const NODES = koffi.struct({ count: 'int', room: 'int', items: 'void *' });
-const POINTER_BYTES = koffi.sizeof('void *');
+const POINTER = koffi.pointer('void');
+const POINTER_BYTES = koffi.sizeof(POINTER);
 const LITERAL = /"[^"]*"|'[^']*'/g;
 const PREFIX = /([\p{L}_][\p{L}\p{N}_.-]*):(?=[\p{L}_*])/gu;
 
@@ -76,8 +77,8 @@ export class XPath {
 
   /** The first two members of xmlXPathContext are its document and its node. */
   #enter(document: Pointer): void {
-    koffi.encode(this.#context, 0, 'void *', document);
-    koffi.encode(this.#context, POINTER_BYTES, 'void *', document);
+    koffi.encode(this.#context, 0, POINTER, document);
+    koffi.encode(this.#context, POINTER_BYTES, POINTER, document);
   }
 
   #with<Value>(document: Pointer, use: (result: Pointer) => Value): Value {
