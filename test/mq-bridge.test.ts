@@ -1,6 +1,7 @@
 import rhea from 'rhea';
 import { describe, expect, test } from 'vitest';
 import { Feedback, MsgType, Report, unwrapXqh } from '../legacy-aos/index.ts';
+import { composeReply, Label } from '../node/message/index.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
 import {
   FROM,
@@ -340,6 +341,44 @@ test('a bridge with a batch in doubt is not removed by a reload, and a restart m
   expect(node.status().events).toMatchObject([
     { kind: 'mq-in-doubt', text: expect.stringMatching(`to R.M.T .* dead letters: ${properties.stmq_id}$`) },
   ]);
+});
+
+test('a batch in doubt with a borrowed id is not repeated, and does not stand for the real message', async () => {
+  const mq = await TestManager.double();
+  const children = [{ node: 'R.M.T', mq: mq.bridge({ put: TO }) }, ...childrenNamed('R.M.X')];
+  const legacy = mq.legacy({ nodes: ['R.M.X'] });
+  const node = await TestNode.start('R.M', { queueDefaults: QUICK_RETRIES, legacy, children });
+  const child = await TestNode.start('R.M.X', { parent: parentOf(node) });
+  await expect.poll(() => bridgeOf(node, 'R.M.T').state).toBe('up');
+  mq.double.intercept = (verb, connection) => {
+    if (verb !== 'commit' || connection.putMessages.length < 2) return undefined;
+    mq.line.open = false;
+    connection.commit();
+    return 2009;
+  };
+  const label = new Label({ origin: node.broker.origin, from: 'R.M.X.A', path: ['R.M.X'] });
+  child.broker.router.enqueue(child.broker.queue('link', 'R.M'), label, 1, 'R.M.T.A', composeReply('DECOY', undefined));
+  await expect.poll(() => bridgeOf(node, 'R.M.T').state).toBe('down');
+  await (await node.login('A')).send('R.M.T.A', { body: 'REAL', priority: 9 });
+  mq.double.intercept = () => undefined;
+  mq.line.open = true;
+  await expect.poll(() => bridgeOf(node, 'R.M.T')).toMatchObject({ state: 'up', waiting: 0 });
+  expect(textsOf(await mq.takeRaw(TO))).toEqual(['REAL', 'DECOY']);
+});
+
+test('a copy that waited for a legacy child is recognised when the node that has replaced it sends it back', async () => {
+  const mq = await TestManager.double();
+  mq.line.open = false;
+  const children = [{ node: 'R.M.T', mq: mq.bridge({ put: TO }) }];
+  const node = await TestNode.start('R.M', { legacy: mq.legacy(), children });
+  await (await node.login('A')).send('R.M.B,R.M.T.ALL', 'ONCE');
+  await node.stop();
+  node.settings.children = childrenNamed('R.M.T');
+  await node.start();
+  const groups = [{ address: 'R.M.T.ALL', members: ['R.M.B', 'R.M.C'] }];
+  await TestNode.start('R.M.T', { parent: parentOf(node), groups });
+  await expect.poll(() => node.depth('R.M.C')).toBe(1);
+  expect(node.depth('R.M.B')).toBe(1);
 });
 
 test('a subscriber does not move back by a reload while its drain is in doubt, and a restart repeats nothing', async () => {

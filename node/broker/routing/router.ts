@@ -194,11 +194,12 @@ export class Router {
     const keyOwner = copy.caught ? copy.caught.keyOwner : queue.name;
     const checksKey = split && keyOwner !== undefined && queue.isLastHop && !moves.awaitsKeys(queue);
     if (checksKey && !this.isFirst(copyKey(keyOwner, label.copyId(counter), to), lookup)) return;
-    if (split && !queue.isLastHop) this.lend(queue, label, counter);
+    if (split && queue.kind === 'link') this.lend(queue, label, counter);
     // A flow's delay may be over already, and the message must not overtake those that wait to be released.
     this.enqueue(queue.standIn ?? queue, label, counter, to, content, label.fields.flows !== undefined);
   }
 
+  /** A legacy child counts too, as a node may have replaced it before the copy leaves. */
   private lend({ name }: Queue, label: Label, counter: number): void {
     const { directory, store } = this.broker;
     if (!directory.entries.children.has(name) || isVouchedWithin(label.fields, name)) return;
