@@ -126,7 +126,8 @@ test("a credential is refused in a stored service's headers and URL, unless it i
   const node = await TestNode.start();
   const api = await apiAs(node, 'admin');
   const service = { address: 'N.WEB', url: 'http://127.0.0.1:1/' };
-  for (const name of ['X-Api-Key', 'apikey', 'X-Auth-Token', 'clientSecret', 'access_token', 'key']) {
+  const joined = ['X-Authorization', 'authtoken', 'CLIENTSECRET', 'X-AuthKey', 'jwt', 'sig', 'pwd'];
+  for (const name of ['X-Api-Key', 'apikey', 'X-Auth-Token', 'clientSecret', 'access_token', 'key', ...joined]) {
     for (const keys of [{ headers: { [name]: 'hush-hush' } }, { url: `${service.url}?a=1&${name}=hush-hush` }]) {
       const refusal = await api.refusal('POST', '/api/services', { ...service, ...keys });
       expect(refusal).toMatch(new RegExp(`^400 .*${name} looks like a credential.*"tokenHeader"`));

@@ -1,8 +1,9 @@
 import type { Broker, ChangeProblem } from '../broker/index.ts';
 import { type Change, dials, type Entries, NO_SECRET_KEY, secretsOf } from '../directory/index.ts';
 
-/** Whole words, as an `X-Author` or an `X-Routing-Key` opens nothing. */
-const CREDENTIAL = /^key$|\b(auth|token|secret|passw(or)?d|credentials?|signature|(api|access|subscription) ?key)\b/;
+/** The short ones count only as whole words, as an `X-Author` or an `X-Routing-Key` opens nothing. */
+const CREDENTIAL =
+  /^key$|\b(auth|jwt|pwd|sig)\b|(token|secret|passw(or)?d|credentials?|signature|authori[sz]ation|(api|auth|access|subscription) ?key)\b/;
 
 /** The secrets that the database would get in a readable form. One that is stored already may stay. */
 export function* secretProblems({ directory, vault }: Broker, changes: readonly Change[]): Iterable<ChangeProblem> {
