@@ -1,5 +1,6 @@
 import rhea from 'rhea';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Packet } from '../node/artemis/packets.ts';
 import { Capacity } from '../node/broker/capacity.ts';
 import { head, start, TEXT, textBody } from './core/raw-core.ts';
 import { bodies, close, range } from './kit/client.ts';
@@ -115,4 +116,12 @@ test('what a Core sender with listeners and no credit sends behind a refused mes
     expect.stringMatching(OVERTAKES),
   ]);
   expect([node.depth('N.B'), await post('N.B')]).toEqual([0, ['ok']]);
+});
+
+test('a Core session that closes behind a refusal gets both answers', async () => {
+  const { a } = await start({}, { window: 2 ** 20 });
+  fullOnce();
+  a.post(head('N.B', TEXT), textBody('x'));
+  a.write(Packet.close);
+  expect([await a.answer(), await a.answer()]).toEqual([expect.stringMatching(/is full/), 'ok']);
 });
