@@ -146,7 +146,9 @@ export class Label {
     const out = new Encoder();
     if (shared) out.raw(shared.bytes);
     for (const [name, value] of values) out.ascii(name).string(value);
-    this.encoded = { bytes: out.view(), pairs: (shared?.pairs ?? 0) + values.length };
+    // A sender's label lives long, and a slice would keep a whole slab of the pool alive.
+    const bytes = this.fields.ref === undefined ? Buffer.alloc(out.at, out.view()) : out.view();
+    this.encoded = { bytes, pairs: (shared?.pairs ?? 0) + values.length };
     return this.encoded;
   }
 }

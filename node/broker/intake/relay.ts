@@ -39,6 +39,8 @@ export class Relay {
   private readonly vetted = new Map<string, Vetted>();
   private vettedUnder = 0;
   private vettedLength = 0;
+  /** The one remembered label that cites a message, as a flow's output does. Such a label does not come again. */
+  private citing = '';
 
   /** A legacy node `keepsPath` for no message, so a loop through it would never be counted to an end. */
   constructor(broker: Broker, neighbourKey: string, isChild: boolean, keepsPath = true) {
@@ -135,12 +137,17 @@ export class Relay {
     if (this.vettedUnder !== revision || this.vettedLength >= LABELS_LENGTH_MAX) {
       this.vetted.clear();
       this.vettedLength = 0;
+      this.citing = '';
     }
     this.vettedUnder = revision;
     let vetted = this.vetted.get(json);
     if (!vetted) {
       vetted = this.examine(readLabel(json).fields);
-      this.vettedLength += json.length + LABEL_OVERHEAD_LENGTH;
+      if (vetted.label.fields.ref === undefined) this.vettedLength += json.length + LABEL_OVERHEAD_LENGTH;
+      else {
+        this.vetted.delete(this.citing);
+        this.citing = json;
+      }
       this.vetted.set(json, vetted);
     }
     return vetted;
