@@ -1,8 +1,10 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { readDocument, toDocument } from '../node/admin/documents.ts';
 import { hashPassword, putting } from '../node/directory/index.ts';
 import { apiAs } from './api-kit.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
+import { seed } from './kit/property-seed.ts';
 import { TestNode } from './kit/tree.ts';
 
 async function start(settings = {}) {

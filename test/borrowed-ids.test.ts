@@ -71,6 +71,7 @@ test('what a child was sent is remembered through a restart', async () => {
   await top.restart();
   await x.start();
   await expect.poll(() => top.depth('R.C')).toBe(1);
+  await quiet(top, x);
   expect(depths(top)).toEqual({ 'R.B': 1, 'R.C': 1 });
   expect(bodies(await (await top.login('B')).receive('R.B'))).toEqual(['once']);
 });
