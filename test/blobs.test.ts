@@ -41,10 +41,27 @@ test('a reader that holds a table, as a backup does, delays only its removal', a
   onTestFinished(() => backup.end());
   await backup.query('BEGIN; SELECT count(*) FROM aos2.blobs_1');
   await receives(node, 'B', ...bodies);
-  await expect.poll(() => node.database.count("pg_tables WHERE tablename = 'blobs_2'")).toBe(0);
-  expect(await stacks(node)).toBe(2);
-  await backup.query('COMMIT');
   await expect.poll(() => stacks(node)).toBe(1);
+  expect(await node.database.count("pg_tables WHERE tablename = 'blobs_1'")).toBe(1);
+  await backup.query('COMMIT');
+  await expect.poll(() => stacks(node)).toBe(0);
+});
+
+test('the open table stays while it holds a waiting body, and goes with the last one', async () => {
+  const node = await start();
+  const a = await node.login('A');
+  const [stays, passes, later] = range(3).map(() => randomBytes(1.2 * PART));
+  await a.send('N.C', data(stays));
+  await a.send('N.B', data(passes));
+  await receives(node, 'B', passes);
+  await expect.poll(() => node.database.count('blobs')).toBe(2);
+  await node.broker.store.checkpoint();
+  expect(await node.database.count('blobs WHERE stack = 1')).toBe(2);
+  await receives(node, 'C', stays);
+  await expect.poll(() => stacks(node)).toBe(0);
+  await a.send('N.A', data(later));
+  await node.crash();
+  await receives(node, 'A', later);
 });
 
 test('a part that has lost bytes is an error, and never a shorter body', async () => {

@@ -14,6 +14,8 @@ export class Stacks {
   /** Only closed stacks. */
   private readonly candidates: Candidates;
   private newest = 0;
+  /** Whether the open stack may have lost parts. */
+  private isOpenReviewed = false;
   /** Where the next part goes in the newest stack, if that is open. */
   private at: number | undefined;
 
@@ -40,18 +42,21 @@ export class Stacks {
         new ByteWriter(4).u32(part).view(),
       ]);
       this.at = at + bytes.length < this.stackBytes ? at + bytes.length : undefined;
-      this.review(this.newest);
+      if (this.at === undefined) this.candidates.add(this.newest);
     });
   }
 
   /** The stack may have lost parts. */
   review(stack: number): void {
     const isOpen = stack === this.newest && this.at !== undefined;
-    if (!isOpen) this.candidates.add(stack);
+    if (isOpen) this.isOpenReviewed = true;
+    else this.candidates.add(stack);
   }
 
   /** Called after a checkpoint. */
   async reclaim(client: pg.Client, epoch: string): Promise<void> {
+    if (this.isOpenReviewed) void this.channel.run((own) => this.closeIfEmpty(own));
+    this.isOpenReviewed = false;
     const { ids } = this.candidates;
     if (ids.length === 0) return;
     const { rows } = await client.query<Occupancy>(
@@ -65,6 +70,15 @@ export class Stacks {
       const drop = (): Promise<boolean> => this.drop(client, epoch, id);
       return isEmpty ? drop() : this.channel.run(drop);
     });
+  }
+
+  /** With few large bodies, the dead ones would stay until their stack is full. It runs between two appends. */
+  private async closeIfEmpty(client: pg.Client): Promise<void> {
+    if (this.at === undefined) return;
+    const { rowCount } = await client.query('SELECT FROM blobs WHERE stack = $1 LIMIT 1', [this.newest]);
+    if (rowCount !== 0) return;
+    this.at = undefined;
+    this.candidates.add(this.newest);
   }
 
   private async open(client: pg.Client): Promise<number> {
