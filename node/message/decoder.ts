@@ -207,6 +207,13 @@ export function isFixedWidth(code: number): boolean {
   return code < FIRST_SIZED_CODE;
 }
 
+/** The whole size of the value here, if it has a fixed width or is a text or binary of up to 255 bytes. Otherwise 0. */
+export function shortSizeAt(bytes: Buffer, at: number): number {
+  const kind = (bytes[at] as number) >> 4;
+  if (kind < FIRST_SIZED_CODE >> 4) return 1 + (FIXED_WIDTHS[kind] as number);
+  return kind === FIRST_SIZED_CODE >> 4 ? 2 + (bytes[at + 1] as number) : 0;
+}
+
 function mismatch(expected: string, code: number): Refusal {
   return new Refusal('malformed', `Expected ${expected}, found format code 0x${code.toString(16).padStart(2, '0')}`);
 }

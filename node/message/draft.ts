@@ -1,5 +1,5 @@
 import { Content, DEFAULT_PRIORITY } from './content.ts';
-import { Decoder, isText } from './decoder.ts';
+import { Decoder, isText, shortSizeAt } from './decoder.ts';
 import { Encoder } from './encoder.ts';
 import { DELIVERY_TIME } from './head.ts';
 import { Refusal } from './refusal.ts';
@@ -118,6 +118,12 @@ export class Draft {
     let kept: Encoder | undefined;
     while (pairs.left > 0) {
       const pairAt = pairs.at;
+      const passed = passOrdinaryPairs(pairs);
+      if (passed > 0) {
+        content.pairs += passed;
+        kept?.raw(pairs.bytes, pairAt, pairs.at);
+        continue;
+      }
       const name = readOwnName(pairs);
       if (this.readOwnProperty(name, pairs)) {
         kept ??= new Encoder(content.sections.length + 16)
@@ -164,14 +170,35 @@ export class Draft {
 
 const OWN_PREFIX = Buffer.from('stmq_');
 
+function startsAsOwn(bytes: Buffer, textAt: number): boolean {
+  let matched = 0;
+  while (matched < OWN_PREFIX.length && bytes[textAt + matched] === OWN_PREFIX[matched]) matched++;
+  return matched === OWN_PREFIX.length;
+}
+
+/** Moves over a run of checked pairs that are short and none of the node's, and returns how many. */
+function passOrdinaryPairs(pairs: Decoder): number {
+  const { bytes, left } = pairs;
+  let { at } = pairs;
+  let passed = 0;
+  for (; 2 * passed < left; passed++) {
+    const code = bytes[at];
+    if ((code !== Code.string8 && code !== Code.symbol8) || startsAsOwn(bytes, at + 2)) break;
+    const valueAt = at + shortSizeAt(bytes, at);
+    const size = shortSizeAt(bytes, valueAt);
+    if (size === 0) break;
+    at = valueAt + size;
+  }
+  pairs.at = at;
+  pairs.left -= 2 * passed;
+  return passed;
+}
+
 /** Moves over a key, and decodes it only if it starts as the node's names do. */
 function readOwnName(pairs: Decoder): string | undefined {
   const code = pairs.peek();
   if (!isText(code)) throw new Refusal('malformed', 'The name of an application property must be a string');
-  const textAt = pairs.at + (code >= Code.binary32 ? 5 : 2);
-  let matched = 0;
-  while (matched < OWN_PREFIX.length && pairs.bytes[textAt + matched] === OWN_PREFIX[matched]) matched++;
-  if (matched === OWN_PREFIX.length) return pairs.string();
+  if (startsAsOwn(pairs.bytes, pairs.at + (code >= Code.binary32 ? 5 : 2))) return pairs.string();
   pairs.skip();
   return undefined;
 }

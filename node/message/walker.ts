@@ -1,4 +1,4 @@
-import { Decoder, isFixedWidth } from './decoder.ts';
+import { Decoder, isFixedWidth, shortSizeAt } from './decoder.ts';
 import { Refusal } from './refusal.ts';
 import { Code } from './types.ts';
 
@@ -55,8 +55,9 @@ export class Walker {
     const stop = last ? input.end : input.end - TOKEN_BYTES_MAX;
     input.at = this.position - offset;
     for (let level = this.unwind(input.at + offset); input.at < stop; level = this.unwind(input.at + offset)) {
-      if (level) this.step(input, level, offset);
-      else {
+      if (level) {
+        if (!passShortValues(input, level, stop)) this.step(input, level, offset);
+      } else {
         const at = input.at + offset;
         this.found(input.descriptor(), at);
         this.enter(1, UNSIZED, OWN_CODES);
@@ -122,6 +123,23 @@ export class Walker {
     if (this.levels.length >= this.bounds.depthMax) throw tooMany(this.bounds.depthMax, 'levels of nesting');
     this.levels.push({ left: count, end, code });
   }
+}
+
+/** Most values are short, and a run of them needs no more than their sizes. Returns whether there were any. */
+function passShortValues(input: Decoder, level: Level, stop: number): boolean {
+  if (level.code !== OWN_CODES) return false;
+  const { bytes, at: start } = input;
+  let { left } = level;
+  let at = start;
+  // A size may stand in the byte after its code.
+  for (; left > 0 && at < stop - 1; left--) {
+    const size = shortSizeAt(bytes, at);
+    if (size === 0) break;
+    at += size;
+  }
+  input.at = at;
+  level.left = left;
+  return at > start;
 }
 
 function malformed(text: string): Refusal {
