@@ -1,9 +1,12 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, rmSync, statSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { Aos2 } from './brokers/aos2.ts';
 import type { Broker, Topics } from './brokers/broker.ts';
 import { CACHE } from './paths.ts';
 import { interruption } from './processes.ts';
+
+const LOG_BYTES_MAX = 2 ** 24;
 
 /** Lends an empty directory on the disk that is being measured. */
 export async function withDirectory<T>(use: (directory: string) => Promise<T> | T): Promise<T> {
@@ -27,6 +30,14 @@ export function keepLogs(directory: string): string {
   return folder;
 }
 
+/** A line for each message makes a peer several times slower, and nothing else would show it. */
+function checkLogs(directory: string): void {
+  for (const name of readdirSync(directory, { recursive: true, encoding: 'utf8' })) {
+    const bytes = name.endsWith('.log') ? statSync(join(directory, name)).size : 0;
+    if (bytes > LOG_BYTES_MAX) throw new Error(`${name} has ${bytes} bytes, so logging has slowed the peer`);
+  }
+}
+
 /** Runs a broker on empty queues for the length of `use`, which gets the broker's line of versions. */
 export function withBroker<T>(
   broker: Broker,
@@ -36,10 +47,12 @@ export function withBroker<T>(
 ): Promise<T> {
   return withDirectory(async (directory) => {
     try {
-      return await broker
+      const result = await broker
         .start(directory, queues, topics)
         .then((description) => use(description, directory))
         .finally(() => broker.stop());
+      if (!(broker instanceof Aos2)) checkLogs(directory);
+      return result;
     } catch (error) {
       interruption.signal.throwIfAborted();
       throw new Error(`${(error as Error).message}\nLogs: ${keepLogs(directory)}`, { cause: error });

@@ -3,7 +3,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { condaPrograms } from '../../scripts/conda.js';
 import { certifyIn, type ServerCertificate } from '../certificate.ts';
 import { SOURCES } from '../paths.ts';
-import { type Command, Daemon, freePorts, LOOPBACK } from '../processes.ts';
+import { type Command, Daemon, freePorts, isListening, LOOPBACK } from '../processes.ts';
 import { cpuSeconds, family } from '../usage.ts';
 import { type Broker, type Ends, endpoint, PASSWORD, type Route, type Topics } from './broker.ts';
 
@@ -125,7 +125,8 @@ export class RabbitMq implements Broker {
     this.portMapper = new Daemon('epmd', { ...command, program: join(this.home, 'bin', 'epmd') });
     const daemon = new Daemon('rabbitmq', { ...command, program: this.script('rabbitmq-server') });
     this.daemon = daemon;
-    await daemon.until('ready', () => daemon.log().includes('Server startup complete'));
+    // It listens last of all. Its log is no guide, as that drops lines when it declares many queues.
+    await daemon.until('ready', () => isListening(this.ports?.[0] as number));
     return /Starting (RabbitMQ \S+ on Erlang [\d.]+( \[\w+\])?)/.exec(daemon.log())?.[1] ?? 'RabbitMQ, version unknown';
   }
 
