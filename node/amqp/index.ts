@@ -9,3 +9,4 @@ export { AmqpServer } from './server.ts';
 export type { Session } from './session.ts';
 export type { DeliveryState } from './states.ts';
 export { terminus } from './terminus.ts';
+export { Unsettled } from './unsettled.ts';

@@ -9,7 +9,7 @@ import {
   type Reading,
   type Sink,
 } from '../broker/index.ts';
-import { Code, type Content, Descriptor, type Encoder } from '../message/index.ts';
+import type { Content, Encoder } from '../message/index.ts';
 import { type Attach, SenderMode } from './attach.ts';
 import { type Flow, Link } from './link.ts';
 import type { Session } from './session.ts';
@@ -75,8 +75,8 @@ export abstract class OutgoingLink extends Link implements Sink {
   }
 
   deliver(delivery: Delivery, content: Content): void {
-    const { output, connection, deliveryId } = this.session;
-    const out = this.beginTransfer(deliveryId, false);
+    const { output, connection, channel, deliveryId } = this.session;
+    const out = output.transfer(channel, this.handle, deliveryId, this.presettles);
     const headAt = out.at;
     this.writeHead(out, delivery, content);
     const bodyBytes = content.bytes - content.bodyAt;
@@ -140,7 +140,7 @@ export abstract class OutgoingLink extends Link implements Sink {
 
   protected override release(): void {
     const { unsettled, connection } = this.session;
-    for (const [id, delivery] of unsettled) if (delivery.consumer === this.consumer) unsettled.delete(id);
+    unsettled.forget(({ consumer }) => consumer === this.consumer);
     this.endStream();
     this.consumer.close(connection.blame && this.blamesPeer());
   }
@@ -175,16 +175,8 @@ export abstract class OutgoingLink extends Link implements Sink {
     if (connection.usage.streams-- >= STREAMS_MAX) queueMicrotask(() => connection.writable());
   }
 
-  private beginTransfer(id: number, more: boolean): Encoder {
-    const { output, channel } = this.session;
-    const out = output.begin(channel, Descriptor.transfer).uint(this.handle).uint(id);
-    out.u8(Code.binary8).u8(4).u32(id).u8(Code.uint0).boolean(this.presettles).boolean(more);
-    output.endFields(6);
-    return out;
-  }
-
   private started(delivery: Delivery): void {
-    if (!this.presettles && !this.consumer.browses) this.session.unsettled.set(this.session.deliveryId, delivery);
+    if (!this.presettles && !this.consumer.browses) this.session.unsettled.add(this.session.deliveryId, delivery);
     this.session.sentTransfer(true);
     this.deliveryCount = (this.deliveryCount + 1) >>> 0;
     this.credit--;
@@ -196,19 +188,9 @@ export abstract class OutgoingLink extends Link implements Sink {
   }
 
   private sendPiece(stream: Stream): void {
-    const { output, connection, deliveryId } = this.session;
-    const out = this.beginTransfer(stream.id ?? deliveryId, true);
-    const moreAt = out.at - 1;
-    for (let piece = stream.pieces.shift(); piece; piece = stream.pieces.shift()) {
-      const taken = Math.min(piece.length, connection.frameBytesMax - output.frameBytes);
-      out.raw(piece, 0, taken);
-      stream.left -= taken;
-      if (taken === piece.length) continue;
-      stream.pieces.unshift(piece.subarray(taken));
-      break;
-    }
-    if (stream.left === 0) out.bytes[moreAt] = Code.false;
-    output.endFrame();
+    const { output, connection, channel, deliveryId } = this.session;
+    output.transfer(channel, this.handle, stream.id ?? deliveryId, this.presettles);
+    stream.left = output.endTransfer(stream.pieces, stream.left, connection.frameBytesMax);
     if (stream.id === undefined) this.started(stream.delivery);
     else this.session.sentTransfer(false);
     stream.id ??= deliveryId;

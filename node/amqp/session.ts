@@ -7,6 +7,7 @@ import { type Flow, type Link, RefusedLink } from './link.ts';
 import type { OutgoingLink } from './outgoing-link.ts';
 import type { Output } from './output.ts';
 import { accepted, type DeliveryState, readState, type StateWriter } from './states.ts';
+import { Unsettled } from './unsettled.ts';
 
 const LINKS_MAX = 16_384;
 /** Link credit and the socket hold senders back; the session's window never does. */
@@ -24,7 +25,7 @@ export class Session {
   /** Set once nothing more may be sent on the channel. */
   over = false;
   /** Outgoing deliveries by id. */
-  readonly unsettled = new Map<number, Delivery>();
+  readonly unsettled = new Unsettled<Delivery>();
   /** For a link that is no consumer, and so keeps its own deliveries: those from `first` to `span` after it have ended. */
   onSettled: ((first: number, span: number, state: DeliveryState | undefined) => void) | undefined;
   private nextIncomingId = 0;
@@ -189,14 +190,7 @@ export class Session {
     if (span > WINDOW) throw illegal('A disposition ends before it starts');
     if (!settled && !state?.outcome) return;
     this.onSettled?.(first, span, state);
-    const settle = (id: number): void => {
-      const delivery = this.unsettled.get(id);
-      if (!delivery) return;
-      this.unsettled.delete(id);
-      (delivery.consumer.sink as OutgoingLink).settle(delivery, state);
-    };
-    if (span < this.unsettled.size) for (let offset = 0; offset <= span; offset++) settle((first + offset) >>> 0);
-    else for (const id of [...this.unsettled.keys()]) if ((id - first) >>> 0 <= span) settle(id);
+    this.unsettled.settle(first, span, (delivery) => (delivery.consumer.sink as OutgoingLink).settle(delivery, state));
     if (settled) return;
     // The receiver waits for us to settle first, which we do once its outcome is stored.
     const encoded = Buffer.from(fields.bytes.subarray(stateAt, fields.at));

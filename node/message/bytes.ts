@@ -23,26 +23,33 @@ export class ByteWriter {
   }
 
   reserve(length: number): void {
-    if (this.at + length <= this.bytes.length) return;
-    const larger = Buffer.allocUnsafe(Math.max(this.bytes.length * 2, this.at + length));
-    this.bytes.copy(larger, 0, 0, this.at);
-    this.bytes = larger;
+    if (this.at + length > this.bytes.length) this.grow(length);
+  }
+
+  /** Moves over bytes that the caller will fill, and returns where they start. `bytes` may be a new buffer then. */
+  claim(length: number): number {
+    const { at } = this;
+    if (at + length > this.bytes.length) this.grow(length);
+    this.at = at + length;
+    return at;
   }
 
   u8(value: number): this {
-    this.reserve(1);
-    this.bytes[this.at++] = value;
+    const at = this.claim(1);
+    this.bytes[at] = value;
     return this;
   }
 
   u16(value: number): this {
-    return this.u8(value >>> 8).u8(value);
+    const at = this.claim(2);
+    const { bytes } = this;
+    bytes[at] = value >>> 8;
+    bytes[at + 1] = value;
+    return this;
   }
 
   u32(value: number): this {
-    this.reserve(4);
-    this.patchU32(this.at, value);
-    this.at += 4;
+    this.patchU32(this.claim(4), value);
     return this;
   }
 
@@ -74,13 +81,17 @@ export class ByteWriter {
   /** An integer from 0 to 2^53, seven bits to a byte, low bits first. */
   varint(value: number): this {
     this.reserve(8);
+    const { bytes } = this;
+    let { at } = this;
     let rest = value;
-    for (; rest > 0x7f; rest = Math.floor(rest / 0x80)) this.bytes[this.at++] = (rest & 0x7f) | 0x80;
-    this.bytes[this.at++] = rest;
+    for (; rest > 0x7f; rest = rest > 0x7fffffff ? Math.floor(rest / 0x80) : rest >>> 7) bytes[at++] = rest | 0x80;
+    bytes[at] = rest;
+    this.at = at + 1;
     return this;
   }
 
   raw(source: Buffer, start = 0, end = source.length): this {
+    if (end <= start) return this;
     this.reserve(end - start);
     if (end - start > SHORT_BYTES) {
       this.at += source.copy(this.bytes, this.at, start, end);
@@ -95,8 +106,21 @@ export class ByteWriter {
 
   /** One byte for each character, with no length. */
   latin1(text: string): this {
-    this.reserve(text.length);
-    for (let index = 0; index < text.length; index++) this.bytes[this.at++] = text.charCodeAt(index);
+    const at = this.claim(text.length);
+    const { bytes } = this;
+    for (let index = 0; index < text.length; index++) bytes[at + index] = text.charCodeAt(index);
+    return this;
+  }
+
+  /** A whole number as `digitsIn(value)` decimal digits. `String` would keep each in a cache of the old generation. */
+  decimal(value: number): this {
+    const start = this.claim(digitsIn(value));
+    const { bytes } = this;
+    for (let at = this.at - 1, rest = value; at >= start; at--) {
+      const tens = Math.floor(rest / 10);
+      bytes[at] = 0x30 + (rest - 10 * tens);
+      rest = tens;
+    }
     return this;
   }
 
@@ -107,6 +131,18 @@ export class ByteWriter {
     this.at += this.bytes.write(text, this.at);
     return this;
   }
+
+  private grow(length: number): void {
+    const larger = Buffer.allocUnsafe(Math.max(this.bytes.length * 2, this.at + length));
+    this.bytes.copy(larger, 0, 0, this.at);
+    this.bytes = larger;
+  }
+}
+
+export function digitsIn(value: number): number {
+  let digits = 1;
+  for (let bound = 10; bound <= value; bound *= 10) digits++;
+  return digits;
 }
 
 /** Reads what `ByteWriter` writes, and refuses to read past `end`. */

@@ -1,3 +1,4 @@
+import { digitsIn } from './bytes.ts';
 import type { Content } from './content.ts';
 import { Draft } from './draft.ts';
 import { Encoder } from './encoder.ts';
@@ -18,6 +19,9 @@ export function namesIn(to: string): string[] {
 }
 
 const UINT_MAX = 0xffffffff;
+const HYPHEN = 0x2d;
+const ID_KEY = Buffer.from(new Encoder().ascii('stmq_id').view());
+const TO_KEY = Buffer.from(new Encoder().ascii('stmq_to').view());
 
 /** The header as this hop sends it: with the time left to live (AMQP 3.2.1) and the earlier attempts. */
 export function writeHeader(out: Encoder, content: Content, deliveryCount: number): void {
@@ -30,12 +34,12 @@ export function writeHeader(out: Encoder, content: Content, deliveryCount: numbe
 /** The same sections as `writeOwnSections`, with `stmq_*` spliced in. */
 export function writeLabelledSections(out: Encoder, copy: Copy, content: Content): void {
   const map = openProperties(out, content);
-  const { properties, fields } = copy.label;
-  const counter = String(copy.counter);
-  out.raw(properties.bytes);
-  out.ascii('stmq_id').sized(Code.string8, fields.origin.length + 1 + counter.length);
-  out.latin1(fields.origin).latin1('-').latin1(counter);
-  out.ascii('stmq_to').string(copy.to);
+  const { label, counter, to } = copy;
+  const { properties } = label;
+  const { origin } = label.fields;
+  out.raw(properties.bytes).raw(ID_KEY);
+  out.sized(Code.string8, origin.length + 1 + digitsIn(counter));
+  out.latin1(origin).u8(HYPHEN).decimal(counter).raw(TO_KEY).string(to);
   out.close(map, 2 * (content.pairs + properties.pairs + 2));
 }
 

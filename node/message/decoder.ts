@@ -114,6 +114,10 @@ export class Decoder extends ByteReader {
     const code = this.next();
     if (code === Code.null) return undefined;
     if (code !== Code.described) throw mismatch('a described value', code);
+    if (this.bytes[this.at] === Code.smallUlong) {
+      this.left++;
+      return this.bytes[this.advance(2) + 1];
+    }
     this.left += 2;
     return isText(this.peek()) ? descriptorNamed(this.string() as string) : (this.integer() ?? descriptorNamed(''));
   }

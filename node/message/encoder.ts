@@ -13,7 +13,7 @@ export class Encoder extends ByteWriter {
   }
 
   ubyte(value: number): this {
-    return this.u8(Code.ubyte).u8(value);
+    return this.coded(Code.ubyte, value);
   }
 
   ushort(value: number | undefined): this {
@@ -22,7 +22,7 @@ export class Encoder extends ByteWriter {
 
   uint(value: number | undefined): this {
     if (value === undefined) return this.null();
-    return value < 0x100 ? this.u8(Code.smallUint).u8(value) : this.u8(Code.uint).u32(value);
+    return value < 0x100 ? this.coded(Code.smallUint, value) : this.u8(Code.uint).u32(value);
   }
 
   ulong(value: number): this {
@@ -64,7 +64,7 @@ export class Encoder extends ByteWriter {
   }
 
   descriptor(code: number): this {
-    return this.u8(Code.described).u8(Code.smallUlong).u8(code);
+    return this.u8(Code.described).coded(Code.smallUlong, code);
   }
 
   /** Starts a list, described if a descriptor is given. Pass the result to `close`. */
@@ -87,13 +87,17 @@ export class Encoder extends ByteWriter {
 
   /** The format code and size of a string, symbol or binary, given the code of its short form. */
   sized(shortCode: number, length: number): this {
-    return length < 0x100 ? this.u8(shortCode).u8(length) : this.u8(shortCode + 0x10).u32(length);
+    return length < 0x100 ? this.coded(shortCode, length) : this.u8(shortCode + 0x10).u32(length);
+  }
+
+  private coded(code: number, byte: number): this {
+    return this.u16((code << 8) | (byte & 0xff));
   }
 
   private open(code: number): number {
-    this.u8(code).reserve(8);
-    this.at += 8;
-    return this.at - 8;
+    const at = this.claim(9);
+    this.bytes[at] = code;
+    return at + 1;
   }
 }
 

@@ -21,6 +21,8 @@ const OWN_CODES = -1;
 const CODE_FOLLOWS = -2;
 /** More than the longest standard descriptor, or a format code with its size and count. */
 const TOKEN_BYTES_MAX = 64;
+/** A format code with the widest size and count. */
+const SIZED_HEAD_BYTES = 9;
 /** An array of nulls takes no bytes here, yet costs memory in every consumer that decodes it. */
 const WEIGHTLESS_MAX = 65_536;
 
@@ -56,11 +58,13 @@ export class Walker {
     input.at = this.position - offset;
     for (let level = this.unwind(input.at + offset); input.at < stop; level = this.unwind(input.at + offset)) {
       if (level) {
-        if (!passShortValues(input, level, stop)) this.step(input, level, offset);
+        const { left } = level;
+        if (level.code === OWN_CODES) level.left = passShort(input, left, stop);
+        if (level.left === left) this.step(input, level, offset);
       } else {
         const at = input.at + offset;
         this.found(input.descriptor(), at);
-        this.enter(1, UNSIZED, OWN_CODES);
+        if (!this.passFlat(input)) this.enter(1, UNSIZED, OWN_CODES);
       }
     }
     this.position = input.at + offset;
@@ -96,10 +100,30 @@ export class Walker {
     else {
       const end = input.at + offset + width;
       const count = input.sizeField(code);
-      if (count % 2 === 1 && (code === Code.map8 || code === Code.map32))
-        throw malformed('A map has a key without a value');
+      if (count % 2 === 1 && isMap(code)) throw malformed('A map has a key without a value');
       this.enter(count, end, code >= Code.array8 ? CODE_FOLLOWS : OWN_CODES);
     }
+  }
+
+  /** Most sections are one string or binary, or a list or map of short values. Any other is left for `step`. */
+  private passFlat(input: Decoder): boolean {
+    const { bytes, at: start, end } = input;
+    const code = bytes[start] as number;
+    if (code === Code.list0 && start < end) {
+      input.at++;
+      this.count(1);
+      return true;
+    }
+    if (end - start < SIZED_HEAD_BYTES || isFixedWidth(code) || code >= Code.array8) return false;
+    input.at++;
+    const size = input.sizeField(code);
+    const valueEnd = input.at + size;
+    const count = code < Code.list8 ? 0 : input.sizeField(code);
+    const left = passShort(input, count, Math.min(valueEnd + 1, end));
+    const isWhole = code < Code.list8 || (left === 0 && input.at === valueEnd && !(count % 2 === 1 && isMap(code)));
+    input.at = isWhole ? valueEnd : start;
+    if (isWhole) this.count(1 + count);
+    return isWhole;
   }
 
   private startArray(input: Decoder, level: Level): void {
@@ -118,19 +142,22 @@ export class Walker {
   }
 
   private enter(count: number, end: number, code: number): void {
-    this.elements += count;
-    if (this.elements > this.bounds.elementsMax) throw tooMany(this.bounds.elementsMax, 'elements');
+    this.count(count);
     if (this.levels.length >= this.bounds.depthMax) throw tooMany(this.bounds.depthMax, 'levels of nesting');
     this.levels.push({ left: count, end, code });
   }
+
+  private count(elements: number): void {
+    this.elements += elements;
+    if (this.elements > this.bounds.elementsMax) throw tooMany(this.bounds.elementsMax, 'elements');
+  }
 }
 
-/** Most values are short, and a run of them needs no more than their sizes. Returns whether there were any. */
-function passShortValues(input: Decoder, level: Level, stop: number): boolean {
-  if (level.code !== OWN_CODES) return false;
-  const { bytes, at: start } = input;
-  let { left } = level;
-  let at = start;
+/** Most values are short, and a run of them needs no more than their sizes. Returns how many of `count` are left. */
+function passShort(input: Decoder, count: number, stop: number): number {
+  const { bytes } = input;
+  let { at } = input;
+  let left = count;
   // A size may stand in the byte after its code.
   for (; left > 0 && at < stop - 1; left--) {
     const size = shortSizeAt(bytes, at);
@@ -138,8 +165,11 @@ function passShortValues(input: Decoder, level: Level, stop: number): boolean {
     at += size;
   }
   input.at = at;
-  level.left = left;
-  return at > start;
+  return left;
+}
+
+function isMap(code: number): boolean {
+  return code === Code.map8 || code === Code.map32;
 }
 
 function malformed(text: string): Refusal {

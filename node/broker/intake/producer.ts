@@ -116,10 +116,6 @@ export class Producer {
    * their commit. `done` follows that commit, or the refusal. A sender that does not await each answer has an `order`.
    */
   submit(sends: readonly Send[], done: (refusal?: Refusal) => void, alongside?: () => void, order?: SendOrder): void {
-    const finish = (refusal?: Refusal): void => {
-      this.pending--;
-      done(refusal);
-    };
     // Only a sender that has shown that it can have far more unconfirmed is surely not waiting for these.
     const patient = this.pending > 0 && 4 * this.pending + STREAMING_MIN < this.mostPending && !alongside;
     this.mostPending = Math.max(this.mostPending, ++this.pending);
@@ -132,14 +128,16 @@ export class Producer {
         } catch (error) {
           const refusal = asRefusal(error);
           order?.refused(refusal, sends[0]?.key);
-          finish(refusal);
+          this.finish();
+          done(refusal);
           return;
         }
         const { committer } = this.broker.store;
         committer.pacer.during(patient ? 'patient' : 'prompt', () => {
           alongside?.();
           for (const send of sends) this.accept(send, lookup);
-          committer.afterCommit(finish);
+          committer.afterCommit(this.finish);
+          committer.afterCommit(done);
         });
       },
     });
@@ -169,6 +167,10 @@ export class Producer {
       },
     });
   }
+
+  private readonly finish = (): void => {
+    this.pending--;
+  };
 
   private currentStanding(): Standing {
     const { directory, revision } = this.broker;

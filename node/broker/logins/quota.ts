@@ -117,8 +117,11 @@ export class Quota {
   }
 
   private standing(): NonNullable<Quota['current']> {
+    return this.current?.revision === this.broker.revision ? this.current : this.revise();
+  }
+
+  private revise(): NonNullable<Quota['current']> {
     const { revision, directory, sizeLimits, capacity } = this.broker;
-    if (this.current?.revision === revision) return this.current;
     const own = directory.entries.subscribers.get(this.key)?.limits;
     const limit = (name: keyof Limits, byDefault: number): number => {
       const makers = this.maker?.limits[name];

@@ -2,7 +2,7 @@ import type { Content, Selector } from '../../message/index.ts';
 import type { Entry, Fate } from '../../store/index.ts';
 import type { Protocol, ProtocolMeter } from '../meters/meters.ts';
 import type { Queue } from './queue.ts';
-import type { Linked } from './rotation.ts';
+import { type Linked, Rotation } from './rotation.ts';
 import type { Scan } from './scan.ts';
 
 /** Deliveries that one consumer may leave unsettled. */
@@ -52,7 +52,7 @@ export const RELEASED: Outcome = { kind: 'returned', failed: false, notHere: fal
 export const FAILED: Outcome = { kind: 'returned', failed: true, notHere: false };
 
 /** A message that is out at a consumer. */
-export interface Delivery {
+export interface Delivery extends Linked<Delivery> {
   readonly consumer: Consumer;
   readonly entry: Entry;
   /** Earlier deliveries that may have reached a consumer. */
@@ -83,7 +83,8 @@ export class Consumer implements Linked<Consumer> {
   refused: Set<number> | undefined;
   /** How often it has handed entries back untried. */
   private releases: WeakMap<Entry, number> | undefined;
-  private readonly unsettled = new Set<Delivery>();
+  /** Oldest first. A set that always changes would take them all into the old generation. */
+  private readonly unsettled = new Rotation<Delivery>();
   private isClosed = false;
 
   constructor(
@@ -117,7 +118,7 @@ export class Consumer implements Linked<Consumer> {
     const receipt = content.receipt ? { messageId: content.messageId() } : undefined;
     const { reason, replay } = entry.label.fields;
     const labelled = this.queue.policy.nodeProperties || reason !== undefined || replay !== undefined;
-    const delivery: Delivery = { consumer: this, entry, count, labelled, receipt };
+    const delivery: Delivery = { consumer: this, entry, count, labelled, receipt, before: undefined, after: undefined };
     if (!this.browses) this.unsettled.add(delivery);
     this.sink.deliver(delivery, content);
   }
@@ -129,7 +130,9 @@ export class Consumer implements Linked<Consumer> {
   /** Passes the duty to `apply` an outcome to the caller. Returns false if the delivery is settled already. */
   handOver(delivery: Delivery): boolean {
     if (this.unsettled.size >= UNSETTLED_MAX) this.queue.dispatcher.ask(this);
-    return this.unsettled.delete(delivery);
+    if (delivery.consumer !== this || !delivery.after) return false;
+    this.unsettled.remove(delivery);
+    return true;
   }
 
   apply(delivery: Delivery, outcome: Outcome): void {
@@ -157,12 +160,13 @@ export class Consumer implements Linked<Consumer> {
   close(blame: boolean): void {
     this.isClosed = true;
     let first = blame;
-    for (const { entry } of this.unsettled) {
+    for (let oldest = this.unsettled.current; oldest; oldest = this.unsettled.current) {
+      const { entry } = oldest;
+      this.unsettled.remove(oldest);
       if (first) this.queue.fail(entry, 'the recipient went away without acknowledging it', false);
       else this.queue.recall(entry);
       first = false;
     }
-    this.unsettled.clear();
     this.queue.detach(this);
   }
 

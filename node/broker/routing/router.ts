@@ -55,6 +55,8 @@ export class Router {
   private readonly broker: Broker;
   private readonly plans = new Map<string, Map<string, Plan>>();
   private weight = 0;
+  /** A message is planned three times on its way in, and mostly goes where the one before went. */
+  private last: { readonly recipients: string; readonly outlook: string; readonly plan: Plan } | undefined;
 
   constructor(broker: Broker) {
     this.broker = broker;
@@ -63,12 +65,17 @@ export class Router {
   /** To be called when routes change. */
   forgetPlans(): void {
     this.plans.clear();
+    this.last = undefined;
     this.weight = 0;
   }
 
   /** Throws a refusal if the list holds a bad address. */
   plan(recipients: string, outlook: Outlook): Plan {
-    return this.plans.get(outlook.name)?.get(recipients) ?? this.makePlan(recipients, outlook);
+    const { last } = this;
+    if (last?.recipients === recipients && last.outlook === outlook.name) return last.plan;
+    const plan = this.plans.get(outlook.name)?.get(recipients) ?? this.makePlan(recipients, outlook);
+    this.last = { recipients, outlook: outlook.name, plan };
+    return plan;
   }
 
   /** As `plan`, but never remembered. `served` are the groups that have had the message. */

@@ -1,5 +1,5 @@
-import type { Attach, DeliveryState, Flow } from '../../amqp/index.ts';
-import { Code, Descriptor, type Encoder, writeHeader, writeLabelledSections } from '../../message/index.ts';
+import { type Attach, type DeliveryState, type Flow, Unsettled } from '../../amqp/index.ts';
+import { Descriptor, type Encoder, writeHeader, writeLabelledSections } from '../../message/index.ts';
 import { Answers, type Awaited } from '../answers.ts';
 import type { Outgoing, Target } from '../kind.ts';
 import { REPEAT, withProperty } from '../properties.ts';
@@ -22,9 +22,9 @@ export class TargetLink extends OwnLink implements Target {
   protected readonly role = 'sender';
   private readonly answers = new Answers(this.attempt);
   private waiting: Parcel[] = [];
-  private readonly unsettled = new Map<number, Parcel>();
+  private readonly unsettled = new Unsettled<Parcel>();
   /** What is left of a message that needs more than one frame. */
-  private rest: { readonly id: number; readonly pieces: Buffer[] } | undefined;
+  private rest: { readonly id: number; readonly pieces: Buffer[]; left: number } | undefined;
   private messageBytesMax = 0;
 
   send(messages: readonly Outgoing[]): Promise<void> {
@@ -54,18 +54,14 @@ export class TargetLink extends OwnLink implements Target {
 
   protected attached({ messageBytesMax }: Attach): void {
     this.messageBytesMax = messageBytesMax;
-    this.session.onSettled = (first, span, state) => {
-      const { unsettled } = this;
-      if (span < unsettled.size)
-        for (let offset = 0; offset <= span; offset++) this.settle((first + offset) >>> 0, state);
-      else for (const id of [...unsettled.keys()]) if ((id - first) >>> 0 <= span) this.settle(id, state);
-    };
+    this.session.onSettled = (first, span, state) =>
+      this.unsettled.settle(first, span, (parcel) => this.settle(parcel, state));
   }
 
   private start(parcel: Parcel): void {
-    const { output, connection, deliveryId: id } = this.session;
+    const { output, connection, channel, deliveryId: id } = this.session;
     const { sections, bodyAt } = parcel.message.content;
-    const out = this.beginTransfer(id, false);
+    const out = output.transfer(channel, this.handle, id, false);
     const headAt = out.at;
     this.writeHead(out, parcel.message);
     const bytes = out.at - headAt + sections.length - bodyAt;
@@ -76,7 +72,7 @@ export class TargetLink extends OwnLink implements Target {
       this.answers.answered(parcel.batch);
       return;
     }
-    this.unsettled.set(id, parcel);
+    this.unsettled.add(id, parcel);
     this.deliveryCount = (this.deliveryCount + 1) >>> 0;
     this.credit--;
     if (output.frameBytes + sections.length - bodyAt <= connection.frameBytesMax) {
@@ -85,7 +81,8 @@ export class TargetLink extends OwnLink implements Target {
       this.session.sentTransfer(true);
       return;
     }
-    this.rest = { id, pieces: [Buffer.from(out.bytes.subarray(headAt, out.at)), sections.subarray(bodyAt)] };
+    const head = Buffer.from(out.bytes.subarray(headAt, out.at));
+    this.rest = { id, pieces: [head, sections.subarray(bodyAt)], left: bytes };
     output.discard();
     this.sendPiece(this.rest, true);
   }
@@ -110,37 +107,15 @@ export class TargetLink extends OwnLink implements Target {
         .close(map, out.bytes.readUInt32BE(map + 4) + 2);
   }
 
-  private beginTransfer(id: number, more: boolean): Encoder {
-    const { output, channel } = this.session;
-    const out = output.begin(channel, Descriptor.transfer).uint(this.handle).uint(id);
-    out.u8(Code.binary8).u8(4).u32(id).u8(Code.uint0).boolean(false).boolean(more);
-    output.endFields(6);
-    return out;
-  }
-
-  private sendPiece({ id, pieces }: NonNullable<TargetLink['rest']>, isFirst: boolean): void {
-    const { output, connection } = this.session;
-    const out = this.beginTransfer(id, true);
-    const moreAt = out.at - 1;
-    while (pieces.length > 0 && output.frameBytes < connection.frameBytesMax) {
-      const piece = pieces.shift() as Buffer;
-      const taken = Math.min(piece.length, connection.frameBytesMax - output.frameBytes);
-      out.raw(piece, 0, taken);
-      if (taken < piece.length) pieces.unshift(piece.subarray(taken));
-    }
-    if (pieces.length === 0) {
-      out.bytes[moreAt] = Code.false;
-      this.rest = undefined;
-    }
-    output.endFrame();
+  private sendPiece(rest: NonNullable<TargetLink['rest']>, isFirst: boolean): void {
+    const { output, connection, channel } = this.session;
+    output.transfer(channel, this.handle, rest.id, false);
+    rest.left = output.endTransfer(rest.pieces, rest.left, connection.frameBytesMax);
+    if (rest.left === 0) this.rest = undefined;
     this.session.sentTransfer(isFirst);
   }
 
-  private settle(id: number, state: DeliveryState | undefined): void {
-    const parcel = this.unsettled.get(id);
-    if (!parcel) return;
-    this.unsettled.delete(id);
-    const { message, batch } = parcel;
+  private settle({ message, batch }: Parcel, state: DeliveryState | undefined): void {
     const { outcome, error } = state ?? {};
     const isFull = error?.condition === 'amqp:resource-limit-exceeded';
     if (outcome?.kind === 'accepted') message.confirm();

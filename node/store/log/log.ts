@@ -18,6 +18,9 @@ export const SEGMENT_BYTES = 2 ** 26;
 /** As many bytes as let a row fill one page. PostgreSQL stores such rows a third faster than one long value. */
 const SLICE_BYTES = 8112;
 
+/** Bodies that fit any socket's buffer. A node that never has more need not load what widens it. */
+const NARROW_BYTES_MAX = 2 ** 17;
+
 /** The rows that hold the bytes `$2` from the offset `$1` on. */
 export const SLICES = `SELECT $1 + start, NULL::bytea, substring($2 FROM start + 1 FOR ${SLICE_BYTES})
                 FROM generate_series(0, length($2) - 1, ${SLICE_BYTES}) start`;
@@ -43,7 +46,13 @@ class Inserter {
     this.client = client;
   }
 
-  insert(kind: keyof typeof INSERTS, { segment, at }: Position, values: readonly Buffer[]): Promise<unknown> {
+  insert(kind: keyof typeof INSERTS, position: Position, values: readonly Buffer[]): Promise<unknown> {
+    const inserted = this.execute(kind, position, values);
+    const isLong = (values[0] as Buffer).length > NARROW_BYTES_MAX;
+    return isLong ? Promise.all([inserted, widenSendBuffer(this.client)]) : inserted;
+  }
+
+  private execute(kind: keyof typeof INSERTS, { segment, at }: Position, values: readonly Buffer[]): Promise<unknown> {
     if (segment === this.segment) return execute(this.client, kind, at, values);
     this.segment = segment;
     const statements = Object.entries(INSERTS).map(
@@ -105,7 +114,7 @@ export class Log {
 
   /** Writes bodies ahead of their commit, while the writer may be waiting for the disk. They mean nothing without it. */
   stage(position: Position, bodies: Buffer): Promise<unknown> {
-    return Promise.all([this.stager.insert('staged', position, [bodies]), widenSendBuffer(this.stager.client)]);
+    return this.stager.insert('staged', position, [bodies]);
   }
 
   /** Keeps the active lock. With a synchronous standby it is a commit, which a deposed primary cannot finish. */

@@ -78,6 +78,7 @@ export class Lane {
           const entry = page.entries[index] as Entry;
           if (entry.state !== 'waiting') continue;
           place.cursor = entry.seq - 1;
+          page.found = index;
           return entry;
         }
       }

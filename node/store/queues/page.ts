@@ -33,6 +33,8 @@ export class Page {
   timer = Number.POSITIVE_INFINITY;
   /** Whether a checkpoint has taken it. It then accepts no more entries. */
   stored = false;
+  /** The place of the entry that its lane has found last. Only a hint. */
+  found = 0;
   private weight = 0;
 
   constructor(lane: Lane, first: number, segment: number, queuedAt: number) {
@@ -59,10 +61,13 @@ export class Page {
 
   /** The place of the first entry after `seq`. */
   indexAfter(seq: number): number {
+    const { entries, found } = this;
+    // A consumer asks from just before the entry that it was given last.
+    if (found < entries.length && (entries[found] as Entry).seq === seq + 1) return found;
     let low = 0;
-    for (let high = this.entries.length; low < high; ) {
+    for (let high = entries.length; low < high; ) {
       const middle = (low + high) >> 1;
-      if ((this.entries[middle] as Entry).seq > seq) high = middle;
+      if ((entries[middle] as Entry).seq > seq) high = middle;
       else low = middle + 1;
     }
     return low;

@@ -156,6 +156,8 @@ export class State {
       lane.pages.splice(lane.placeAfter(page.first - 1), 1);
       this.pages.delete(page);
       this.changes.pages.delete(page);
+      // A table that those sets have outgrown still points here, and would keep the entries from dying young.
+      page.entries = [];
     }
   }
 
