@@ -48,7 +48,7 @@ describe('a running node', () => {
     await expect.poll(() => started.output().stdout).toContain('node is active');
     expect((await get(node, '/health/ready')).status).toBe(200);
     const { stderr } = await started.signal('SIGTERM');
-    expect(librariesIn(stderr)).toEqual(['commander', 'pg', 'pg-copy-streams', 'pino']);
+    expect(librariesIn(stderr)).toEqual(['commander', 'pg', 'pino']);
   });
 
   it('stops cleanly while it is still starting', async () => {

@@ -13,7 +13,8 @@ export {
 export type { AuditQuery, AuditRecord, AuditRow } from './audit.ts';
 export { BLOB_PART_BYTES, type Blobs, type Upload } from './blobs/index.ts';
 export { EPOCHS_KEPT, type Epoch, isUnusable, UnusableDatabase } from './database/activation.ts';
-export { fenced, selectBytes } from './database/channel.ts';
+export { fenced } from './database/channel.ts';
+export { selectBytes } from './database/copy.ts';
 export { findPrimary } from './database/primary.ts';
 export { anyCase, escaped, storable } from './database/text.ts';
 export { duplicateKey, keyPrefix, type Lookup } from './duplicates.ts';

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { selectBytes } from '../database/channel.ts';
+import { selectBytes } from '../database/copy.ts';
 import { coalesce, piecesOf, type Range } from '../log/log.ts';
 import type { Archived, Home } from './run.ts';
 

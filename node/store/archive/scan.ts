@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { selectBytes } from '../database/channel.ts';
+import { selectBytes } from '../database/copy.ts';
 import type { MessageId } from '../journal/index.ts';
 import { type Conditions, matching } from './conditions.ts';
 import { compareMarks, type Mark } from './pin.ts';

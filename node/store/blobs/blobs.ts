@@ -1,6 +1,6 @@
 import type pg from 'pg';
 import { ByteWriter, type Content } from '../../message/index.ts';
-import { type Channel, selectBytes } from '../database/channel.ts';
+import type { Channel } from '../database/channel.ts';
 import type { State } from '../queues/state.ts';
 import { RecentParts } from './recent-parts.ts';
 import { Stacks } from './stacks.ts';
@@ -34,8 +34,7 @@ export class Blobs {
 
   /** `undefined` past the end, and soon after the blob has lost its last entry. */
   async readPart(blob: number, part: number): Promise<Buffer | undefined> {
-    const query = `SELECT blob_bytes(blobs) FROM blobs WHERE id = ${blob} AND part = ${part}`;
-    return this.recent.copyOf(blob, part) ?? (await this.channel.run((client) => selectBytes(client, query)))[0];
+    return this.recent.copyOf(blob, part) ?? this.stacks.read(blob, part);
   }
 
   /** Keeps a blob that has an entry now until the result is called, whatever becomes of the entry. */

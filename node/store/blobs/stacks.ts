@@ -1,11 +1,24 @@
-import type pg from 'pg';
+import pg from 'pg';
 import { ByteWriter } from '../../message/index.ts';
 import { Candidates, isBusy, type Occupancy } from '../candidates.ts';
-import { type Channel, fencedUnlessBusy } from '../database/channel.ts';
+import { type Channel, fencedUnlessBusy, NO_SUCH_TABLE } from '../database/channel.ts';
+import { eachBytes } from '../database/copy.ts';
 import { execute } from '../database/execution.ts';
 import { widenSendBuffer } from '../database/send-buffer.ts';
-import { createLikeLog, SLICES } from '../log/log.ts';
+import { createLikeLog, piecesOf, SLICES } from '../log/log.ts';
 import { numberedTables } from '../periods.ts';
+
+/** Without a stack, the bytes are in the part's own row. */
+interface Place {
+  readonly stack: number | null;
+  readonly at: number;
+  readonly size: number;
+}
+
+async function placeOf(client: pg.Client, blob: number, part: number): Promise<Place | undefined> {
+  const text = 'SELECT stack, at, coalesce(size, length(data)) AS size FROM blobs WHERE id = $1 AND part = $2';
+  return (await client.query<Place>(text, [blob, part])).rows[0];
+}
 
 /** The tables that take the parts of large bodies. One is open at a time, and space returns by dropping the others. */
 export class Stacks {
@@ -43,6 +56,26 @@ export class Stacks {
       ]);
       this.at = at + bytes.length < this.stackBytes ? at + bytes.length : undefined;
       if (this.at === undefined) this.candidates.add(this.newest);
+    });
+  }
+
+  /** `undefined` if there is no such part. An empty stack is dropped beside this connection, also during a read. */
+  read(blob: number, part: number): Promise<Buffer | undefined> {
+    return this.channel.run(async (client) => {
+      const place = await placeOf(client, blob, part);
+      if (!place) return undefined;
+      const { stack, at, size } = place;
+      const out = new ByteWriter(size);
+      const query =
+        stack === null
+          ? `SELECT data FROM blobs WHERE id = ${blob} AND part = ${part}`
+          : `SELECT bodies FROM (${piecesOf(`blobs_${stack} WHERE`, [{ offset: at, size }])}) pieces`;
+      await eachBytes(client, query, (bytes, start, end) => out.raw(bytes, start, end)).catch((error: unknown) => {
+        if (!(error instanceof pg.DatabaseError && error.code === NO_SUCH_TABLE)) throw error;
+      });
+      if (out.at === size) return out.bytes;
+      if (await placeOf(client, blob, part)) throw new Error(`A part of a large body is missing from blobs_${stack}`);
+      return undefined;
     });
   }
 

@@ -1,7 +1,4 @@
-import type { Readable } from 'node:stream';
 import pg from 'pg';
-import { to as copyTo } from 'pg-copy-streams';
-import { ByteReader } from '../../message/index.ts';
 
 export const SCHEMA = 'aos2';
 
@@ -15,7 +12,6 @@ export const NO_SUCH_TABLE = '42P01';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const QUERY_TIMEOUT_MS = 120_000;
-const COPY_HEADER_BYTES = 19;
 const UNREPLICATED = 'PostgreSQL gave up waiting for its synchronous standby, so a commit may not be replicated';
 
 /** A frozen process must not keep a transaction open, and a replica must not acknowledge for an unflushed primary. */
@@ -120,17 +116,4 @@ export async function fencedUnlessBusy(
     if (error instanceof pg.DatabaseError && error.code === '55P03') return false;
     throw error;
   }
-}
-
-/** The values of a query that gives one bytea column. Binary COPY spares both sides the hex encoding. */
-export async function selectBytes(client: pg.Client, query: string): Promise<Buffer[]> {
-  const stream: Readable & { callback?: () => void } = client.query(
-    copyTo(`COPY (${query}) TO STDOUT (FORMAT binary)`),
-  );
-  // The driver ends its timeout in a callback that a stream never calls, and would keep the stream until it ran out.
-  const output = Buffer.concat(await stream.toArray().finally(() => stream.callback?.()));
-  const input = new ByteReader(output, COPY_HEADER_BYTES);
-  const values: Buffer[] = [];
-  while (output.readInt16BE(input.advance(2)) > 0) values.push(input.raw(input.u32()));
-  return values;
 }

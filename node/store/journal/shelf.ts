@@ -1,6 +1,6 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import type pg from 'pg';
-import { selectBytes } from '../database/channel.ts';
+import { selectBytes } from '../database/copy.ts';
 import { Backlog } from './backlog.ts';
 import { type Block, StoredBlock } from './block.ts';
 import { mayHoldIds } from './filters.ts';

@@ -1,5 +1,7 @@
 import type pg from 'pg';
-import { fenced, selectBytes } from '../database/channel.ts';
+import { ByteWriter } from '../../message/index.ts';
+import { fenced } from '../database/channel.ts';
+import { eachBytes } from '../database/copy.ts';
 import { execute } from '../database/execution.ts';
 import { widenSendBuffer } from '../database/send-buffer.ts';
 
@@ -137,10 +139,11 @@ export class Log {
 
   /** The bytes of all the ranges, one after another. */
   async read(client: pg.Client, segment: number, ranges: readonly Range[]): Promise<Buffer> {
-    const pieces = await selectBytes(client, `SELECT bodies FROM (${this.pieces(segment, ranges)}) pieces`);
-    const bytes = pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
-    if (bytes.length !== totalSize(ranges)) throw new Error(`Stored messages are missing from segment ${segment}`);
-    return bytes;
+    const out = new ByteWriter(totalSize(ranges));
+    const query = `SELECT bodies FROM (${this.pieces(segment, ranges)}) pieces`;
+    await eachBytes(client, query, (bytes, start, end) => out.raw(bytes, start, end));
+    if (out.at !== totalSize(ranges)) throw new Error(`Stored messages are missing from segment ${segment}`);
+    return out.bytes;
   }
 
   /** A query for the `at` and `bodies` of each row's part of each range, in order. Only integers go into its text. */
@@ -150,14 +153,20 @@ export class Log {
   }
 }
 
-/** As `Log.pieces`, for a table and the start of a condition on it. */
+/**
+ * As `Log.pieces`, for a table and the start of a condition on it. No range has more rows than bytes, but without that
+ * limit PostgreSQL would gather the rows by a bitmap and then sort them.
+ */
 export function piecesOf(source: string, ranges: readonly Range[]): string {
   return `
-      SELECT greatest(start, at) AS at, substring(bodies FROM start - at + 1 FOR size) AS bodies
+      SELECT greatest(start, at) AS at,
+             CASE WHEN at >= start AND at + length(bodies) <= start + size THEN bodies
+                  ELSE substring(bodies FROM start - at + 1 FOR size) END AS bodies
       FROM unnest('{${ranges.map((range) => range.offset)}}'::int[], '{${ranges.map((range) => range.size)}}'::int[])
              WITH ORDINALITY wanted (start, size, place),
            LATERAL (SELECT at, bodies FROM ${source} at < start + size
-                      AND at >= (SELECT at FROM ${source} at <= start ORDER BY at DESC LIMIT 1) ORDER BY at) held
+                      AND at >= (SELECT at FROM ${source} at <= start ORDER BY at DESC LIMIT 1)
+                    ORDER BY at LIMIT size) held
       ORDER BY place`;
 }
 
