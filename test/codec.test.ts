@@ -117,6 +117,12 @@ test('varints survive up to 2^53', () => {
   });
 });
 
+test('a counter is written in the digits that it has as text', () => {
+  const powers = Array.from({ length: 16 }, (_, power) => [10 ** power - 1, 10 ** power]).flat();
+  for (const number of [...powers, Number.MAX_SAFE_INTEGER, ...fc.sample(fc.maxSafeNat(), { seed, numRuns: 1000 })])
+    expect(new ByteWriter(0).decimal(number).view().toString()).toBe(String(number));
+});
+
 test("a message keeps its sections and property types, and gains only the node's properties", () => {
   check(message, (fields) => {
     const sent = rhea.message.encode(fields);
