@@ -90,9 +90,9 @@ public final class JmsLoad implements CompletionListener {
   private Session open(URI end) throws JMSException {
     String listener = end.getHost() + ":" + end.getPort();
     // Without a confirmation window, the Core client completes a send before the broker has answered.
-    String confirmed = mode.equals("async") ? "?confirmationWindowSize=1048576" : "";
+    String confirmed = mode.equals("async") ? "&confirmationWindowSize=1048576" : "";
     ConnectionFactory factory = client.equals("core")
-        ? new ActiveMQConnectionFactory("tcp://" + listener + confirmed)
+        ? new ActiveMQConnectionFactory("tcp://" + listener + "?minLargeMessageSize=1500000&producerWindowSize=4194304" + confirmed)
         : new JmsConnectionFactory("amqp://" + listener);
     String[] login = end.getUserInfo().split(":");
     Connection connection = factory.createConnection(login[0], login[1]);

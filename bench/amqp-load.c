@@ -8,7 +8,7 @@
  * Leave out -r to fill queues, and later -s, with the same -i, -n and -b, to drain them.
  *   -n messages per sender        -d seconds to send for, instead of -n
  *   -b body bytes                 -w unconfirmed sends per sender
- *   -u give each message a unique stmq_dedup_id
+ *   -u give each message a unique id, in the property of this name
  *   -z bodies of text, not random bytes
  *   -a application properties of mixed types
  *   -p random priorities; order is then checked within each
@@ -43,7 +43,7 @@ enum { TICK_MS = 20, LINGER_NS = 100000000, CLOSE_SECONDS = 5 };
 /* Latencies are counted by the microsecond up to FINE_US, and by the millisecond beyond. */
 enum { FINE_US = 100000, BUCKETS = 2 * FINE_US, SECONDS_MAX = 3600 };
 static const uint64_t SECOND = 1000000000;
-static const char ID_KEY[] = "stmq_dedup_id", ID_BLANK[] = "................................";
+static const char ID_BLANK[] = "................................";
 
 typedef struct { uint32_t run, sender; uint64_t sequence, sent_ns; } stamp_t;
 typedef struct {
@@ -60,7 +60,8 @@ static end_t senders[ENDS_MAX], receivers[ENDS_MAX];
 static uint64_t awaited[ENDS_MAX][PRIORITIES];
 static uint32_t sender_count, receiver_count, attached, closed, run, property_count;
 static uint64_t count = 100000, body = 500, window = 1000, duration_ns, patience_ns = 60 * SECOND;
-static bool unique_ids, lockstep, text, priorities, fans_out;
+static const char *id_key;
+static bool lockstep, text, priorities, fans_out;
 static enum { ATTACHING, RUNNING, LINGERING, CLOSING, DONE, BROKEN } phase;
 static uint64_t sent, confirmed, received, refused, duplicated, reordered, corrupt, foreign, started_ns, progress_ns;
 static uint64_t delivery_latency[BUCKETS], confirm_latency[BUCKETS], by_second[SECONDS_MAX];
@@ -103,7 +104,7 @@ static void put_properties(pn_data_t *properties) {
   pn_data_put_map(properties);
   pn_data_enter(properties);
   /* The first value differs from message to message. */
-  put_text(properties, unique_ids ? ID_KEY : "reference"), put_text(properties, ID_BLANK);
+  put_text(properties, id_key ? id_key : "reference"), put_text(properties, ID_BLANK);
   for (uint32_t i = 1; i < property_count; i++) {
     char word[32];
     uint64_t dice = scramble(i);
@@ -126,13 +127,13 @@ static void encode_template(void) {
   pn_message_set_durable(message, true);
   pn_message_set_inferred(message, true);
   if (priorities) pn_message_set_priority(message, 9);
-  if (unique_ids || property_count) put_properties(pn_message_properties(message));
+  if (id_key || property_count) put_properties(pn_message_properties(message));
   pn_data_put_binary(pn_message_body(message), pn_bytes(body, pool));
   wire = malloc(wire_size = body + 256 + 64 * property_count);
   pn_message_encode(message, wire, &wire_size);
   /* In the header: true, and the ubyte 9. */
   if (priorities) wire_priority = (char *)memmem(wire, wire_size, "\x41\x50\x09", 3) + 2;
-  if (unique_ids || property_count) wire_id = memmem(wire, wire_size, ID_BLANK, strlen(ID_BLANK));
+  if (id_key || property_count) wire_id = memmem(wire, wire_size, ID_BLANK, strlen(ID_BLANK));
   if (property_count) properties_size = wire + wire_size - body - data_prefix_size - wire_id;
 }
 
@@ -356,13 +357,13 @@ int main(int argc, char **argv) {
   pn_proactor_t *proactor = pn_proactor();
   const char *ca = NULL;
   run = now_ns();
-  for (int option; (option = getopt(argc, argv, "s:r:n:d:b:w:uza:plc:i:t:")) != -1;) {
+  for (int option; (option = getopt(argc, argv, "s:r:n:d:b:w:u:za:plc:i:t:")) != -1;) {
     if (option == 's' || option == 'r') add_end(optarg, option == 's');
     else if (option == 'n') count = atoll(optarg);
     else if (option == 'd') duration_ns = atof(optarg) * SECOND, count = UINT64_MAX / ENDS_MAX;
     else if (option == 'b') body = atoll(optarg);
     else if (option == 'w') window = atoll(optarg);
-    else if (option == 'u') unique_ids = true;
+    else if (option == 'u') id_key = optarg;
     else if (option == 'z') text = true;
     else if (option == 'a') property_count = atoi(optarg);
     else if (option == 'p') priorities = true;

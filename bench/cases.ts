@@ -13,7 +13,8 @@ export interface Load {
   readonly bodyBytes: number;
   /** Unconfirmed messages per sender. In lockstep the previous message must also have been received. */
   readonly window: number | 'lockstep';
-  readonly duplicateIds: boolean;
+  /** The property in which each message has a duplicate id. */
+  readonly idProperty?: string;
   /** Text in place of random bytes. */
   readonly compressible?: boolean;
   /** Application properties of mixed types. */
@@ -64,7 +65,6 @@ export const PLAIN: Trial = {
   pairs: 1,
   bodyBytes: 500,
   window: 1000,
-  duplicateIds: false,
 };
 
 const UNCONFIRMED_BYTES_MAX = 40_000_000;
@@ -125,12 +125,21 @@ function restCase(name: string, title: string, bodyBytes: number): Case {
   return timed(`rest-${name}`, title, { bodyBytes }, { group: 'rest', peers: ['artemis'], trial: undefined });
 }
 
+const WITH_IDS: Partial<Trial> = { idProperty: 'stmq_dedup_id' };
+/** RabbitMQ's queues drop no duplicates. */
+const ARTEMIS_WITH_IDS: Partial<Case> = {
+  peers: ['artemis'],
+  peersTrial: { ...PLAIN, name: 'dedup-both', layout: 'ids', idProperty: '_AMQ_DUPL_ID' },
+  aim: 2,
+};
+
 export const STDP_WINDOWS = [1, 32] as const;
 
 export const CASES: readonly Case[] = [
   timed('steady', 'One sender and one receiver', { seconds: 5 }, { must: 2 }),
   timed('tls', 'The same over TLS', { layout: 'tls' }, { aim: 2 }),
-  timed('dedup', 'Each with a duplicate id; the peers without', { duplicateIds: true }, { peersTrial: PLAIN, aim: 2 }),
+  timed('dedup', 'Each with a duplicate id; the peers without', WITH_IDS, { peersTrial: PLAIN, aim: 2 }),
+  timed('dedup-both', 'The same, with ids for Artemis too', { ...WITH_IDS, layout: 'ids' }, ARTEMIS_WITH_IDS),
   timed('properties', '50 properties', { properties: 50 }),
   timed('priorities', 'Ten priorities', { priorities: true }),
   timed('connections-10', '9 senders to one queue', { sendersEach: 9, window: 100 }),

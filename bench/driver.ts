@@ -61,7 +61,7 @@ function parametersFor(broker: Broker, queues: readonly string[], load: Load, ex
     ...('only' in extent ? [`-n${extent.messages}`, `-i${process.pid}`] : [`-d${extent.seconds}`]),
     `-b${load.bodyBytes}`,
     load.window === 'lockstep' ? '-l' : `-w${load.window}`,
-    ...(load.duplicateIds ? ['-u'] : []),
+    ...(load.idProperty ? [`-u${load.idProperty}`] : []),
     ...(load.compressible ? ['-z'] : []),
     ...(load.properties ? [`-a${load.properties}`] : []),
     ...(load.priorities ? ['-p'] : []),

@@ -100,7 +100,7 @@ export async function runRounds(driver: Driver, results: Results): Promise<void>
     // Another broker goes first each time.
     single.push(...single.splice(0, 1));
   }
-  for (const layout of ['tls', 'tree', 'far']) {
+  for (const layout of ['tls', 'ids', 'tree', 'far']) {
     for (const turn of turns) if (turn.layout === layout) await takeTurn(turn, rounds, driver, results);
   }
 }

@@ -1,5 +1,7 @@
 import java.io.File;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.activemq.artemis.api.core.QueueConfiguration;
@@ -21,6 +23,8 @@ public final class Launcher {
   private static final int PROBE_BYTES = 4096;
   private static final int PROBE_WRITES = 250;
   private static final int PROBE_TRIES = 5;
+  /** Only the first start measures, as `artemis create` would. */
+  private static final Path TIMEOUT = Path.of("journal-buffer-timeout");
 
   public static void main(String[] queues) throws Exception {
     start(queues);
@@ -38,7 +42,8 @@ public final class Launcher {
       config.addAddressConfiguration(new CoreAddressConfiguration().setName(topic).addRoutingType(RoutingType.MULTICAST));
     }
     if (!LibaioContext.isLoaded()) config.setJournalType(JournalType.NIO);
-    int timeoutNs = measureBufferTimeoutNs(config);
+    if (!Files.exists(TIMEOUT)) Files.writeString(TIMEOUT, String.valueOf(measureBufferTimeoutNs(config)));
+    int timeoutNs = Integer.parseInt(Files.readString(TIMEOUT));
     config.setJournalBufferTimeout_AIO(timeoutNs).setJournalBufferTimeout_NIO(timeoutNs).setPageSyncTimeout(timeoutNs);
 
     EmbeddedActiveMQ broker = new EmbeddedActiveMQ().setConfiguration(config).start();

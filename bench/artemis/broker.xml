@@ -21,7 +21,7 @@
     <max-disk-usage>-1</max-disk-usage>
 
     <acceptors>
-      <acceptor name="clients">tcp://127.0.0.1:${amqp.port}?protocols=CORE,AMQP;useEpoll=true;tcpSendBufferSize=1048576;tcpReceiveBufferSize=1048576;amqpCredits=1000;amqpLowCredits=300;amqpDuplicateDetection=false;sslEnabled=${amqp.tls}</acceptor>
+      <acceptor name="clients">tcp://127.0.0.1:${amqp.port}?protocols=CORE,AMQP;useEpoll=true;tcpSendBufferSize=1048576;tcpReceiveBufferSize=1048576;amqpCredits=1000;amqpLowCredits=300;amqpMinLargeMessageSize=1500000;amqpDuplicateDetection=false;sslEnabled=${amqp.tls}</acceptor>
     </acceptors>
   </core>
 </configuration>

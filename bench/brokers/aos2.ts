@@ -11,6 +11,7 @@ const ROOT = 'BENCH';
 const LAYOUTS = {
   single: { nodes: [ROOT], entry: ROOT, exit: ROOT },
   tls: { nodes: [ROOT], entry: ROOT, exit: ROOT },
+  ids: { nodes: [ROOT], entry: ROOT, exit: ROOT },
   far: { nodes: [ROOT, `${ROOT}.A`], entry: `${ROOT}.A`, exit: ROOT },
   tree: { nodes: [ROOT, `${ROOT}.A`, `${ROOT}.B`], entry: `${ROOT}.A`, exit: `${ROOT}.B` },
 } as const;

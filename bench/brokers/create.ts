@@ -1,5 +1,5 @@
 import { Aos2, type Layout } from './aos2.ts';
-import { Artemis } from './artemis.ts';
+import { Artemis, DROPS_DUPLICATES } from './artemis.ts';
 import type { Broker, BrokerName } from './broker.ts';
 import { farArtemis, farRabbitMq } from './far-peers.ts';
 import { RabbitMq } from './rabbitmq.ts';
@@ -8,5 +8,6 @@ import { RabbitMq } from './rabbitmq.ts';
 export function createBroker(name: BrokerName, layout: Layout, nodeFlags: readonly string[]): Broker {
   if (name === 'aos2') return new Aos2(layout, nodeFlags);
   if (layout === 'far') return name === 'artemis' ? farArtemis() : farRabbitMq();
-  return name === 'artemis' ? new Artemis(layout === 'tls') : new RabbitMq(layout === 'tls');
+  if (name === 'rabbitmq') return new RabbitMq(layout === 'tls');
+  return new Artemis(layout === 'tls', layout === 'ids' ? { properties: DROPS_DUPLICATES } : {});
 }

@@ -35,7 +35,7 @@ public final class Routes extends RouteBuilder {
     });
     start(() -> Launcher.main(queues));
     while (InVMRegistry.instance.getAcceptor(0) == null) Thread.sleep(20);
-    ActiveMQConnectionFactory factory = new ActiveMQConnectionFactory("vm://0?consumerWindowSize=4194304&initialConnectAttempts=-1");
+    ActiveMQConnectionFactory factory = new ActiveMQConnectionFactory("vm://0?consumerWindowSize=4194304&minLargeMessageSize=1500000&initialConnectAttempts=-1");
     factory.setCacheDestinations(true);
     CamelContext camel = new DefaultCamelContext();
     camel.disableJMX();

@@ -45,7 +45,7 @@ export class ConnectedNode {
   async fill(count: number): Promise<void> {
     const sender = endpoint(APP, this.process.config.listen.amqp, `OUT:${OUTBOUND}`);
     const broker = { route: () => ({ sender, receiver: sender }), cpuSeconds: () => ({}) } as unknown as Broker;
-    const terms = { pairs: 1, ...load, duplicateIds: false };
+    const terms = { pairs: 1, ...load };
     await this.driver.drive(broker, [OUTBOUND], terms, { only: 'sender', messages: count });
   }
 
