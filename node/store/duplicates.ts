@@ -36,6 +36,16 @@ export function fromFirstSchema(key: string): string {
   return NO_OWNER + key.slice(0, 24);
 }
 
+/** A key passes the filters four times, and `parseInt` would need a new string for each. */
+function hexAt(key: string, start: number, end: number): number {
+  let value = 0;
+  for (let at = start; at < end; at++) {
+    const code = key.charCodeAt(at);
+    value = (value << 4) | ((code & 15) + 9 * (code >> 6));
+  }
+  return value;
+}
+
 /** A Bloom filter of fixed size. When it fills up, more keys are looked up; none is missed. */
 class Filter {
   /** Whether it has every key of its table. */
@@ -51,11 +61,11 @@ class Filter {
   }
 
   static word(key: string): number {
-    return Number.parseInt(key.slice(8, 14), 16) % FILTER_WORDS;
+    return hexAt(key, 8, 14) % FILTER_WORDS;
   }
 
   static bits(key: string): number {
-    const source = Number.parseInt(key.slice(14, 19), 16);
+    const source = hexAt(key, 14, 19);
     return (1 << source) | (1 << (source >> 5)) | (1 << (source >> 10)) | (1 << (source >> 15));
   }
 }
