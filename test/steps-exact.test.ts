@@ -1,6 +1,9 @@
 import { spawnSync } from 'node:child_process';
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { charset } from '../node/flows/steps/charsets.ts';
+import { parseExact, writeExact } from '../node/flows/steps/json/exact.ts';
+import { seed } from './kit/property-seed.ts';
 import { message, sandbox, stylesheet } from './kit/steps.ts';
 
 const declared = (name, gap = ' ') => `<?xml version="1.0"${gap}encoding="${name}"?><a>я</a>`;
@@ -88,6 +91,29 @@ describe('numbers', () => {
 });
 
 describe('JSON that two readers would read differently', () => {
+  test('the exact reader takes what the runtime takes, and words a fault as it does', () => {
+    const pieces = [...'"\\,:[]{}0-.e+u \t\n\f\0\u00a0', '', 'true', '\\u00', '\\"', '1'];
+    const edits = fc.array(fc.tuple(fc.nat(), fc.nat(1), fc.constantFrom(...pieces)), { maxLength: 2 });
+    const resultOf = (read) => {
+      try {
+        return read();
+      } catch ({ message }) {
+        return message.replace('The body is not JSON: ', '');
+      }
+    };
+    const property = fc.property(fc.jsonValue({ stringUnit: 'binary' }), fc.nat(1), edits, (value, indent, edits) => {
+      let text = JSON.stringify(value, undefined, indent);
+      for (const [place, cut, piece] of edits) {
+        const at = place % (text.length + 1);
+        text = text.slice(0, at) + piece + text.slice(at + cut);
+      }
+      const own = resultOf(() => JSON.parse(writeExact(parseExact(text))));
+      fc.pre(!/^The JSON has the key/.test(JSON.stringify(own).slice(1)));
+      expect(own).toEqual(resultOf(() => JSON.parse(text)));
+    });
+    fc.assert(property, { seed, numRuns: 5000 });
+  });
+
   test.each([
     [{ validate: { jsonSchema: 's' } }, '{"a":1,"a":"x"}', /"a" twice/],
     [{ jsonata: '$' }, '{"a":1,"a":"x"}', /"a" twice/],

@@ -3,6 +3,7 @@ import {
   CCSIDS,
   Code,
   type Content,
+  charsetIn,
   codePage,
   Decoder,
   Descriptor,
@@ -81,7 +82,7 @@ export class Needle {
 
 /** The letters of one code page are other letters of the next, so the fewer are tried, the fewer false hits. */
 function pagesOf(content: Content, bytes?: Buffer): readonly Page[] {
-  const charset = /;\s*charset="?([^\s";]+)/i.exec(readHead(content).contentType ?? '')?.[1]?.toLowerCase() ?? '';
+  const charset = charsetIn(readHead(content).contentType)?.toLowerCase() ?? '';
   if (NAMED_PAGES.has(charset)) return [charset];
   const stated = /^utf-?8$/.test(charset)
     ? [UTF8]

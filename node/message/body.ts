@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { TextDecoder } from 'node:util';
 import type { Content } from './content.ts';
 import { Decoder } from './decoder.ts';
@@ -31,6 +32,7 @@ export const VALUES_MAX = 2 ** 20;
 export const MAP_NAME_CHARS_MAX = 16_383;
 
 const TEXTUAL_TYPE = /^\s*(text\/|application\/([^;]*\+)?(xml|xml-dtd|json|javascript|ecmascript)\s*(;|$))/i;
+const CHARSET = /;\s*charset="?([^\s";]+)/i;
 const EMPTY = Buffer.alloc(0);
 
 /** The content must be whole, with no part of it left in a blob. Bytes share memory with it. */
@@ -89,8 +91,24 @@ export function joinSections(content: Content): Content {
 
 /** For data of that content type. Throws for an unknown charset, and `decode` for data that is not valid in it. */
 export function textDecoderFor(contentType = ''): TextDecoder {
-  const charset = /;\s*charset="?([^\s";]+)/i.exec(contentType)?.[1];
-  return new TextDecoder(charset, { fatal: true, ignoreBOM: true });
+  return new TextDecoder(charsetIn(contentType), { fatal: true, ignoreBOM: true });
+}
+
+export function charsetIn(contentType: string | undefined): string | undefined {
+  return contentType ? CHARSET.exec(contentType)?.[1] : undefined;
+}
+
+/** For valid UTF-8. Most readers want only the bytes, so it is decoded when the text is first asked for. */
+export function utf8Text(bytes: Buffer): Body {
+  let text: string | undefined;
+  return {
+    kind: 'text',
+    bytes,
+    get text(): string {
+      text ??= bytes.toString();
+      return text;
+    },
+  };
 }
 
 function fromValue(value: Value, kind: Body['kind'] | undefined): Body {
@@ -121,6 +139,7 @@ function isMapName(key: Value): boolean {
 function fromData(bytes: Buffer, kind: Body['kind'] | undefined, contentType: string): Body {
   if (kind === 'object' || (!kind && contentType === JAVA_OBJECT)) return { kind: 'object', bytes };
   if (kind ? kind !== 'text' : !TEXTUAL_TYPE.test(contentType)) return { kind: 'bytes', bytes };
+  if (/^utf-8$/i.test(charsetIn(contentType) ?? 'utf-8') && isUtf8(bytes)) return utf8Text(bytes);
   try {
     return { kind: 'text', text: textDecoderFor(contentType).decode(bytes), bytes };
   } catch {

@@ -124,6 +124,19 @@ export class ByteWriter {
     return this;
   }
 
+  /** With no length. */
+  utf8(text: string): this {
+    const isShort = text.length <= SHORT_BYTES;
+    this.reserve(isShort ? 3 * text.length : Buffer.byteLength(text));
+    const { bytes, at } = this;
+    let index = 0;
+    if (isShort) {
+      for (; index < text.length && text.charCodeAt(index) < 0x80; index++) bytes[at + index] = text.charCodeAt(index);
+    }
+    this.at = at + (index === text.length ? index : bytes.write(text, at));
+    return this;
+  }
+
   /** UTF-8 after its length. */
   text(text: string): this {
     const length = Buffer.byteLength(text);

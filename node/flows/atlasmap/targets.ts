@@ -92,6 +92,6 @@ export function xmlTarget(rootName: string, namespaces: ReadonlyMap<string, stri
       if (value !== null) element.set(last.isAttribute ? `@${qualified(last)}` : TEXT, textOfDatum(value));
     },
     writeEmpty() {},
-    text: () => jsonToXml(new Map([[rootName, root]]), { plain: true }),
+    text: () => jsonToXml(new Map([[rootName, root]]), { plain: true }).toString(),
   };
 }

@@ -3,12 +3,13 @@ import { z } from 'zod';
 import { flag, section } from '../../notation/shapes.ts';
 import { expression } from '../expression-schema.ts';
 import { next, type StepKind } from '../step.ts';
+import { UTF8 } from './charsets.ts';
 import { recode } from './code-page.ts';
 import { parseExact, parseUnambiguous } from './json/exact.ts';
 import { jsonToXml } from './json/to-xml.ts';
 import { splitLines } from './parts.ts';
 import { readTelegram, writeTelegram } from './telegram.ts';
-import { JSON_TYPE, textOf, withText, XML } from './text.ts';
+import { JSON_TYPE, textOf, withData, withText, XML } from './text.ts';
 
 const filled = z.string().min(1);
 const bigNumbers = z.enum(['refuse', 'text']).optional();
@@ -82,7 +83,8 @@ export const BODY_STEPS: readonly StepKind[] = [
   sandboxed({
     name: 'jsonToXml',
     schema: section({ root: filled.optional(), plain: flag.optional() }),
-    compile: (options) => (message) => next(withText(message, jsonToXml(parseExact(textOf(message)), options), XML)),
+    compile: (options) => (message) =>
+      next(withData(message, jsonToXml(parseExact(textOf(message)), options), XML, UTF8)),
   }),
   sandboxed({
     name: 'xmlToJson',

@@ -1,8 +1,7 @@
-import { isTyped, JMS_KIND } from '../../message/index.ts';
+import { charsetIn, isTyped, JMS_KIND, utf8Text } from '../../message/index.ts';
 import type { Message } from '../message.ts';
 import { type Charset, charset, UTF8 } from './charsets.ts';
 
-const CHARSET = /;\s*charset="?([^\s";]+)/i;
 /** Its groups are what precedes the encoding's name, and the name. */
 export const DECLARATION = /^(<\?xml\s+version\s*=\s*["'][\d.]+["'])(?:\s+encoding\s*=\s*["']([\w.-]+)["'])?/;
 const DECLARATION_BYTES_MAX = 1024;
@@ -17,7 +16,7 @@ export function dataOf({ body }: Message): Buffer | undefined {
 
 /** What the message says of its data, which goes before an XML declaration. A JMS text is in UTF-8. */
 function statedCharset({ head, body }: Message): Charset | undefined {
-  const name = head.contentType && CHARSET.exec(head.contentType)?.[1];
+  const name = charsetIn(head.contentType);
   if (name) return charset(name);
   return body.kind === 'text' && head.annotations.has(JMS_KIND) ? UTF8 : undefined;
 }
@@ -54,10 +53,7 @@ export function withData(message: Message, bytes: Buffer, mediaType: string, wri
   if (!dataOf(message)) return message.withBody({ kind: 'text', text: written.decode(bytes) }, mediaType);
   const contentType = `${mediaType}; charset=${written.name}`;
   const isText = message.body.kind === 'text' && written === UTF8;
-  return message.withBody(
-    isText ? { kind: 'text', text: bytes.toString(), bytes } : { kind: 'bytes', bytes },
-    contentType,
-  );
+  return message.withBody(isText ? utf8Text(bytes) : { kind: 'bytes', bytes }, contentType);
 }
 
 /** As `withData`, in UTF-8. */

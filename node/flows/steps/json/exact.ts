@@ -14,10 +14,19 @@ export type Exact = string | Literal | Exact[] | Map<string, Exact>;
 
 /** With the wrapping element, this is as deep as libxml2 reads. */
 const DEPTH_MAX = 250;
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
-const MAYBE_INEXACT = /\d[\d.]{15}|\d[eE][+-]?\d{3}/;
-const NUMBER = /^-?(\d+)(?:\.(\d+))?(?:[eE]([+-]?\d+))?$/;
-const Char = { space: 32, quote: 34, comma: 44, colon: 58, open: 91, close: 93, begin: 123, end: 125 } as const;
+const LITERAL = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
+const Char = {
+  none: -1,
+  space: 32,
+  quote: 34,
+  comma: 44,
+  colon: 58,
+  open: 91,
+  backslash: 92,
+  close: 93,
+  begin: 123,
+  end: 125,
+} as const;
 
 export function parseJson(text: string, what = 'The body'): unknown {
   try {
@@ -27,41 +36,6 @@ export function parseJson(text: string, what = 'The body'): unknown {
   }
 }
 
-/** The same for all spellings of one magnitude. */
-function magnitude(numeral: string): string {
-  const [, whole = '', fraction = '', exponent = '0'] = NUMBER.exec(numeral) ?? [];
-  const digits = (whole + fraction).replace(/^0+/, '');
-  let end = digits.length;
-  while (digits[end - 1] === '0') end--;
-  return end === 0 && whole ? '0' : `${digits.slice(0, end)}e${Number(exponent) - fraction.length + digits.length}`;
-}
-
-/** In decimal, as 19.99 / 0.01 is no whole number in binary. */
-export function isMultiple(value: number, step: number): boolean {
-  if (!Number.isFinite(value)) return false;
-  const decimal = (number: number): [bigint, number] => {
-    const [, whole = '', fraction = '', exponent = '0'] = NUMBER.exec(String(number)) ?? [];
-    return [BigInt(whole + fraction), Number(exponent) - fraction.length];
-  };
-  const [digits, exponent] = decimal(value);
-  const [stepDigits, stepExponent] = decimal(step);
-  const scale = (power: number): bigint => 10n ** BigInt(Math.max(0, power));
-  return (digits * scale(exponent - stepExponent)) % (stepDigits * scale(stepExponent - exponent)) === 0n;
-}
-
-/** Valid JSON with each number that a double would change put into quotes, and the first of them. */
-export function quoteBigNumbers(text: string): { text: string; first: string } | undefined {
-  if (!MAYBE_INEXACT.test(text)) return undefined;
-  let first: string | undefined;
-  const quoted = text.replace(TOKEN, (token) => {
-    if (token[0] === '"' || magnitude(token) === magnitude(String(Number(token)))) return token;
-    first ??= token;
-    return `"${token}"`;
-  });
-  return first === undefined ? undefined : { text: quoted, first };
-}
-
-/** Reads text whose syntax has been checked. */
 class Reader {
   readonly #text: string;
   #at = 0;
@@ -70,72 +44,95 @@ class Reader {
     this.#text = text;
   }
 
-  value(depth: number): Exact {
+  whole(): Exact {
+    const value = this.#value(0);
+    return this.#next() === Char.none ? value : this.#refuse();
+  }
+
+  #value(depth: number): Exact {
     if (depth > DEPTH_MAX) throw new Refusal('too-large', `The JSON is nested deeper than ${DEPTH_MAX} levels`);
-    const first = this.#next();
-    if (first === Char.quote) return this.#string();
-    if (first !== Char.open && first !== Char.begin) return this.#literal();
-    this.#at++;
-    const value = first === Char.open ? this.#items(depth + 1) : this.#members(depth + 1);
-    this.#at++;
-    return value;
+    if (this.#takes(Char.quote)) return this.#string();
+    if (this.#takes(Char.begin)) return this.#members(depth + 1);
+    if (this.#takes(Char.open)) return this.#items(depth + 1);
+    const start = this.#at;
+    LITERAL.lastIndex = start;
+    if (!LITERAL.test(this.#text)) this.#refuse();
+    this.#at = LITERAL.lastIndex;
+    return new Literal(this.#text.slice(start, this.#at));
   }
 
   #items(depth: number): Exact[] {
     const items: Exact[] = [];
-    while (this.#next() !== Char.close) items.push(this.value(depth));
-    return items;
+    if (this.#takes(Char.close)) return items;
+    do items.push(this.#value(depth));
+    while (this.#takes(Char.comma));
+    return this.#takes(Char.close) ? items : this.#refuse();
   }
 
   #members(depth: number): Map<string, Exact> {
     const members = new Map<string, Exact>();
-    while (this.#next() !== Char.end) {
+    if (this.#takes(Char.end)) return members;
+    do {
       const { size } = members;
-      const key = this.#string();
-      members.set(key, this.value(depth));
+      const key = this.#takes(Char.quote) ? this.#string() : this.#refuse();
+      members.set(key, this.#takes(Char.colon) ? this.#value(depth) : this.#refuse());
       if (members.size === size) throw new Refusal('malformed', `The JSON has the key "${key}" twice in one object`);
-    }
-    return members;
+    } while (this.#takes(Char.comma));
+    return this.#takes(Char.end) ? members : this.#refuse();
   }
 
+  /** Passes over white space. */
   #next(): number {
-    for (; ; this.#at++) {
-      const code = this.#text.charCodeAt(this.#at);
-      if (code > Char.space && code !== Char.comma && code !== Char.colon) return code;
+    const text = this.#text;
+    for (; this.#at < text.length; this.#at++) {
+      const code = text.charCodeAt(this.#at);
+      if (code > Char.space || !' \n\r\t'.includes(text.charAt(this.#at))) return code;
     }
+    return Char.none;
   }
 
+  #takes(code: number): boolean {
+    if (this.#next() !== code) return false;
+    this.#at++;
+    return true;
+  }
+
+  /** From behind its first quote. */
   #string(): string {
     const text = this.#text;
     const start = this.#at;
-    let end = text.indexOf('"', start + 1);
-    const plain = text.slice(start + 1, end);
-    const isEscaped = plain.includes('\\');
-    if (isEscaped) for (end = start + 1; text[end] !== '"'; ) end += text[end] === '\\' ? 2 : 1;
+    let isEscaped = false;
+    let end = start;
+    for (let code = text.charCodeAt(end); code !== Char.quote; code = text.charCodeAt(++end)) {
+      if (!(code >= Char.space)) this.#refuse();
+      if (code !== Char.backslash) continue;
+      isEscaped = true;
+      end++;
+    }
     this.#at = end + 1;
-    return isEscaped ? JSON.parse(text.slice(start, end + 1)) : plain;
+    if (!isEscaped) return text.slice(start, end);
+    try {
+      return JSON.parse(text.slice(start - 1, end + 1));
+    } catch {
+      return this.#refuse();
+    }
   }
 
-  #literal(): Literal {
-    const start = this.#at;
-    for (; ; this.#at++) {
-      const code = this.#text.charCodeAt(this.#at);
-      if (code > Char.space && code !== Char.comma && code !== Char.close && code !== Char.end) continue;
-      return new Literal(this.#text.slice(start, this.#at));
-    }
+  /** The runtime words the fault. */
+  #refuse(): never {
+    parseJson(this.#text);
+    throw new Refusal('malformed', `The body is not JSON at position ${this.#at}`);
   }
 }
 
 export function parseExact(text: string): Exact {
-  parseJson(text);
-  return new Reader(text).value(0);
+  return new Reader(text).whole();
 }
 
 /** Refuses a key that occurs twice, as the recipient might take the value that the step did not see. */
 export function parseUnambiguous(text: string): unknown {
-  const value = parseJson(text);
-  new Reader(text).value(0);
-  return value;
+  parseExact(text);
+  return JSON.parse(text);
 }
 
 export function writeExact(value: Exact): string {

@@ -1,7 +1,8 @@
 import { Refusal } from '../../../message/index.ts';
 import type { Form } from '../../message.ts';
 import { textOf } from '../text.ts';
-import { parseUnambiguous, quoteBigNumbers } from './exact.ts';
+import { parseUnambiguous } from './exact.ts';
+import { quoteBigNumbers } from './numbers.ts';
 
 export interface Parsed {
   readonly value: unknown;

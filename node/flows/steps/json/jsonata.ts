@@ -4,8 +4,8 @@ import { type Expression, next, type Step } from '../../step.ts';
 import { partsOf } from '../parts.ts';
 import { Pattern } from '../pattern.ts';
 import { JSON_TYPE, propertiesOf, withText } from '../text.ts';
-import { quoteBigNumbers } from './exact.ts';
 import { jsonForm, unchanged } from './form.ts';
+import { quoteBigNumbers } from './numbers.ts';
 
 type Evaluate = (message: Message) => Promise<unknown>;
 

@@ -4,8 +4,9 @@ import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { type Context, next, type Step } from '../../step.ts';
 import { Pattern } from '../pattern.ts';
-import { isMultiple, parseJson } from './exact.ts';
+import { parseJson } from './exact.ts';
 import { jsonForm } from './form.ts';
+import { isMultiple } from './numbers.ts';
 
 const BASE = 'flow:/';
 

@@ -1,4 +1,4 @@
-import { Refusal } from '../../../message/index.ts';
+import { ByteWriter, Refusal } from '../../../message/index.ts';
 import { type Exact, Literal } from './exact.ts';
 import { CONTENT, MARKS, Mark, TEXT, xmlName } from './names.ts';
 
@@ -10,6 +10,7 @@ export interface ToXmlOptions {
 }
 
 type Prefixes = ReadonlySet<string>;
+type Members = ReadonlyMap<string, Exact>;
 
 const SPECIAL = /[^\x20\x21\x23-\x25\x27-\x3B\x3D\x3F-\uD7FF]/;
 const FORBIDDEN = /[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/u;
@@ -18,9 +19,12 @@ const IN_ATTRIBUTE = /[<>&"\r\n\t]/g;
 const NAMED: Readonly<Record<string, string>> = { '<': '&lt;', '>': '&gt;', '&': '&amp;', '"': '&quot;' };
 const DECLARATION = '@xmlns:';
 const BUILT_IN: Prefixes = new Set(['xml']);
+const WRAPPER = Buffer.from(Mark.wrapper);
+const MARKS_DECLARED = Buffer.from(` ${Mark.declaration}="${MARKS}"`);
 const NAMES_MAX = 4096;
 const NAME_CHARS_MAX = 128;
-const names = new Map<string, string>();
+const names = new Map<string, Buffer>();
+const Char = { space: 32, quote: 34, hash: 35, slash: 47, less: 60, equals: 61, greater: 62, at: 64 } as const;
 
 function escaped(text: string, special: RegExp, name: string): string {
   if (!SPECIAL.test(text)) return text;
@@ -30,15 +34,15 @@ function escaped(text: string, special: RegExp, name: string): string {
 }
 
 /** A colon stays only behind a prefix that is declared. */
-function nameFor(key: string, prefixes: Prefixes): string {
+function nameFor(key: string, prefixes: Prefixes): Buffer {
   let name = names.get(key);
   if (name) return name;
   const colon = key.indexOf(':');
-  if (colon > 0 && prefixes.has(key.slice(0, colon))) return `${key.slice(0, colon)}:${xmlName(key.slice(colon + 1))}`;
-  name = xmlName(key);
+  const localAt = colon > 0 && prefixes.has(key.slice(0, colon)) ? colon + 1 : 0;
+  name = Buffer.from(key.slice(0, localAt) + xmlName(key.slice(localAt)));
   if (names.size >= NAMES_MAX) names.clear();
   // A slice would keep the whole message alive.
-  if (colon < 0 && key.length <= NAME_CHARS_MAX) names.set(structuredClone(key), structuredClone(name));
+  if (colon < 0 && key.length <= NAME_CHARS_MAX) names.set(structuredClone(key), Buffer.alloc(name.length, name));
   return name;
 }
 
@@ -46,13 +50,11 @@ function isScalar(value: Exact): value is string | Literal {
   return typeof value === 'string' || value instanceof Literal;
 }
 
-function declared(value: Exact, outer: Prefixes): Prefixes {
-  if (!(value instanceof Map)) return outer;
+function declared(members: Members, outer: Prefixes): Prefixes {
   let prefixes: Set<string> | undefined;
-  for (const key of value.keys()) {
-    if (key[0] !== '@' || !key.startsWith(DECLARATION)) continue;
+  for (const [key, uri] of members) {
+    if (!key.startsWith(DECLARATION)) continue;
     const prefix = key.slice(DECLARATION.length);
-    const uri = value.get(key);
     if (xmlName(prefix) !== prefix || /^(json|xml|xmlns)$/.test(prefix) || typeof uri !== 'string' || uri === '') {
       throw new Refusal('malformed', `${key} must give a namespace to an XML name other than json, xml and xmlns`);
     }
@@ -61,7 +63,22 @@ function declared(value: Exact, outer: Prefixes): Prefixes {
   return prefixes ?? outer;
 }
 
+/** Whether every member is simply an element. */
+function isBare(members: Members): boolean {
+  for (const key of members.keys()) if (key.charCodeAt(0) === Char.at || key.charCodeAt(0) === Char.hash) return false;
+  return true;
+}
+
+function isAttribute(key: string, value: Exact): value is string | Literal {
+  return key.charCodeAt(0) === Char.at && isScalar(value);
+}
+
+function isText(key: string, value: Exact): value is string | Literal {
+  return key === TEXT && isScalar(value) && value !== '';
+}
+
 class Writer {
+  readonly out = new ByteWriter(2048);
   isMarked = false;
   readonly #isPlain: boolean;
 
@@ -69,78 +86,86 @@ class Writer {
     this.#isPlain = isPlain;
   }
 
-  element(key: string, value: Exact, outer: Prefixes, marks = '', fixedName?: string): string {
-    const prefixes = declared(value, outer);
+  /** One that is `lone` is the only item of an array. */
+  element(key: string, value: Exact, outer: Prefixes, isLone = false, fixedName?: Buffer): void {
+    const { out } = this;
+    const hasOwn = value instanceof Map && !isBare(value);
+    const prefixes = hasOwn ? declared(value, outer) : outer;
     const name = fixedName ?? nameFor(key, prefixes);
-    if (typeof value === 'string') return `<${name}${marks}>${escaped(value, IN_TEXT, key)}</${name}>`;
-    if (value instanceof Map) return this.#object(name, value, prefixes, marks);
-    if (Array.isArray(value)) {
-      const items = value.map((item) => this.element('item', item, prefixes)).join('');
-      return `<${name}${marks}${this.#mark(Mark.type, 'array')}>${items}</${name}>`;
+    out.u8(Char.less).raw(name);
+    if (isLone) this.#mark(Mark.array, 'true');
+    if (typeof value === 'string') out.u8(Char.greater).utf8(escaped(value, IN_TEXT, key));
+    else if (value instanceof Map) {
+      if (hasOwn) this.#attributes(value, prefixes);
+      if (value.size === (hasOwn && value.has(TEXT) ? 1 : 0)) this.#mark(Mark.type, 'object');
+      out.u8(Char.greater);
+      this.#content(key, value, prefixes);
+    } else if (Array.isArray(value)) {
+      this.#mark(Mark.type, 'array');
+      out.u8(Char.greater);
+      for (const item of value) this.element('item', item, prefixes);
+    } else {
+      const { text } = value;
+      this.#mark(Mark.type, text === 'null' ? text : text === 'true' || text === 'false' ? 'boolean' : 'number');
+      out.u8(Char.greater).latin1(text === 'null' ? '' : text);
     }
-    const { text } = value;
-    const type = text === 'null' ? text : text === 'true' || text === 'false' ? 'boolean' : 'number';
-    return `<${name}${marks}${this.#mark(Mark.type, type)}>${type === 'null' ? '' : text}</${name}>`;
+    out.u8(Char.less).u8(Char.slash).raw(name).u8(Char.greater);
   }
 
-  #mark(name: string, value: string): string {
-    if (this.#isPlain) return '';
+  #mark(name: string, value: string): void {
+    if (this.#isPlain) return;
     this.isMarked = true;
-    return ` ${name}="${value}"`;
+    this.out.u8(Char.space).latin1(name).u8(Char.equals).u8(Char.quote).utf8(value).u8(Char.quote);
   }
 
-  #object(name: string, members: Map<string, Exact>, prefixes: Prefixes, marks: string): string {
-    let attributes = '';
-    let content = '';
-    let literals = '';
+  #attributes(members: Members, prefixes: Prefixes): void {
+    const literals: string[] = [];
     for (const [key, value] of members) {
-      if (key[0] === '@' && isScalar(value)) {
-        const attribute = key.startsWith(DECLARATION) ? key.slice(1) : nameFor(key.slice(1), prefixes);
-        attributes += ` ${attribute}="${typeof value === 'string' ? escaped(value, IN_ATTRIBUTE, key) : value.text}"`;
-        if (value instanceof Literal) literals += ` ${attribute}`;
-      } else if (key === TEXT && isScalar(value) && value !== '') {
-        content += typeof value === 'string' ? escaped(value, IN_TEXT, name) : value.text;
-        if (value instanceof Literal) literals += ` ${TEXT}`;
-      } else if (key === CONTENT && Array.isArray(value)) content += this.#sequence(name, value, prefixes);
-      else content += this.#member(key, value, prefixes);
+      if (isText(key, value) && value instanceof Literal) literals.push(TEXT);
+      if (!isAttribute(key, value)) continue;
+      const name = key.startsWith(DECLARATION) ? Buffer.from(key.slice(1)) : nameFor(key.slice(1), prefixes);
+      const text = typeof value === 'string' ? escaped(value, IN_ATTRIBUTE, key) : value.text;
+      this.out.u8(Char.space).raw(name).u8(Char.equals).u8(Char.quote).utf8(text).u8(Char.quote);
+      if (value instanceof Literal) literals.push(name.toString());
     }
-    if (literals) attributes += this.#mark(Mark.literals, literals.slice(1));
-    if (members.size === (members.has(TEXT) ? 1 : 0)) attributes += this.#mark(Mark.type, 'object');
-    return `<${name}${marks}${attributes}>${content}</${name}>`;
+    if (literals.length > 0) this.#mark(Mark.literals, literals.join(' '));
   }
 
-  #member(key: string, value: Exact, prefixes: Prefixes): string {
-    if (!Array.isArray(value)) return this.element(key, value, prefixes);
-    if (value.length === 0) return this.#isPlain ? '' : this.element(key, value, prefixes);
-    const marks = value.length === 1 ? this.#mark(Mark.array, 'true') : '';
-    let elements = '';
-    for (const item of value) elements += this.element(key, item, prefixes, marks);
-    return elements;
+  #content(owner: string, members: Members, prefixes: Prefixes): void {
+    for (const [key, value] of members) {
+      if (isText(key, value)) this.out.utf8(typeof value === 'string' ? escaped(value, IN_TEXT, owner) : value.text);
+      else if (key === CONTENT && Array.isArray(value)) this.#sequence(owner, value, prefixes);
+      else if (!isAttribute(key, value)) this.#member(key, value, prefixes);
+    }
   }
 
-  #sequence(name: string, parts: Exact[], prefixes: Prefixes): string {
-    const written = parts.map((part) => {
-      if (typeof part === 'string') return escaped(part, IN_TEXT, name);
-      if (part instanceof Map) return Array.from(part, ([key, value]) => this.#member(key, value, prefixes)).join('');
-      throw new Refusal('malformed', `The ${CONTENT} of ${name} may hold only strings and objects`);
-    });
-    return written.join('');
+  #member(key: string, value: Exact, prefixes: Prefixes): void {
+    if (!Array.isArray(value) || (value.length === 0 && !this.#isPlain)) this.element(key, value, prefixes);
+    else for (const item of value) this.element(key, item, prefixes, value.length === 1);
+  }
+
+  #sequence(owner: string, parts: Exact[], prefixes: Prefixes): void {
+    for (const part of parts) {
+      if (typeof part === 'string') this.out.utf8(escaped(part, IN_TEXT, owner));
+      else if (part instanceof Map) for (const [key, value] of part) this.#member(key, value, prefixes);
+      else throw new Refusal('malformed', `The ${CONTENT} of ${owner} may hold only strings and objects`);
+    }
   }
 }
 
-/** docs/steps.md gives the convention. The result has no XML declaration. */
-export function jsonToXml(value: Exact, { root, plain = false }: ToXmlOptions): string {
+/** docs/steps.md gives the convention. The result is in UTF-8, and has no XML declaration. */
+export function jsonToXml(value: Exact, { root, plain = false }: ToXmlOptions): Buffer {
   const writer = new Writer(plain);
   const [only] = value instanceof Map && value.size === 1 ? value : [];
-  let xml: string;
-  if (root !== undefined) xml = writer.element(root, value, BUILT_IN);
-  else if (only && !Array.isArray(only[1])) xml = writer.element(only[0], only[1], BUILT_IN);
+  if (root !== undefined) writer.element(root, value, BUILT_IN);
+  else if (only && !Array.isArray(only[1])) writer.element(only[0], only[1], BUILT_IN);
   else if (plain) throw new Refusal('malformed', 'The JSON has no single key to name the root element; set root');
   else {
-    xml = writer.element(Mark.wrapper, value, BUILT_IN, '', Mark.wrapper);
+    writer.element(Mark.wrapper, value, BUILT_IN, false, WRAPPER);
     writer.isMarked = true;
   }
+  const xml = writer.out.view();
   if (!writer.isMarked) return xml;
-  const nameEnd = xml.search(/[ >]/);
-  return `${xml.slice(0, nameEnd)} ${Mark.declaration}="${MARKS}"${xml.slice(nameEnd)}`;
+  const nameEnd = xml.findIndex((byte) => byte === Char.space || byte === Char.greater);
+  return Buffer.concat([xml.subarray(0, nameEnd), MARKS_DECLARED, xml.subarray(nameEnd)]);
 }
