@@ -180,13 +180,15 @@ it('any run of changes leaves the same directory as building it anew', () => {
   const address = fc.constantFrom('N.A', 'N.A.B', 'n:c', 'N', 'app', 'X.Y');
   const change = fc.oneof(
     fc.tuple(address, fc.option(address, { nil: undefined })).map(([name, login]) => subscriber(name, { login })),
+    fc.tuple(address, fc.constantFrom('N', 'N.A')).map(([name, createdBy]) => subscriber(name, { createdBy })),
+    fc.tuple(address, address).map(([id, subject]) => putting('tokens', { id, subject })),
     address.map((name) => group(name, 'N.A')),
     address.map((name) => alias(name, 'Z')),
     address.map((name) => putting('admins', { name })),
     address.map((name) => putting('queues', { name, readers: [] })),
     address.map((prefix) => putting('routes', { prefix, via: 'N.K' })),
     fc
-      .tuple(fc.constantFrom('subscribers', 'groups', 'aliases', 'admins', 'queues', 'routes'), address)
+      .tuple(fc.constantFrom('subscribers', 'groups', 'aliases', 'admins', 'queues', 'routes', 'tokens'), address)
       .map((pair) => removing(...pair)),
   );
   const base = { node: 'N', queueDefaults: DEFAULT_QUEUE_POLICY };
@@ -196,6 +198,8 @@ it('any run of changes leaves the same directory as building it anew', () => {
       directory.account(key),
       directory.localName(key),
       directory.localSpellings.get(key),
+      directory.tokens.get(key),
+      directory.made.get(key),
     ]);
   const property = fc.property(fc.array(change, { maxLength: 30, size: 'max' }), (changes) => {
     const directory = new Directory(base);

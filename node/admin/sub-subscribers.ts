@@ -63,14 +63,13 @@ export function makerProblems({ entries: { subscribers } }: Directory, changes: 
   });
 }
 
-function creationObstacle({ name }: Actor, { entries, routes }: Directory, key: string): string | undefined {
+function creationObstacle({ name }: Actor, { entries, routes, made }: Directory, key: string): string | undefined {
   const ownKey = addressKey(name);
   const maker = entries.subscribers.get(ownKey)?.createdBy;
   if (maker !== undefined) return `${name} was made by the subscriber ${maker}, and so cannot make others`;
   if (!routes.leadsTo({ key }, { kind: 'subscriber', name: ownKey })) {
     return `Messages to ${key} do not go to ${name}, so the address is not its own`;
   }
-  let made = 0;
-  for (const { createdBy } of entries.subscribers.values()) if (createdBy === ownKey) made++;
-  return made < SUB_SUBSCRIBERS_MAX ? undefined : `A subscriber may make ${SUB_SUBSCRIBERS_MAX} others; delete one`;
+  if (made.get(ownKey).size < SUB_SUBSCRIBERS_MAX) return undefined;
+  return `A subscriber may make ${SUB_SUBSCRIBERS_MAX} others; delete one`;
 }

@@ -191,9 +191,8 @@ async function create(
   return { ...shown(entry), token };
 }
 
-function tokensOf({ entries }: Directory, subject: string | undefined): IdentityToken[] {
-  const key = subject && addressKey(subject);
-  return [...entries.tokens.values()].filter((entry) => !key || addressKey(entry.subject) === key);
+function tokensOf({ entries, tokens }: Directory, subject: string | undefined): IdentityToken[] {
+  return [...(subject ? tokens.get(addressKey(subject)) : entries.tokens.values())];
 }
 
 function shown(entry: IdentityToken): z.input<typeof tokenSchema> {

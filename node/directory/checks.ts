@@ -35,7 +35,7 @@ export function addressHolder(directory: Directory, key: string): Holder | undef
   const { kind, name = '' } = directory.routes.at(key) ?? {};
   if (kind === 'service') return { collection: 'services', key, field: 'address' };
   if (kind === 'connector') return { collection: 'connectors', key: connectorOf(name), field: 'name' };
-  const [spelled] = directory.localSpellings.get(key) ?? [];
+  const [spelled] = directory.localSpellings.get(key);
   const routed = directory.localNames.get(directory.routes.resolve({ key })?.name ?? '');
   const local = spelled ?? (routed?.address === key ? routed : undefined);
   return local && localHolder(local);

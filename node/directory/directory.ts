@@ -1,4 +1,5 @@
 import { type Address, addressKey, branchesOf, isAddress, parseAddress } from '../message/index.ts';
+import { Buckets } from './buckets.ts';
 import { type Change, COLLECTION_NAMES, putting } from './collections.ts';
 import type { Collection, DirectoryDefinition, Entries, QueuePolicy, StateDefinition } from './definition.ts';
 import { LocalName } from './local-names.ts';
@@ -38,7 +39,11 @@ export class Directory {
   readonly entries = Object.fromEntries(COLLECTION_NAMES.map((name) => [name, new Map()])) as EntryMaps;
   /** By their exact names, and by the keys that those would have as addresses. */
   readonly localNames = new Map<string, LocalName>();
-  readonly localSpellings = new Map<string, Set<LocalName>>();
+  readonly localSpellings = new Buckets<LocalName>();
+  /** By the keys of their subjects. */
+  readonly tokens = new Buckets<Entries['tokens']>();
+  /** The keys of sub-subscribers, by those of their makers. */
+  readonly made = new Buckets<string>();
   private readonly accounts = new Map<string, Account>();
 
   constructor(definition: DirectoryDefinition) {
@@ -142,6 +147,7 @@ export class Directory {
     else if (collection === 'groups') this.routes.add({ kind: 'group', name: key });
     else if (collection === 'flows') this.routes.add({ kind: 'flow', name: key });
     else if (collection === 'aliases') this.routes.add({ kind: 'alias', name: key });
+    else if (collection === 'tokens') this.tokens.add(addressKey(entry.subject), entry);
     else if (collection === 'services') {
       if (entry.address !== undefined) this.routes.add({ kind: 'service', name: key });
     } else if (collection === 'connectors') {
@@ -158,15 +164,18 @@ export class Directory {
       this.routes.add({ kind: 'subscriber', name: key });
       this.addAccount(key, principal, entry);
       if (entry.login !== undefined) this.addAccount(addressKey(entry.login), principal, entry);
+      if (entry.createdBy !== undefined) this.made.add(entry.createdBy, key);
     } else if (collection === 'queues' || collection === 'topics') {
       const local = new LocalName(collection === 'queues' ? 'queue' : 'topic', entry, this.node, this.queueDefaults);
       this.localNames.set(key, local);
-      this.localSpellings.set(addressKey(key), (this.localSpellings.get(addressKey(key)) ?? new Set()).add(local));
+      this.localSpellings.add(addressKey(key), local);
       this.routes.add(local, addressKey(local.address));
     }
   }
 
   private unindex({ collection, key, entry }: Change): void {
+    if (collection === 'tokens' && entry) this.tokens.delete(addressKey(entry.subject), entry);
+    if (collection === 'subscribers' && entry?.createdBy !== undefined) this.made.delete(entry.createdBy, key);
     if (collection === 'states' || collection === 'tokens' || collection === 'archive' || collection === 'tables')
       return;
     if (collection === 'services' && entry?.address === undefined) return;
@@ -176,9 +185,8 @@ export class Directory {
     }
     if (collection === 'queues' || collection === 'topics') {
       const local = this.localNames.get(key) as LocalName;
-      const spellings = this.localSpellings.get(addressKey(key));
       this.localNames.delete(key);
-      if (spellings?.delete(local) && spellings.size === 0) this.localSpellings.delete(addressKey(key));
+      this.localSpellings.delete(addressKey(key), local);
       this.routes.remove(addressKey(local.address));
       return;
     }

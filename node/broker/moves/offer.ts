@@ -27,14 +27,12 @@ export function membersOf({ routes }: Directory, key: string): string[] {
 }
 
 /** The entries that leave with these subscribers. */
-export function entriesOf({ entries }: Directory, members: readonly string[]): Change[] {
+export function entriesOf({ entries, tokens }: Directory, members: readonly string[]): Change[] {
   const keys = new Set(members);
   return [
     ...members.flatMap((key) => entries.subscribers.get(key) ?? []).map((entry) => putting('subscribers', entry)),
     ...[...entries.states].flatMap(([key, state]) => (keys.has(key) ? putting('states', state) : [])),
-    ...[...entries.tokens.values()].flatMap((token) =>
-      keys.has(addressKey(token.subject)) ? putting('tokens', token) : [],
-    ),
+    ...members.flatMap((key) => [...tokens.get(key)]).map((token) => putting('tokens', token)),
   ];
 }
 

@@ -16,6 +16,8 @@ export class Removals {
   private readonly changed: ReadonlySet<string>;
   /** The place of the change that removes each entry, by collection and key. */
   private readonly removed = new Map<string, number>();
+  /** The keys of the subscribers and admins among them. */
+  private readonly logins = new Set<string>();
 
   constructor(broker: Broker, changes: readonly Change[], force: boolean) {
     this.broker = broker;
@@ -32,6 +34,7 @@ export class Removals {
 
   private remove(index: number, collection: Collection, key: string): void {
     this.removed.set(`${collection} ${key}`, index);
+    if (collection === 'subscribers' || collection === 'admins') this.logins.add(key);
     if (collection === 'children' && this.broker.moves.crosses(key)) {
       this.problems.push({ index, kind: 'conflict', path: [], text: `A subscriber is being moved to or from ${key}` });
     }
@@ -41,13 +44,14 @@ export class Removals {
   }
 
   private findDependents(): void {
-    const { subscribers, routes } = this.broker.directory.entries;
-    for (const [key, { createdBy }] of subscribers) this.follow('subscribers', key, 'subscribers', createdBy);
-    for (const [key, { via }] of routes) this.follow('routes', key, 'children', addressKey(via));
+    const { entries, made } = this.broker.directory;
+    for (const maker of this.logins)
+      for (const key of made.get(maker)) this.follow('subscribers', key, 'subscribers', maker);
+    for (const [key, { via }] of entries.routes) this.follow('routes', key, 'children', addressKey(via));
   }
 
-  private follow(collection: Collection, key: string, above: Collection, aboveKey: string | undefined): void {
-    const index = aboveKey === undefined ? undefined : this.removed.get(`${above} ${aboveKey}`);
+  private follow(collection: Collection, key: string, above: Collection, aboveKey: string): void {
+    const index = this.removed.get(`${above} ${aboveKey}`);
     if (index === undefined || this.changed.has(`${collection} ${key}`)) return;
     const { registry, moves } = this.broker;
     const fault = `The ${COLLECTIONS[collection].noun} ${key} depends on ${aboveKey}`;
@@ -61,12 +65,11 @@ export class Removals {
   }
 
   private findReferences(): void {
-    const { entries, routes } = this.broker.directory;
+    const { entries, routes, tokens } = this.broker.directory;
     const isGone = (collection: Collection, name: string): boolean =>
       this.removed.has(`${collection} ${addressKey(name)}`);
-    for (const [key, { subject }] of entries.tokens) {
-      if (isGone('subscribers', subject) || isGone('admins', subject)) this.entail({ collection: 'tokens', key });
-    }
+    for (const subject of this.logins)
+      for (const { id } of tokens.get(subject)) this.entail({ collection: 'tokens', key: id });
     for (const key of entries.states.keys()) {
       const holder = addressHolder(this.broker.directory, key);
       const isOwn =
