@@ -1,41 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { findProcesses } from '../node/store/cluster/processes.ts';
 import { freshClone } from './kit/clone.ts';
-import { launch, MAIN, ROOT, type RunOptions } from './kit/processes.ts';
-import { scratchDirectory } from './kit/scratch.ts';
-
-const INSTALL_TIMEOUT_MS = 300_000;
-const PATH = 'RZD.MSK.TULA -> RZD.MSK -> RZD -> RZD.SPB -> RZD.SPB.LUGA';
-const TELEGRAM_LINES = readFileSync(join(ROOT, 'examples/telegrams.txt'), 'utf8').split('\n');
-
-async function startDemo(program: string, parameters: string[], options: RunOptions = {}) {
-  const demo = launch(program, parameters, options);
-  const isSettled = () => demo.ended() || demo.output().stdout.includes('The tree is running');
-  await expect.poll(isSettled, { timeout: INSTALL_TIMEOUT_MS }).toBe(true);
-  const { stdout, stderr } = demo.output();
-  expect(stdout.split(PATH), stderr).toHaveLength(4);
-  for (const line of TELEGRAM_LINES) expect(stdout).toContain(line);
-  const [, url, user, password] = /console at (\S+) and log in as (\S+) with the password (\S+)/.exec(stdout);
-  expect(await (await fetch(url)).text()).toContain('/console/assets/');
-  const headers = { Authorization: `Basic ${btoa(`${user}:${password}`)}` };
-  const get = async (path) => (await fetch(`${url}api/${path}`, { headers })).json();
-  const folder = /PostgreSQL, in (.*)/.exec(stdout)?.[1] ?? '';
-  const expectCleanEnd = async () => {
-    expect(existsSync(folder)).toBe(true);
-    const result = await demo.signal('SIGINT');
-    expect(existsSync(folder)).toBe(false);
-    return result;
-  };
-  return { stdout, folder, get, expectCleanEnd };
-}
-
-async function npm(parameters: string[], cwd: string) {
-  const { status, stdout, stderr } = await launch('npm', parameters, { cwd }).finished;
-  expect(status, stderr).toBe(0);
-  return stdout.trim();
-}
+import { INSTALL_TIMEOUT_MS, startDemo } from './kit/demo.ts';
+import { launch, MAIN, ROOT } from './kit/processes.ts';
 
 describe('the demo', () => {
   it('runs beside another that holds its ports, offers commands that work and a link to cut, and cleans up', async () => {
@@ -79,44 +48,6 @@ describe('the demo', () => {
 describe('a fresh clone', { timeout: INSTALL_TIMEOUT_MS }, () => {
   it('runs the demo with npm start', async () => {
     await (await startDemo('npm', ['start'], { cwd: freshClone() })).expectCleanEnd();
-  });
-
-  it('packs into a tarball that installs globally', async () => {
-    const [clone, prefix] = [freshClone(), scratchDirectory()];
-    const tarball = join(clone, basename(await npm(['pack', '--silent'], clone)));
-    await npm(['install', '--global', '--prefix', prefix, '--prefer-offline', tarball], prefix);
-    await (await startDemo(join(prefix, 'bin/aos2'), ['demo'], { cwd: prefix })).expectCleanEnd();
-  });
-
-  it('installs from its git URL, with a client that a TypeScript project can use', async () => {
-    const project = join(scratchDirectory(), 'project');
-    mkdirSync(project);
-    await npm(['install', '--prefix', project, '--prefer-offline', `git+file://${freshClone()}`], project);
-    await (await startDemo(join(project, 'node_modules/.bin/aos2'), ['demo'], { cwd: project })).expectCleanEnd();
-
-    const source = "import { type Delivery, Client } from 'aos2/client'; export const taken: Delivery[] = [];";
-    writeFileSync(join(project, 'app.mts'), `${source} console.log(Client.name);`);
-    const options = [
-      '--strict',
-      '--module',
-      'nodenext',
-      '--types',
-      'node',
-      '--typeRoots',
-      `${ROOT}node_modules/@types`,
-    ];
-    const built = await launch(join(ROOT, 'node_modules/.bin/tsc'), [...options, 'app.mts'], { cwd: project }).finished;
-    const ran = await launch(process.execPath, ['app.mjs'], { cwd: project }).finished;
-    expect([built.stdout, ran.stdout]).toEqual(['', 'Client\n']);
-  });
-
-  it('installs globally from its git URL with the flag that npm needs, and names that flag', async () => {
-    const prefix = scratchDirectory();
-    const install = ['install', '--global', '--prefix', prefix, '--prefer-offline', `git+file://${freshClone()}`];
-    const { status, stderr } = await launch('npm', install, { cwd: prefix }).finished;
-    expect([status, stderr]).toEqual([1, expect.stringContaining('--global --install-links')]);
-    await npm([...install, '--install-links'], prefix);
-    await (await startDemo(join(prefix, 'bin/aos2'), ['demo'], { cwd: prefix })).expectCleanEnd();
   });
 
   it('locks versions without naming a registry', () => {
