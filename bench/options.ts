@@ -53,7 +53,7 @@ export function withOptions(command: Command): Command {
     .option('--brokers <names>', 'brokers to run, comma-separated', listOf(BROKERS), [...BROKERS])
     .option('--runs <count>', 'rounds to take the median of', positiveInteger, 3)
     .option('--seconds <seconds>', 'the longest that a timed case may send for', positiveInteger)
-    .option('--warmup <seconds>', 'unmeasured load after each start of a broker', positiveInteger, 8)
+    .option('--warmup <seconds>', 'unmeasured load after each start of a broker', positiveInteger, 16)
     .option('--backlog <messages>', 'size of the backlog', positiveInteger, BACKLOG.messages)
     .option('--node-flag <flag>', "a Node.js flag for the node's process, such as --cpu-prof; repeatable", append, []);
 }

@@ -9,8 +9,8 @@ import { recordFailure, recordRun } from './progress.ts';
 import type { Results } from './results.ts';
 import { keepLogs, withBroker } from './workspace.ts';
 
-/** Before each trial, so that its own code paths are compiled too. */
-const REHEARSAL_SECONDS = { c: 0.3, java: 1 };
+/** Before each trial, so that its own code paths are compiled too. A JVM takes this long after new connections. */
+const REHEARSAL_SECONDS = 2;
 export const WARM_UP = 'WARM';
 
 /** The trials that share one life of a broker. */
@@ -40,8 +40,8 @@ function destinationsOf({ name, pairs }: Trial): string[] {
   return Array.from({ length: pairs }, (_, index) => `${name.toUpperCase()}_${index}`);
 }
 
-export async function warmUp(broker: Broker, driver: Driver, options: Options): Promise<void> {
-  await driver.drive(broker, [WARM_UP], PLAIN, { seconds: options.warmup });
+export async function warmUp(broker: Broker, driver: Driver, options: Options, load: Trial = PLAIN): Promise<void> {
+  await driver.drive(broker, [WARM_UP], load, { seconds: options.warmup });
 }
 
 /** Starts the broker, warms it up, and runs each trial on destinations of its own. */
@@ -60,16 +60,16 @@ async function takeTurn(turn: Turn, rounds: readonly number[], driver: Driver, r
     if (trial.jms) {
       // The client, and Artemis with a client that it has not served yet, take long to reach their rate.
       const isFirst = trials.find(({ jms }) => jms?.client === trial.jms?.client) === trial;
-      const warmup = isFirst ? options.warmup : REHEARSAL_SECONDS.java;
+      const warmup = isFirst ? options.warmup : REHEARSAL_SECONDS;
       return jms.drive(broker, own[0] as string, trial, { seconds, warmup });
     }
-    await driver.drive(broker, own, trial, { seconds: REHEARSAL_SECONDS.c });
+    await driver.drive(broker, own, trial, { seconds: REHEARSAL_SECONDS });
     return driver.drive(broker, own, trial, { seconds });
   }
 
   async function measureAll(description: string, directory: string): Promise<void> {
     results.versions[name] = description;
-    await warmUp(broker, driver, options);
+    await warmUp(broker, driver, options, layout === 'ids' ? trials[0] : PLAIN);
     // Two brokers share the cores, so each has had half of that.
     if (layout === 'far') await warmUp(broker, driver, options);
     for (const trial of trials) {
