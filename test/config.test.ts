@@ -173,7 +173,8 @@ describe('a faulty config', () => {
     ['listen: { stdp: 0.0.0.0:8085 }', /listen.stdp: 0.0.0.0 is beyond loopback.*listen.plain: \[stdp\]/],
     ['listen: { amqp: 8080 }', /listen.http: listen.amqp takes port 8080 too/],
     ['listen: { amqp: 70000 }', /listen.amqp: use at most 65535/],
-    ['data: x\ndatabase: postgres://h/d', /^FILE:3:1: database: keep either/],
+    ['data: x\ndatabase: postgres://localhost/d', /^FILE:3:1: database: keep either/],
+    ['database: postgres://h/d', /^FILE:2:\d+: database: h is beyond loopback.*sslmode=verify-full/],
     ['subscribers:\n  - address: A.B', /^FILE:3:5: subscribers\[0\].password: it is missing, and there is no default/],
     ['admins: [{ name: a, password: null }]', /admins\[0\].password: it is missing/],
     ['admins: [{ name: a, password: "" }]', /admins\[0\].password: it is empty/],
@@ -219,6 +220,7 @@ describe('a faulty config', () => {
     'admins:\n  - name: a\n    password: |SECRET',
     'database: mysql://a:SECRET@h/d',
     'database: postgres://a:SECRET/x@h/d',
+    'database: postgres://a:SECRET@h/d',
     'parent: { node: B, urls: ["amqp://a:SECRET@h"], password: x }',
   ])('gives a line and no password for %j', (text) => {
     const message = faultsOf(`node: A\n${text}`);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { freePort } from '../node/cli/demo/ports.ts';
-import { hostsOf, plaintextWarning } from '../node/config/database-url.ts';
+import { hostsOf, refusePlaintext } from '../node/config/database-url.ts';
 import { join } from '../node/store/database/activation.ts';
 import { connect } from '../node/store/database/channel.ts';
 import { nameOf } from '../node/store/database/primary.ts';
@@ -21,12 +21,19 @@ test.each([
   ['postgres://u:secret@127.0.0.1:1,two:2/name', 'two'],
   ['postgres://[2001:db8::1]:5432/name', '2001:db8::1'],
   ['postgres://u@/name?host=one', 'one'],
-  ['postgres://one/name?sslmode=verify-full', undefined],
-  ['postgres://one/name?sslmode=disable', undefined],
-  ['postgres://localhost,[::1]:1,%2Frun%2Fpg:2/name', undefined],
-  ['postgres://u@/name?host=/run/pg', undefined],
-])('%s sends messages in the clear, unasked, to %s', (url, host) => {
-  expect(plaintextWarning(url)?.split(' ')[2]).toBe(host);
+  ['postgres://one/name?sslmode=', 'one'],
+  ['postgres://one/name?sslmod=verify-full', 'one'],
+])('%s is refused, as it would send messages in the clear to %s', (url, host) => {
+  expect(() => refusePlaintext(url)).toThrow(`${host} is beyond loopback`);
+});
+
+test.each([
+  'postgres://one/name?sslmode=verify-full',
+  'postgres://one/name?sslmode=disable',
+  'postgres://localhost,[::1]:1,%2Frun%2Fpg:2/name',
+  'postgres://u@/name?host=/run/pg',
+])('%s stays on the machine, or says whether to use TLS', (url) => {
+  expect(() => refusePlaintext(url)).not.toThrow();
 });
 
 test.each([

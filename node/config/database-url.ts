@@ -2,6 +2,8 @@ import type pg from 'pg';
 import { isLoopback } from '../notation/index.ts';
 
 const HOSTS_MAX = 16;
+/** The options by which the driver turns TLS on or off. */
+const TLS_CHOICES = ['sslmode', 'ssl', 'sslrootcert', 'sslcert', 'sslkey'];
 
 /** Each host of a URL in libpq's form, such as postgres://user@one:5432,two:5432/name. Throws if it is none. */
 export function hostsOf(text: string): pg.ClientConfig[] {
@@ -20,16 +22,17 @@ export function hostsOf(text: string): pg.ClientConfig[] {
   return hosts.map((host) => ({ connectionString: start + host + rest }));
 }
 
-/** What to tell of a sound URL that crosses the network without TLS, unless that was asked for. */
-export function plaintextWarning(text: string): string | undefined {
+/** Throws for a sound URL that would cross the network without TLS, unless that was asked for. */
+export function refusePlaintext(text: string): void {
   const { hosts, rest } = partsOf(text);
   const query = new URL(`postgres://localhost${rest}`).searchParams;
-  if (process.env.PGSSLMODE || [...query.keys()].some((name) => name.startsWith('ssl'))) return undefined;
+  if (process.env.PGSSLMODE || TLS_CHOICES.some((name) => query.get(name))) return;
   const far = hosts
-    .map((host) => query.get('host') ?? host.replace(/:\d*$/, '').replace(/^\[|\]$/g, ''))
-    .find((host) => host !== '' && !/^(\/|%2f)/i.test(host) && !isLoopback({ host, port: 0 }));
-  const remedy = 'add ?sslmode=verify-full to "database", or ?sslmode=disable if that is meant';
-  return far && `PostgreSQL at ${far} is beyond loopback, and messages cross the network to it in the clear; ${remedy}`;
+    .map((host) => query.get('host') || host.replace(/:\d*$/, '').replace(/^\[|\]$/g, '') || process.env.PGHOST)
+    .find((host) => host && !/^(\/|%2f)/i.test(host) && !isLoopback({ host, port: 0 }));
+  if (!far) return;
+  const remedy = 'add ?sslmode=verify-full, or ?sslmode=disable if that is meant';
+  throw new Error(`${far} is beyond loopback, and messages would cross the network to it in the clear; ${remedy}`);
 }
 
 function partsOf(text: string): { start: string; hosts: string[]; rest: string } {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseAmqpUrl, parseEndpoint, parseSize } from '../notation/index.ts';
 import { address, flag, scalar, section, timeout } from '../notation/shapes.ts';
-import { hostsOf } from './database-url.ts';
+import { hostsOf, refusePlaintext } from './database-url.ts';
 import { entrySchemas, queueSchema, SIZE_MAX } from './entry-schemas.ts';
 import { journalSchema } from './journal-schema.ts';
 import { count, subscriberLimitsSchema } from './limits-schema.ts';
@@ -15,6 +15,7 @@ import { plainSchema, tlsSchema } from './tls-schema.ts';
 
 const databaseUrl = scalar((text) => {
   hostsOf(text);
+  refusePlaintext(text);
   return text;
 });
 const amqpUrl = scalar((text) => {

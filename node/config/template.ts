@@ -19,7 +19,7 @@ export function configTemplate(name: string, data?: string): string {
 node: "${node}"
 
 # A private PostgreSQL lives here. To use a server of your own, replace this key with
-#   database: postgres://user:password@host/name
+#   database: postgres://user:password@host/name?sslmode=verify-full
 data: ${data ? JSON.stringify(data) : defaultData(node)}
 
 # An address beyond loopback needs "tls" below, or else  allowPlaintext: true

@@ -3,7 +3,7 @@ import type pg from 'pg';
 import type { Logger } from 'pino';
 import { type Changes, planReload } from '../config/changes.ts';
 import type { Config } from '../config/config.ts';
-import { hostsOf, plaintextWarning } from '../config/database-url.ts';
+import { hostsOf } from '../config/database-url.ts';
 import { loadConfigAside } from '../config/load-aside.ts';
 import { causeOf } from '../notation/index.ts';
 import { PrivateCluster } from '../store/cluster/index.ts';
@@ -39,11 +39,8 @@ export class RunningNode implements Controlled {
     let cluster: PrivateCluster | undefined;
     try {
       if (http) await this.http.open(http, hasSibling);
-      if ('database' in storage) {
-        const warning = plaintextWarning(storage.database);
-        if (warning) this.log.warn(warning);
-        await this.serve(hostsOf(storage.database), stop);
-      } else {
+      if ('database' in storage) await this.serve(hostsOf(storage.database), stop);
+      else {
         this.service.monitor.dataFolder = storage.data;
         cluster = await PrivateCluster.start(storage.data, this.log).catch((error: NodeJS.ErrnoException) => {
           throw error.syscall ? new Error(`Cannot use the data folder (${error.message}). Change "data"`) : error;

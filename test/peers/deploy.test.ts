@@ -125,7 +125,7 @@ describe('the Helm chart', () => {
       writeFileSync(join(cwd, name), text.replaceAll('/etc/aos2/tls/tls', 'pki/RZD.MSK'));
     }
     expect(parse(objects[0].data['aos2.yaml'])).toMatchObject(config);
-    const env = { DATABASE_URL: 'postgres://aos2@db1,db2/msk', APP: 'secret' };
+    const env = { DATABASE_URL: 'postgres://aos2@db1,db2/msk?sslmode=verify-full', APP: 'secret' };
     expect(await aos2(['check'], { cwd, env })).toMatchObject({ status: 0, stderr: '' });
   });
 

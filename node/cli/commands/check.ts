@@ -1,10 +1,9 @@
-import { plaintextWarning } from '../../config/database-url.ts';
 import { loadWholeConfig } from '../../config/load.ts';
 import { loadTls } from '../../socket/index.ts';
 import { plural, print } from '../terminal.ts';
 
 export async function check(file: string): Promise<void> {
-  const { settings, storage } = await loadWholeConfig(file);
+  const { settings } = await loadWholeConfig(file);
   const { node, parent, children, subscribers, routes, admins, tls, tlsListeners, flows } = settings;
   const parts = [
     `node ${node}`,
@@ -16,8 +15,6 @@ export async function check(file: string): Promise<void> {
     ...(flows ? [plural(flows.length, 'flow')] : []),
   ];
   print(`${file} is valid: ${parts.join(', ')}`);
-  const warning = 'database' in storage && plaintextWarning(storage.database);
-  if (warning) print(`Warning: ${warning}`);
   const [own] = loadTls(tls ?? {}).chain;
   if (!own) return;
   const until = new Date(own.validTo).toISOString();
