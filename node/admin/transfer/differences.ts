@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Change, type Entries, nameOf, type Secret } from '../../directory/index.ts';
+import { type Change, type Entries, nameOf, SECRET_KEYS } from '../../directory/index.ts';
 import { type Document, isObject, toDocument } from '../documents.ts';
 import type { Difference } from './jobs.ts';
 
@@ -24,9 +24,9 @@ export function differenceOf({ collection, entry }: Change, before: Change['entr
     before ? toDocument(collection, before as typeof entry) : {},
     toDocument(collection, entry),
   );
-  const [was, is] = [before ?? {}, entry] as Secret[];
-  const isNewSecret = was?.password !== is?.password || was?.passwordHash !== is?.passwordHash;
-  return { ...summary, fields: isNewSecret ? [...fields, { path: 'password', secret: true }] : fields };
+  const secrets = SECRET_KEYS.filter((key) => Reflect.get(before ?? {}, key) !== Reflect.get(entry, key));
+  const paths = new Set(secrets.map((key) => (key === 'passwordHash' ? 'password' : key)));
+  return { ...summary, fields: [...fields, ...[...paths].map((path) => ({ path, secret: true as const }))] };
 }
 
 /** An entry has sections, and no sections inside those. */
