@@ -122,7 +122,7 @@ test('the signing key alone holds up no standby and no reload, whatever their ke
   expect(await statusOf(standby, access)).toBe(200);
 });
 
-test("a credential is refused in a stored service's headers and URL, unless it is there already", async () => {
+test("a credential is refused in a stored service's headers and URL", async () => {
   const node = await TestNode.start();
   const api = await apiAs(node, 'admin');
   const service = { address: 'N.WEB', url: 'http://127.0.0.1:1/' };
@@ -136,9 +136,20 @@ test("a credential is refused in a stored service's headers and URL, unless it i
   const headers = { 'X-Routing-Key': 'a', 'X-Author': 'b' };
   await api.post('/api/services', { ...service, headers, token: 'hush-hush', tokenHeader: 'X-Api-Key' });
   expect(await marksOf(node)).not.toMatch(LEAK);
-  await node.change(putting('services', { ...service, url: `${service.url}?key=1`, headers: { 'X-Token': 'old' } }));
-  await api.patch('/api/services/N.WEB', { owner: 'Wagons' });
-  expect(await api.refusal('PATCH', '/api/services/N.WEB', { headers: { 'X-Token': 'new' } })).toMatch(/^400 /);
+});
+
+test("a credential in the headers or URL of a config's service is not shown, exported or found", async () => {
+  const url = 'http://127.0.0.1:1/?a=1&access_token=';
+  const listed = { address: 'N.WEB', url: `${url}hush-hush`, headers: { 'X-Api-Key': 'hush-hush', 'X-Author': 'b' } };
+  const node = await TestNode.start('N', { services: settingsOf({ services: [listed] }).services });
+  const api = await apiAs(node, 'admin');
+  const shown = { url: `${url}***`, headers: { 'X-Api-Key': '***', 'X-Author': 'b' } };
+  expect(await api.get('/api/services/N.WEB')).toMatchObject(shown);
+  expect((await api.get('/api/export?withConfig=true')).services).toMatchObject([shown]);
+  const found = async (text) => (await api.get(`/api/services?search=${text}`)).items.length;
+  expect([await found('access_token'), await found('hush')]).toEqual([1, 0]);
+  expect(JSON.stringify([await api.get('/api/services'), node.status()])).not.toMatch(LEAK);
+  expect(node.broker.directory.entries.services.get('N.WEB')).toMatchObject(listed);
 });
 
 test('a wrong key loses nothing, and an old one is replaced', async () => {

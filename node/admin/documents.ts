@@ -7,6 +7,7 @@ import { formatEndpoint, type Problem } from '../notation/index.ts';
 import { address } from '../notation/shapes.ts';
 import { connectorStatusSchema } from './connector-schemas.ts';
 import { check } from './errors.ts';
+import { withMaskedCredentials } from './open-credentials.ts';
 
 /** The collections that the config has a shape for. */
 export type Documented = keyof typeof entrySchemas;
@@ -42,7 +43,7 @@ const MADE_SUBSCRIBER = entrySchemas.subscribers.extend({ createdBy: address.tra
 
 /** An entry as the config would have it, without secrets. A sub-subscriber's names its maker. */
 export function toDocument(collection: Documented, entry: Entries[Documented]): Document {
-  const document = without(withoutSecrets(entry), CONFIG_ONLY_KEYS);
+  const document = without(withoutSecrets(masked(collection, entry)), CONFIG_ONLY_KEYS);
   if ('queue' in entry && entry.queue) document.queue = writeQueue(entry.queue);
   if ('keep' in entry) return { name: nameOf(collection, entry), ...document, keep: writeKeep(entry.keep) };
   if (collection === 'services') return { name: nameOf(collection, entry), ...document };
@@ -50,6 +51,11 @@ export function toDocument(collection: Documented, entry: Entries[Documented]): 
   if (collection === 'subscribers' && connect)
     document.stdp = { ...(document.stdp as object), connect: formatEndpoint(connect) };
   return document;
+}
+
+/** The entry with nothing secret in the fields that are shown. */
+export function masked<Entry extends Entries[Documented]>(collection: Documented, entry: Entry): Entry {
+  return collection === 'services' ? (withMaskedCredentials(entry as Entries['services']) as Entry) : entry;
 }
 
 /** `existing` gives its `createdBy`, and its secrets unless the document names one, be it as null, or turns to LDAP. */

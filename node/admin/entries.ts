@@ -14,7 +14,7 @@ import {
 import { addressKey } from '../message/index.ts';
 import { Authority } from './authority.ts';
 import { applyChanges } from './changes.ts';
-import { type Document, type Documented, isObject, readDocument, toDocument } from './documents.ts';
+import { type Document, type Documented, isObject, masked, readDocument, toDocument } from './documents.ts';
 import { ApiError } from './errors.ts';
 import { type Page, pageOf } from './listing.ts';
 import type { ListQuery } from './paging.ts';
@@ -50,7 +50,7 @@ export class EntryStore {
       has: (key) => entries.has(key) && authority.sees(changeOf(key)),
       key: (key) => key,
       addresses: (key) => authority.addressesOf(changeOf(key)),
-      texts: (key) => textsOf(key, entries.get(key) as Entry),
+      texts: (key) => textsOf(key, masked(collection, entries.get(key) as Entry)),
     });
     return { ...page, items: page.items.map((key) => this.view(entries.get(key) as Entry)) };
   }
