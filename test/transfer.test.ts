@@ -243,6 +243,33 @@ test('an export keeps a sub-subscriber bound to its maker at an empty node, as Y
   expect(await put('N.X.SUB.DEEP', 'N.X.SUB')).toMatch(/^400 .*cannot make others/);
 });
 
+test('a file cannot prune a maker and keep its sub-subscriber', async () => {
+  const { node, api } = await start();
+  await api.post('/api/subscribers', { address: 'N.X', password: 'hush' });
+  await (await apiAs(node, 'N.X', 'hush')).post('/api/subscribers', { address: 'N.X.SUB', password: 'hush' });
+  const [, made] = (await api.get('/api/export')).subscribers;
+  const job = await api.apply({ subscribers: [{ ...made, owner: 'Wagons' }] }, 'prune=true');
+  expect(job.failure?.error).toMatch(/createdBy: N.X is no subscriber/);
+  expect(await stored(api)).toEqual(['N.X', 'N.X.SUB']);
+});
+
+test("a file changes or removes a service's token alone", async () => {
+  const { node, api } = await start();
+  const service = { address: 'N.WEB', url: 'http://127.0.0.1:1/' };
+  const apply = (token) => api.apply({ services: [{ ...service, token }] });
+  const token = () => node.broker.directory.entries.services.get('N.WEB').token;
+  expect(counts(await apply('old'))).toEqual([1, 0, 0, 0]);
+  expect([counts(await apply('old')), counts(await apply(undefined))]).toEqual([
+    [0, 0, 0, 1],
+    [0, 0, 0, 1],
+  ]);
+  const changed = await apply('hush-hush');
+  expect([counts(changed), token()]).toEqual([[0, 1, 0, 0], 'hush-hush']);
+  expect(JSON.stringify(changed)).toContain('{"path":"token","secret":true}');
+  expect(JSON.stringify(changed)).not.toContain('hush-hush');
+  expect([counts(await apply(null)), token()]).toEqual([[0, 1, 0, 0], undefined]);
+});
+
 test('no admin gets every role by an omission, and one that has them so keeps them', async () => {
   const { node, api } = await start();
   const olga = { name: 'olga', password: PASSWORD };

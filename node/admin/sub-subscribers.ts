@@ -45,7 +45,7 @@ export function subSubscriberProblems(actor: Actor, directory: Directory, change
   return [...fixed.map((field) => ({ path: [field], text: 'only an administrator can set or change it' })), ...wider];
 }
 
-/** The faults in the `createdBy` of new entries, by which an export keeps sub-subscribers what they are. */
+/** The faults in the `createdBy` of entries that are new, as from an export, or whose maker changes with them. */
 export function makerProblems({ entries: { subscribers } }: Directory, changes: readonly Change[]): ChangeProblem[] {
   const changed = new Map(
     changes.flatMap(({ collection, key, entry }) => (collection === 'subscribers' ? [[key, entry] as const] : [])),
@@ -57,8 +57,8 @@ export function makerProblems({ entries: { subscribers } }: Directory, changes: 
     return maker.createdBy && `${makerKey} was made by a subscriber, and so cannot make others`;
   };
   return changes.flatMap(({ collection, key, entry }, index) => {
-    const text =
-      collection === 'subscribers' && !subscribers.has(key) && entry?.createdBy && faultOf(key, entry.createdBy);
+    const makerKey = collection === 'subscribers' ? entry?.createdBy : undefined;
+    const text = makerKey && (!subscribers.has(key) || changed.has(makerKey)) && faultOf(key, makerKey);
     return text ? { index, kind: 'invalid', path: ['createdBy'], text } : [];
   });
 }
