@@ -195,6 +195,39 @@ describe('an identity token', () => {
     expect(await make('N.A')).toBe(409);
   });
 
+  test('is made for a login, but tells no outsider whose login that is', async () => {
+    const node = await TestNode.start();
+    const roles = [{ role: 'administrator', branch: 'N.A' }];
+    await node.change(
+      putting('admins', { name: 'local', password: PASSWORD, roles }),
+      subscriber('N.PAY', { login: 'app7' }),
+    );
+    const refusal = async (subject) => (await ask(node, ['local'], '/api/tokens', { subject })).text;
+    expect((await refusal('app7')).replace(/app7/gi, 'APP8')).toBe((await refusal('app8')).replace(/app8/gi, 'APP8'));
+    expect((await ask(node, ADMIN, '/api/tokens', { subject: 'app7' })).json.subject).toBe('N.PAY');
+  });
+
+  test("does not pass to an admin that takes its subscriber's name in the config", async () => {
+    const node = await TestNode.start();
+    const { identity } = await buyTokens(node, 'N.A');
+    node.reload({ subscribers: [], admins: [...node.settings.admins, { name: 'N.A', password: PASSWORD }] });
+    expect((await exchange(node, identity)).status).toBe(401);
+  });
+
+  test('stays removed if its subject leaves the config while it is being stored', async () => {
+    const node = await TestNode.start();
+    const { committer } = node.broker.store;
+    const audit = committer.audit.bind(committer);
+    let reloading = Promise.resolve();
+    vi.spyOn(committer, 'audit').mockImplementationOnce((record) => {
+      audit(record);
+      reloading = reloading.then(() => node.service.reloadInTurn({ ...node.settings, subscribers: [] }));
+    });
+    await node.change(putting('tokens', { id: 'late', subject: 'N.A', tokenHash: '00' }));
+    await reloading;
+    expect([node.broker.directory.entries.subscribers.size, node.broker.directory.entries.tokens.size]).toEqual([0, 0]);
+  });
+
   test.each([
     [{ subject: 'N.NOBODY' }, /neither a subscriber/],
     [{ accessLifetime: '11m' }, /at most 10m/],

@@ -79,6 +79,11 @@ export class Authority {
     return this.addressesOf(change).every((address) => this.over('auditor', address));
   }
 
+  /** Whether it sees the subscriber or admin that a token with this subject would stand for. */
+  seesSubject(subject: string): boolean {
+    return this.sees(this.subjectOf({ subject }));
+  }
+
   /** The addresses whose admins look after an entry. */
   addressesOf({ collection, key, entry }: Change): string[] {
     const { node, entries } = this.directory;
@@ -220,7 +225,7 @@ export class Authority {
     return isUnder(name, this.directory.node.key.split('.', 1)[0] as string);
   }
 
-  private subjectOf({ subject }: Entries['tokens']): Change {
+  private subjectOf({ subject }: Pick<Entries['tokens'], 'subject'>): Change {
     const { admins, subscribers } = this.directory.entries;
     const key = addressKey(subject);
     return admins.has(key)

@@ -176,10 +176,9 @@ async function create(
   request: ApiRequest<unknown, unknown, z.output<typeof termsSchema>>,
 ): Promise<z.input<typeof tokenSchema> & { token: string }> {
   const { subject, accessLifetime, refreshLifetime, ...terms } = request.body;
-  const principal = request.broker.directory.account(subject)?.principal;
   const { token, entry } = mintIdentityToken({
     ...terms,
-    subject: principal ? nameOfPrincipal(principal) : subject,
+    ...subjectOf(request, subject),
     accessLifetimeMs: accessLifetime,
     refreshLifetimeMs: refreshLifetime,
   });
@@ -189,6 +188,19 @@ async function create(
   };
   await applyChanges(request, [putting('tokens', entry)], { precondition });
   return { ...shown(entry), token };
+}
+
+/** A login stands for its holder only to an actor who sees that one, as a refusal would name it. */
+function subjectOf(
+  request: ApiRequest<unknown, unknown, unknown>,
+  name: string,
+): Pick<IdentityToken, 'subject' | 'kind'> {
+  const { directory } = request.broker;
+  const principal = directory.account(name)?.principal;
+  if (!principal || principal.kind === 'child') return { subject: name };
+  const subject = nameOfPrincipal(principal);
+  const isKnown = addressKey(subject) === addressKey(name) || Authority.of(request).seesSubject(subject);
+  return isKnown ? { subject, kind: principal.kind } : { subject: name };
 }
 
 function tokensOf({ entries, tokens }: Directory, subject: string | undefined): IdentityToken[] {

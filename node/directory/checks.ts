@@ -135,7 +135,12 @@ export function* referenceProblems(directory: Directory, { collection, key, entr
   } else if (collection === 'states') yield* stateProblems(directory, key, entry);
   else if (collection === 'tokens') {
     const subject = addressKey(entry.subject);
-    if (entries.subscribers.has(subject) || entries.admins.has(subject)) return;
+    if (
+      entries.subscribers.has(subject)
+        ? entry.kind !== 'admin'
+        : entries.admins.has(subject) && entry.kind !== 'subscriber'
+    )
+      return;
     yield { path: ['subject'], text: `${entry.subject} is neither a subscriber's address nor an admin's name` };
   }
 }

@@ -71,7 +71,7 @@ export class RunningNode implements Controlled {
   private async applyFile(): Promise<Changes> {
     const wanted = await loadConfigAside(this.file);
     const { next, changes } = planReload(this.config, wanted);
-    this.service.reload(next.settings);
+    await this.service.reloadInTurn(next.settings);
     this.config = next;
     this.log.level = next.logLevel;
     this.log[changes.needRestart.length > 0 ? 'warn' : 'info'](changes, 'config reloaded');

@@ -102,6 +102,12 @@ export class Service implements AdministeredNode {
     this.monitor.configure(next);
   }
 
+  /** Waits for a change of the directory that is being committed, as its effect would undo a part of the reload. */
+  async reloadInTurn(settings: Settings): Promise<void> {
+    if (this.activation) await this.activation.broker.registry.inTurn(() => this.reload(settings));
+    else this.reload(settings);
+  }
+
   status(withQueues = true): NodeStatus {
     const commits = this.counters.commits + (this.activation?.store.committer.commits ?? 0);
     return {

@@ -11,6 +11,8 @@ export interface IdentityToken {
   readonly id: string;
   /** A subscriber's address or an admin's name. */
   readonly subject: string;
+  /** Which of the two, so that the token does not pass to the other with the name. */
+  readonly kind?: 'subscriber' | 'admin' | undefined;
   readonly tokenHash: string;
   readonly description?: string | undefined;
   /** Without the key, all of the node's own. */

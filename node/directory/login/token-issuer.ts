@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
 import type { Authenticator } from '../authenticator.ts';
+import { Buckets } from '../buckets.ts';
 import type { Principal } from '../directory.ts';
 import { digest } from '../passwords.ts';
 import { Attempt } from './attempt.ts';
@@ -42,7 +43,7 @@ export class TokenIssuer {
   /** By their marks, which hold their digests. */
   private readonly refreshes = new Map<string, Refresh>();
   /** The marks of each identity token, oldest first. */
-  private readonly marks = new Map<string, Set<string>>();
+  private readonly marks = new Buckets<string>();
   private sweepAt = 0;
 
   constructor(node: IssuingNode, authenticator: Authenticator) {
@@ -117,24 +118,22 @@ export class TokenIssuer {
     }
     const token = randomUUID();
     const refresh = { id, expiresAt: Date.now() + refreshLifetimeMs };
-    const marks = this.remember(markOf(token), refresh);
+    this.remember(markOf(token), refresh);
+    const marks = this.marks.get(id);
     this.node.store.committer.mark(markOf(token), refresh);
     for (const oldest of marks) if (marks.size > REFRESH_TOKENS_MAX) this.drop(oldest);
     return token;
   }
 
-  private remember(mark: string, refresh: Refresh): Set<string> {
-    const marks = (this.marks.get(refresh.id) ?? new Set()).add(mark);
+  private remember(mark: string, refresh: Refresh): void {
     this.refreshes.set(mark, refresh);
-    this.marks.set(refresh.id, marks);
-    return marks;
+    this.marks.add(refresh.id, mark);
   }
 
   private drop(mark: string): void {
     const { id } = this.refreshes.get(mark) as Refresh;
-    const marks = this.marks.get(id);
     this.refreshes.delete(mark);
-    if (marks?.delete(mark) && marks.size === 0) this.marks.delete(id);
+    this.marks.delete(id, mark);
     this.node.store.committer.mark(mark, null);
   }
 }
