@@ -157,6 +157,17 @@ describe('a subscriber that moves', () => {
     await expect(subscribing).rejects.toThrow(/R.B is being moved/);
   });
 
+  it('can be shut out of a stalled move through the branch above it', async () => {
+    const tree = await MovingTree.start(['R', 'R.X']);
+    const [top] = tree.nodes;
+    await top.change(subscriber('R.PAY.B'));
+    await pause(top, 'link', 'R.X');
+    await tree.order('R.PAY.B', 'R.X');
+    const client = await top.login('R.PAY.B');
+    await top.change(state('R.PAY', 'suspended'));
+    expect((await client.ended).description).toMatch(/R.PAY.B is suspended/);
+  });
+
   it("frees its login name and its place among the readers, although the old home's config lists it", async () => {
     const tree = await MovingTree.start(['R', 'R.X']);
     const [top] = tree.nodes;

@@ -67,7 +67,7 @@ export const NOT_RUN = [
   ['docs/backup.md', '--old-bin', 'needs a second PostgreSQL, as test/peers/postgres-upgrade.test.ts has'],
   ['docs/business-processes.md', 'run.js', 'test/examples.test.ts runs both programs'],
   ['docs/clients.md', 'rates.config.ts', 'a benchmark'],
-  ['docs/commands.md', '--install-links', 'test/demo.test.ts installs in both ways'],
+  ['docs/commands.md', '--install-links', 'test/peers/package.test.ts installs in both ways'],
   ['docs/commands.md', '--peer', 'needs a queue manager; test/legacy-inspect.test.ts browses its double'],
   ['docs/core.md', '/subsystem=', 'needs WildFly, and the page says that it has not been run'],
   ['docs/deployment.md', 'systemctl', 'changes the system as root; test/deploy does so in a system of its own'],
