@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { removing } from '../node/directory/index.ts';
 import { Targets } from '../node/rest/push/targets.ts';
+import { apiAs } from './api-kit.ts';
 import { PASSWORD, range } from './kit/client.ts';
 import { subscriber } from './kit/directory.ts';
 import { basic, httpAs, LOCAL_NAMES, startRest, startServer, startTarget } from './rest-kit.ts';
@@ -176,6 +177,30 @@ describe('a registration', () => {
     expect(node.status().queues).toMatchObject([{ name: 'N.D', messages: 1, consumers: 0 }]);
   });
 
+  test.each(['reload', 'restart'])('goes with a subscriber that leaves the config at a %s', async (step) => {
+    const { node, a, b, link } = await startPush();
+    const { subscribers } = node.settings;
+    expect((await register(a, link + DURABLE)).status).toBe(201);
+    node.settings = { ...node.settings, subscribers: subscribers.filter(({ address }) => address !== 'N.A') };
+    await node[step]();
+    node.reload({ subscribers });
+    await node.restart();
+    await b.post('/queues/N.A', 'private');
+    expect(node.status().queues).toMatchObject([{ name: 'N.A', messages: 1, consumers: 0 }]);
+  });
+
+  test('says that an operator has closed it, and goes on when it is enabled', async () => {
+    const { node, a, b, target, link } = await startPush();
+    const { location } = (await register(a, link)).headers;
+    const api = await apiAs(node, 'admin');
+    const { items } = await api.get('/api/connections');
+    await api.remove(`/api/connections/${items.find(({ protocol }) => protocol === 'rest-push').id}`);
+    await b.post('/queues/N.A', 'one');
+    expect((await a.ask('GET', location)).headers['msg-problem']).toMatch(/closed/i);
+    await a.post(`${location}/enable`);
+    await expect.poll(target.texts).toEqual(['one']);
+  });
+
   test('is disabled by a failure if it asks to be, until it is enabled', async () => {
     const { node, a, b, target, link } = await startPush((_, count) => [count === 1 ? 403 : 200]);
     const { location } = (await register(a, `${link}${DURABLE}<disableOnFailure>true</disableOnFailure>`)).headers;
@@ -275,7 +300,9 @@ describe('the list of targets', () => {
     const { node, a, b, target } = await startPush(() => answer(other.url), { queueDefaults: { attemptsMax: 1 } });
     await register(a, `<link ${rel} href="${target.url}/inbox"/>${LOGIN('app', 'hush')}`);
     await b.post('/queues/N.A', 'one');
-    expect((await node.deadLetters())[0].properties.stmq_reason).toContain('rest.pushTargets');
+    expect((await node.deadLetters())[0].properties.stmq_reason).toContain(
+      `${other.url} is not under any of rest.push`,
+    );
 
     node.reload({ pushTargets: [target.url, other.url] });
     await b.post('/queues/N.A', 'two');
@@ -292,6 +319,19 @@ describe('a push without maxRetries waits out an outage, and keeps the order,', 
     await register(a, link + QUICK);
     await expect.poll(() => node.depth('N.A')).toBe(0);
     expect(target.texts()).toEqual([...Array(25).fill('1'), '2']);
+  });
+
+  test('of a target whose TLS handshake fails', async () => {
+    let handshakes = 0;
+    const server = createServer().on('connection', () => handshakes++);
+    onTestFinished(() => server.close().closeAllConnections());
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const url = `https://127.0.0.1:${server.address().port}/`;
+    const { node, a, b } = await startRest({ pushTargets: [url], queueDefaults: { attemptsMax: 1 } });
+    await b.post('/queues/N.A', 'one');
+    await register(a, `<link href="${url}"/>${QUICK}`);
+    await expect.poll(() => handshakes).toBeGreaterThan(20);
+    expect(node.depth('N.A')).toBe(1);
   });
 
   test('of a target that does not listen, and shows why it waits', async () => {

@@ -1,6 +1,7 @@
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { TLSSocket } from 'node:tls';
 import type { Broker } from '../../broker/index.ts';
 import { http, https } from '../../socket/http.ts';
 import { rawBytes } from '../mapping/header-text.ts';
@@ -170,7 +171,11 @@ function answerTo(request: ClientRequest, { origin }: URL): Promise<IncomingMess
       const syscall = request.socket?.connecting ? 'connect' : 'read';
       request.destroy(Object.assign(new Error(`${origin} was silent for ${SILENCE_MS_MAX} ms`), { syscall }));
     });
-    request.on('error', reject).on('close', onClose);
+    request.on('close', onClose).on('error', (error) => {
+      const { encrypted, authorized } = (request.socket ?? {}) as Partial<TLSSocket>;
+      // The handshake is a part of connecting.
+      reject(encrypted && !authorized ? Object.assign(error, { syscall: 'connect' }) : error);
+    });
   });
 }
 

@@ -66,7 +66,10 @@ export class Pusher implements Sink {
     setMaxListeners(0, abort.signal);
     this.shift = { login, consumer, abort, courier: new Courier(broker, targets, registration, abort.signal), busy: 0 };
     this.failure = undefined;
-    login.open(() => this.stop(), 'rest-push');
+    login.open((cause) => {
+      this.stop();
+      this.failure = cause;
+    }, 'rest-push');
   }
 
   /** Follows the config. While that forbids the push, the messages wait in their queue. */
@@ -84,7 +87,7 @@ export class Pusher implements Sink {
   setEnabled(enabled: boolean): void {
     this.registration.enabled = enabled;
     this.save();
-    this.shift?.consumer.pump();
+    if (enabled) this.refresh();
   }
 
   save(): void {

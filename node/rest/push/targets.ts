@@ -22,11 +22,7 @@ export function liesUnder(url: URL, { origin, pathname }: URL): boolean {
   return origin === url.origin && inside && (folder === '/' || !DISGUISED_STEP.test(url.pathname));
 }
 
-/** Without the login and the query, which may hold secrets. */
-function shown(url: URL): string {
-  return `${url.protocol}//${url.host}${url.pathname}`;
-}
-
+/** Senders and the log get this too, so it leaves out the login, the path and the query, which may hold secrets. */
 export function notAllowed(url: URL): string {
-  return `${shown(url)} is not under any of rest.pushTargets in the node's config`;
+  return `The URL at ${url.protocol}//${url.host} is not under any of rest.pushTargets in the node's config`;
 }
