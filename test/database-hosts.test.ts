@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { freePort } from '../node/cli/demo/ports.ts';
 import { hostsOf, refusePlaintext } from '../node/config/database-url.ts';
 import { join } from '../node/store/database/activation.ts';
@@ -34,6 +34,13 @@ test.each([
   'postgres://u@/name?host=/run/pg',
 ])('%s stays on the machine, or says whether to use TLS', (url) => {
   expect(() => refusePlaintext(url)).not.toThrow();
+});
+
+test('PGSSLMODE says so too, if the driver knows its value', () => {
+  vi.stubEnv('PGSSLMODE', 'verify-full');
+  expect(() => refusePlaintext('postgres://one/name')).not.toThrow();
+  vi.stubEnv('PGSSLMODE', 'verify_full');
+  expect(() => refusePlaintext('postgres://one/name')).toThrow('beyond loopback');
 });
 
 test.each([

@@ -4,6 +4,8 @@ import { isLoopback } from '../notation/index.ts';
 const HOSTS_MAX = 16;
 /** The options by which the driver turns TLS on or off. */
 const TLS_CHOICES = ['sslmode', 'ssl', 'sslrootcert', 'sslcert', 'sslkey'];
+/** It ignores any other value of PGSSLMODE. */
+const TLS_MODES = ['disable', 'prefer', 'require', 'verify-ca', 'verify-full', 'no-verify'];
 
 /** Each host of a URL in libpq's form, such as postgres://user@one:5432,two:5432/name. Throws if it is none. */
 export function hostsOf(text: string): pg.ClientConfig[] {
@@ -26,7 +28,7 @@ export function hostsOf(text: string): pg.ClientConfig[] {
 export function refusePlaintext(text: string): void {
   const { hosts, rest } = partsOf(text);
   const query = new URL(`postgres://localhost${rest}`).searchParams;
-  if (process.env.PGSSLMODE || TLS_CHOICES.some((name) => query.get(name))) return;
+  if (TLS_MODES.includes(process.env.PGSSLMODE ?? '') || TLS_CHOICES.some((name) => query.get(name))) return;
   const far = hosts
     .map((host) => query.get('host') || host.replace(/:\d*$/, '').replace(/^\[|\]$/g, '') || process.env.PGHOST)
     .find((host) => host && !/^(\/|%2f)/i.test(host) && !isLoopback({ host, port: 0 }));
