@@ -250,6 +250,8 @@ test('a file cannot prune a maker and keep its sub-subscriber', async () => {
   const [, made] = (await api.get('/api/export')).subscribers;
   const job = await api.apply({ subscribers: [{ ...made, owner: 'Wagons' }] }, 'prune=true');
   expect(job.failure?.error).toMatch(/createdBy: N.X is no subscriber/);
+  const unchanged = await api.apply({ subscribers: [made] }, 'prune=true&force=true');
+  expect(unchanged.failure?.error).toMatch(/N.X.SUB depends on an entry that the file lacks/);
   expect(await stored(api)).toEqual(['N.X', 'N.X.SUB']);
 });
 
@@ -268,6 +270,16 @@ test("a file changes or removes a service's token alone", async () => {
   expect(JSON.stringify(changed)).toContain('{"path":"token","secret":true}');
   expect(JSON.stringify(changed)).not.toContain('hush-hush');
   expect([counts(await apply(null)), token()]).toEqual([[0, 1, 0, 0], undefined]);
+});
+
+test("a file's new credential in the header of a stored service is refused, not passed over", async () => {
+  const { node, api } = await start();
+  const service = (key) => ({ address: 'N.WEB', url: 'http://127.0.0.1:1/', headers: { 'X-Api-Key': key } });
+  await api.post('/api/services', { ...service(), headers: {} });
+  const entry = node.broker.directory.entries.services.get('N.WEB');
+  await node.change(putting('services', { ...entry, ...service('old') }));
+  expect((await api.apply({ services: [service('new')] })).failure?.error).toMatch(/X-Api-Key looks like a credential/);
+  expect(counts(await api.apply({ services: (await api.get('/api/export')).services }))).toEqual([0, 0, 0, 1]);
 });
 
 test('no admin gets every role by an omission, and one that has them so keeps them', async () => {

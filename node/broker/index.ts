@@ -47,6 +47,7 @@ export type { Queue, QueueKind } from './queues/queue.ts';
 export type { Selection } from './queues/selection.ts';
 export { type ChangeProblem, ChangeRefusal } from './registry/problems.ts';
 export type { ChangeOptions } from './registry/registry.ts';
+export { Removals } from './registry/removals.ts';
 export { hasPassword, revived } from './registry/stored-entries.ts';
 export { type Catcher, LOCAL, LOCAL_TEST, NOTICE, type Outlook, outlookOf } from './routing/outlook.ts';
 export { barOf, HOPS_MAX, labelOfCopy, loopOf, type Plan, type PlannedCopy, type PlanStep } from './routing/plan.ts';

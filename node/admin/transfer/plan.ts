@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Broker, hasPassword } from '../../broker/index.ts';
+import { type Broker, hasPassword, Removals } from '../../broker/index.ts';
 import { inSlices } from '../../config/csv/index.ts';
 import {
   type Change,
@@ -18,6 +18,7 @@ import { Authority } from '../authority.ts';
 import { applyChanges } from '../changes.ts';
 import { type Document, type Documented, isObject, readDocument, toDocument } from '../documents.ts';
 import { ApiError, apiErrorOf } from '../errors.ts';
+import { openCredentials } from '../open-credentials.ts';
 import type { ApiRequest } from '../route.ts';
 import { actionOf, changedFields, differenceOf } from './differences.ts';
 import type { Outcome, Progress } from './jobs.ts';
@@ -137,8 +138,9 @@ export class Plan<Place> {
         COLLECTION_NAMES.map((name) => [name, new Map<string, Change['entry']>(entries[name])]),
       );
     };
+    const changes = this.steps.map(({ change }) => change);
+    if (this.removesNamed(changes)) return undefined;
     try {
-      const changes = this.steps.map(({ change }) => change);
       const made =
         changes.length === 0 ? [] : await applyChanges(this.request, changes, { ...options, onProgress, precondition });
       return this.outcomeOf(made, ({ collection, key }) => previous[collection]?.get(key));
@@ -151,6 +153,19 @@ export class Plan<Place> {
       }
       return undefined;
     }
+  }
+
+  /** Notes a fault for each entry that the file lists, and that would go with one that it lacks. */
+  private removesNamed(changes: readonly Change[]): boolean {
+    const { entailed } = new Removals(this.broker, changes, true);
+    const lost = entailed.filter(
+      ({ collection, key, entry }) => !entry && collection !== 'states' && this.named.has(`${collection} ${key}`),
+    );
+    for (const { collection, key } of lost) {
+      const text = `${key} depends on an entry that the file lacks; add that one, or remove this one too`;
+      this.fault({ place: this.named.get(`${collection} ${key}`), status: 409, path: [], text });
+    }
+    return lost.length > 0;
   }
 
   private isRepeat(place: Place, collection: Documented, name: string): boolean {
@@ -194,7 +209,10 @@ function nameIn(collection: Documented, document: unknown): string | undefined {
   return 'value' in read ? nameOf(collection, read.value) : undefined;
 }
 
+/** A credential that a difference would mask counts as new, so that it is refused and not passed over. */
 function isSame(change: Change, before: Entry): boolean {
+  const service = change.collection === 'services' && change.entry;
+  if (service && Object.values(openCredentials(service)).flat().length > 0) return false;
   return differenceOf(change, before).fields.length === 0;
 }
 
