@@ -249,6 +249,14 @@ it("takes this node's own name off a queue, and then binds it", async () => {
   expect(await load('processes', TITLES, ...rows, ...more)).toMatchObject({ queues: ['NEW'], unbound: ['THERE:NEW'] });
 });
 
+it('refuses a topic with two publishers', async () => {
+  const api = await apiAs(await TestNode.start(), 'admin');
+  const steps = [{ fromKafka: { publishers: { P1: ['one'], P2: ['two', 'one'] } } }];
+  expect(await api.refusal('POST', '/api/flows', { address: 'N.BRIDGE', steps })).toMatch(
+    /^400 .*a topic stands twice/,
+  );
+});
+
 /** `N.C` stands where the Kafka connector does, and its messages have what that gives a record. */
 async function startBridge(rows, ...settings) {
   const steps = [{ fromKafka: { publishers: { P1: ['one'], P2: ['two', 'three'] } } }, 'process', 'finish'];

@@ -21,7 +21,10 @@ const IN_KAFKA = {
 
 const schema = section({
   service: z.string().min(1).default('SRV.BRIDGE'),
-  publishers: z.record(z.string(), z.array(z.string())).default({}),
+  publishers: z
+    .record(z.string(), z.array(z.string()))
+    .refine(listsEachOnce, 'a topic stands twice; give each one publisher')
+    .default({}),
 });
 type Config = z.output<typeof schema>;
 
@@ -32,6 +35,11 @@ const settings = derived('properties', (rows) =>
     (row) => JSON.stringify([row.cell('SYS_ID'), row.cell('PROPERTY_NAME')]),
   ),
 );
+
+function listsEachOnce(publishers: Record<string, string[]>): boolean {
+  const topics = Object.values(publishers).flat();
+  return new Set(topics).size === topics.length;
+}
 
 function headersIn(route: MarsRow | undefined): [name: string, value: string][] {
   return (route?.list('PROPERTY_VALUE') ?? []).map((pair) => {
