@@ -204,6 +204,19 @@ test("shows a branch's admin its own messages, and no foreign recipient", async 
   expect(await olga.get(`/api/archived/messages/${found[0].id}`)).not.toHaveProperty('content');
 });
 
+test("audits a read in the message's branch, and a search in each branch that it covers", async () => {
+  const { node, archive, sender } = await startArchive();
+  const roles = ['N.B', 'N.C'].map((branch) => ({ role: 'auditor', branch, readBodies: true }));
+  await node.change(putting('admins', { name: 'olga', password: PASSWORD, roles }));
+  await sender.send('N.C', named('one'));
+  const olga = await archiveOf(node, 'olga');
+  const [{ id }] = await olga.search({ text: 'body' });
+  await olga.get(`/api/archived/messages/${id}`);
+  const audited = async (action) => (await archive.get(`/api/audit?search=archive.${action}`)).items;
+  expect((await audited('search')).map(({ address }) => address).sort()).toEqual(['N.B', 'N.C']);
+  expect(await audited('read')).toMatchObject([{ address: 'N.C', details: { selection: { branches: ['N.C'] } } }]);
+});
+
 async function session(node, statement) {
   const client = new pg.Client(node.database.config);
   await client.on('error', () => {}).connect();

@@ -8,6 +8,7 @@ import {
   type ArchivedMessage,
   archivedSchema,
   auditArchive,
+  auditRead,
   criteriaOf,
   departure,
   describe,
@@ -83,7 +84,7 @@ const fetching = [
       const readable = { branches: Authority.of(request).scope('readBodies') };
       const ends = [found.pin.label.fields.from, ...found.pin.recipients.list];
       if (!ends.some((end) => isWithin(criteria, end) && isWithin(readable, end))) return describe(criteria, found);
-      await auditArchive(request, 'read', criteria);
+      await auditRead(request, criteria, found);
       return { ...describe(criteria, found), content: await contentOf(request.broker, shown(found)) };
     },
   }),
@@ -98,7 +99,7 @@ const fetching = [
       const { archive, broker } = request.active;
       const criteria = criteriaOf(request, request.params, 'auditor', true);
       const found = await find(request, criteria);
-      await auditArchive(request, 'read', criteria);
+      await auditRead(request, criteria, found);
       if (!found.content.blob) return download(broker, shown(found));
       archive.checkRoom('download');
       return attachment(

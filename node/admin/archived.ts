@@ -119,12 +119,25 @@ export function departure({ http }: ApiRequest): AbortSignal {
 export async function auditArchive(request: ApiRequest, verb: string, criteria: Criteria, details = {}): Promise<void> {
   const { store, directory } = request.broker;
   const concerned = [criteria.from, criteria.to].find((each) => each && isUnder(each, directory.node.key));
-  store.committer.audit({
-    actor: request.actor.name,
-    action: `archive.${verb}`,
-    target: criteria.id ?? 'the archive',
-    address: concerned ? addressKey(concerned) : (criteria.branches?.[0] ?? directory.node.key),
-    details: { selection: { ...criteria, text: criteria.text && '(a text)' }, ...details },
-  });
+  const { branches, text, ...selection } = criteria;
+  const reach = branches?.length ? branches : [directory.node.key];
+  // One record for each branch, as its auditors see no other's.
+  for (const address of concerned ? [addressKey(concerned)] : reach) {
+    const own = branches?.filter((branch) => isUnder(address, branch) || isUnder(branch, address));
+    store.committer.audit({
+      actor: request.actor.name,
+      action: `archive.${verb}`,
+      target: criteria.id ?? 'the archive',
+      address,
+      details: { selection: { ...selection, branches: own, text: text && '(a text)' }, ...details },
+    });
+  }
   await store.guard(store.committer.flushed());
+}
+
+/** For the branches that the message was sent from or to. */
+export function auditRead(request: ApiRequest, criteria: Criteria, { pin }: Found): Promise<void> {
+  const ends = [pin.label.fields.from, ...pin.recipients.list];
+  const branches = criteria.branches?.filter((branch) => ends.some((end) => isUnder(end, branch)));
+  return auditArchive(request, 'read', { ...criteria, branches });
 }
