@@ -1,6 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { firstDue } from '../node/connectors/store/rows.ts';
+import { removing } from '../node/directory/index.ts';
 import { bodies, PASSWORD, range } from './kit/client.ts';
+import { force, subscriber } from './kit/directory.ts';
 import { startTree, TestNode } from './kit/tree.ts';
 import { basic, httpAs, utf8 } from './rest-kit.ts';
 
@@ -161,6 +164,40 @@ describe('at its time a stored message', () => {
     const b = await node.login('B');
     expect(bodies([...(await b.receive('N.B', 2)), ...(await b.receive('N.B', 2))])).toEqual(['0', '1', '2', '3']);
     await emptied(node);
+  });
+
+  test("goes with a subscriber that is deleted by force, and is not sent in the next holder's name", async () => {
+    const { node } = await start();
+    await node.change(subscriber('N.D'));
+    const { put } = await storeOf(node, 'N.D');
+    await put('kept', 'kept');
+    await put('queued', 'queued', { queuename: 'N.B' });
+    await expect(node.change(removing('subscribers', 'N.D'))).rejects.toThrow(/N.D has messages in the message store/);
+    await force(node, removing('subscribers', 'N.D'));
+    await emptied(node);
+    expect((await node.deadLetters())[0].properties.stmq_reason).toMatch(/no longer a subscriber/);
+    expect(node.depth('N.B')).toBe(0);
+  });
+
+  test('keeps its body if its time is changed in SQL while it is being read', async () => {
+    const { node, put } = await start();
+    for (const name of ['first', 'second']) await put(name, name, { queuename: 'N.B' });
+    const due = await node.broker.store.blobs.channel.run(async (client) => {
+      await client.query('UPDATE stored_messages SET due_ms = id');
+      const query = async (...words) => {
+        const result = await client.query(...words);
+        await client.query('UPDATE stored_messages SET due_ms = -id');
+        return result;
+      };
+      return firstDue(
+        { query: (first, ...rest) => (typeof first === 'string' ? query(first, ...rest) : client.query(first)) },
+        [],
+      );
+    });
+    expect(due.map(({ stored }) => `${stored.head.requestId} ${stored.body}`)).toEqual([
+      'first first',
+      'second second',
+    ]);
   });
 
   test('becomes a dead letter if its subscriber has lost the right', async () => {

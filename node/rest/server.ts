@@ -61,6 +61,11 @@ export class RestServer {
     this.pushes.configure(pushTargets);
   }
 
+  /** Ends the pushes of subscribers that have been deleted or moved away. */
+  forget(subscriberKeys: readonly string[]): void {
+    this.pushes.forget(new Set(subscriberKeys));
+  }
+
   /** Takes no more requests, and hands out no more messages. */
   quiesce(): void {
     this.serving = false;

@@ -65,6 +65,9 @@ export class Activation implements ActiveNode {
     this.flows = new Flows(this.broker, log);
     this.connectors = new Connectors(this.broker, log);
     this.broker.registry.onChange = (changes, replaced) => {
+      this.rest.forget(
+        changes.flatMap(({ collection, key, entry }) => (collection === 'subscribers' && !entry ? key : [])),
+      );
       this.configure([...changes, ...replaced].some(concernsTerminals));
     };
     this.links = new Links(this.broker, log, settings.limits.linkTimeoutMs);

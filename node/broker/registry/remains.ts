@@ -20,6 +20,8 @@ type Deletion = Named & { readonly actor: string };
  * later holder inherits messages, subscriptions or a redirection.
  */
 export class Remains {
+  /** The message store, which keeps messages outside the queues. */
+  shelf: { holds(ownerKey: string): boolean; makeDue(ownerKey: string): Promise<void> } | undefined;
   private readonly broker: Broker;
   private readonly pending = new Map<string, Deletion>();
   private clearing: Promise<void> = Promise.resolve();
@@ -41,13 +43,18 @@ export class Remains {
     return this.queuesOf(entry).reduce((sum, { stored }) => sum + stored.messages, 0);
   }
 
+  hasShelved({ collection, key }: Named): boolean {
+    return collection === 'subscribers' && this.shelf?.holds(key) === true;
+  }
+
   /** Records those of the changes that delete an entry with something to clear. */
   note(changes: readonly Change[], actor: string): void {
     const needsClearing = ({ kind, stored, paused, redirect }: Queue): boolean =>
       kind === 'subscription' || stored.messages > 0 || paused || redirect !== undefined;
     for (const { collection, key, entry } of changes) {
       const deletion = { collection, key, actor };
-      if (entry || this.has(deletion) || !this.queuesOf(deletion).some(needsClearing)) continue;
+      if (entry || this.has(deletion)) continue;
+      if (!this.queuesOf(deletion).some(needsClearing) && !this.hasShelved(deletion)) continue;
       this.pending.set(markOf(deletion), deletion);
       this.broker.store.committer.mark(markOf(deletion), deletion);
     }
@@ -75,6 +82,8 @@ export class Remains {
         if (count === 0) await broker.timers.pause();
       }
     }
+    if (isGone() && deletion.collection === 'subscribers') await this.shelf?.makeDue(deletion.key);
+    while (isGone() && this.hasShelved(deletion)) await broker.timers.pause();
     if (isGone()) for (const subscription of this.subscriptionsOf(deletion)) broker.topics.end(subscription);
     this.pending.delete(markOf(deletion));
     broker.store.committer.mark(markOf(deletion), null);

@@ -38,7 +38,14 @@ export class Removals {
     if (collection === 'children' && this.broker.moves.crosses(key)) {
       this.problems.push({ index, kind: 'conflict', path: [], text: `A subscriber is being moved to or from ${key}` });
     }
-    const messages = this.broker.operations.remains.messagesOf({ collection, key });
+    const { remains } = this.broker.operations;
+    if (remains.hasShelved({ collection, key }))
+      this.object(
+        index,
+        `${key} has messages in the message store`,
+        'make dead letters of those with a queue, and delete the others',
+      );
+    const messages = remains.messagesOf({ collection, key });
     if (messages === 1) this.object(index, `${key} holds 1 message`, 'make a dead letter of it');
     else if (messages > 1) this.object(index, `${key} holds ${messages} messages`, 'make dead letters of them');
   }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Arrival, type Broker, Intake } from '../../broker/index.ts';
-import { attempt, Refusal, type Value } from '../../message/index.ts';
+import { addressKey, attempt, Refusal, type Value } from '../../message/index.ts';
 import { wholeArrival } from '../../rest/index.ts';
 import type { Due, Stored } from './rows.ts';
 
@@ -56,7 +56,10 @@ function arrivalOf(broker: Broker, { head, body }: Stored, to: string): Promise<
 /** Under the rights that its owner has now. What they forbid becomes a dead letter. Returns false for a full queue. */
 function send(broker: Broker, owner: string, to: string, { draft: { content } }: Arrival): boolean {
   const { router, capacity, letters } = broker;
-  const producer = broker.loginAs(owner)?.producer();
+  // Another subscriber may by now have the address as its login.
+  const producer = broker.directory.entries.subscribers.has(addressKey(owner))
+    ? broker.loginAs(owner)?.producer()
+    : undefined;
   const plan = producer
     ? attempt(() => producer.plan(to))
     : new Refusal('unauthorized', `${owner}, which stored it, is no longer a subscriber of this node`);

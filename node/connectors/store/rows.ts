@@ -83,6 +83,10 @@ export async function remove(client: pg.Client, ids: readonly number[]): Promise
   return (await client.query(text, [ids])).rows;
 }
 
+export async function makeDue(client: pg.Client, owner: string): Promise<void> {
+  await client.query('UPDATE stored_messages SET due_ms = least(due_ms, $2) WHERE owner = $1', [owner, Date.now()]);
+}
+
 /** The first batch of those that are due, in the order of their times and then of their arrival. */
 export async function firstDue(client: pg.Client, exceptQueues: readonly string[]): Promise<Due[]> {
   const { rows } = await client.query<Omit<Due, 'stored'> & { head: string }>(
@@ -108,6 +112,10 @@ export async function nextDueMs(client: pg.Client, afterMs: number): Promise<num
   return rows[0].ms ?? Number.POSITIVE_INFINITY;
 }
 
-function bodiesOf(client: pg.Client, ids: readonly number[]): Promise<Buffer[]> {
-  return selectBytes(client, `SELECT body FROM stored_messages WHERE id IN (${ids}) ORDER BY due_ms, id`);
+/** In the order of the ids, whatever an administrator has done to the rows since those were read. */
+async function bodiesOf(client: pg.Client, ids: readonly number[]): Promise<Buffer[]> {
+  const listed = `unnest(ARRAY[${ids}]::bigint[]) WITH ORDINALITY AS listed (id, place)`;
+  const bodies = await selectBytes(client, `SELECT body FROM ${listed} JOIN stored_messages USING (id) ORDER BY place`);
+  if (bodies.length < ids.length) throw new Error('A stored message was deleted while the node was reading it');
+  return bodies;
 }

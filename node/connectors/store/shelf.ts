@@ -41,6 +41,7 @@ export class Shelf {
 
   constructor(broker: Broker) {
     this.broker = broker;
+    broker.operations.remains.shelf = this;
     this.run().catch((error) => broker.store.fail(error));
   }
 
@@ -77,6 +78,19 @@ export class Shelf {
     });
     if (refusal) throw refusal;
     return found;
+  }
+
+  holds(ownerKey: string): boolean {
+    return this.bytesByOwner.has(ownerKey);
+  }
+
+  /** Resolves after the commit. Sending or deleting them follows. */
+  makeDue(ownerKey: string): Promise<void> {
+    return this.change(0, async (client) => {
+      await rows.makeDue(client, ownerKey);
+      this.dueMs = 0;
+      return [];
+    });
   }
 
   /** Sends nothing more. */

@@ -20,17 +20,9 @@ export class Pushes {
     this.configure(prefixes);
   }
 
-  /** Ends those whose subscribers have gone, or the next holder's messages would be pushed to their servers. */
   configure(prefixes: readonly string[]): void {
-    const { targets, broker } = this.context;
-    targets.configure(prefixes);
-    for (const pusher of this.pushers) {
-      if (broker.directory.entries.subscribers.has(addressKey(pusher.registration.owner))) pusher.refresh();
-      else {
-        pusher.end();
-        this.pushers.delete(pusher);
-      }
-    }
+    this.context.targets.configure(prefixes);
+    for (const pusher of this.pushers) pusher.refresh();
   }
 
   of(owner: Login): Pusher[] {
@@ -61,6 +53,15 @@ export class Pushes {
   delete(owner: Login, pusher: Pusher): void {
     pusher.delete(owner);
     this.pushers.delete(pusher);
+  }
+
+  /** Whoever gets the address of a deleted subscriber next must not have its messages pushed to that one's server. */
+  forget(ownerKeys: ReadonlySet<string>): void {
+    for (const pusher of this.pushers) {
+      if (!ownerKeys.has(addressKey(pusher.registration.owner))) continue;
+      pusher.end();
+      this.pushers.delete(pusher);
+    }
   }
 
   quiesce(): void {
