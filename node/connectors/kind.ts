@@ -35,6 +35,8 @@ export interface Attempt {
   readonly number: number;
   /** Aborts when it is over, be it before the opening has ended. */
   readonly signal: AbortSignal;
+  /** The other side's words, as they may be logged. */
+  safe(text: string): string;
   /** Ends it, as when a connection is lost while nothing is being sent. */
   fail(error: Error): void;
   /** For a kind that rides out a fault by itself: shows it as down, or without a cause as up again. */

@@ -125,7 +125,16 @@ export abstract class Lifecycle<End extends { close(): unknown }> {
       if (!signal.aborted) cause === undefined ? this.up(false) : this.down(new Error(cause));
     };
     const reportWaiting = (waiting: number): void => void Object.assign(this.condition, { waiting });
-    const attempt = { broker, log, number, signal, fail, report, reportWaiting };
+    const attempt = {
+      broker,
+      log,
+      number,
+      signal,
+      safe: (text: string) => this.safe(text),
+      fail,
+      report,
+      reportWaiting,
+    };
     let opened: End | undefined;
     let timer: NodeJS.Timeout | undefined;
     const work = async (): Promise<void> => {

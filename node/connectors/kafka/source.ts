@@ -192,7 +192,7 @@ export class KafkaSource implements Source {
         );
         shown = { places };
       } catch (error) {
-        const { message: cause } = error as Error;
+        const cause = this.attempt.safe((error as Error).message);
         if (cause !== shown.cause && !signal.aborted) log.warn({ cause }, 'the consumer group cannot show the lag');
         shown = { cause };
       }
