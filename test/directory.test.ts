@@ -143,6 +143,29 @@ describe('a stored entry', () => {
     expect([subscribers.size, states.size, queues.get('orders').readers]).toEqual([3, 0, ['N.B']]);
   });
 
+  it.each(['reload', 'restart'])(
+    'that leaves the config at a %s leaves no way in to its former holder',
+    async (step) => {
+      const node = await TestNode.start('N');
+      const { subscribers } = node.settings;
+      const orders = putting('queues', { name: 'orders', readers: ['N.A', 'N.B'] });
+      await node.change(subscriber('N.A.SUB', { createdBy: 'N.A' }), orders);
+      await node.broker.operations.control(node.broker.queue('subscriber', 'N.A'), { redirect: 'N.C' }, 'a test');
+      node.settings = { ...node.settings, subscribers: subscribers.filter(({ address }) => address !== 'N.A') };
+      await node[step]();
+      node.reload({ subscribers });
+      for (const recover of [() => {}, () => node.restart()]) {
+        await recover();
+        await (await node.login('B')).send('N.A', 'private');
+        expect([node.depth('N.C'), node.broker.directory.entries.queues.get('orders').readers]).toEqual([0, ['N.B']]);
+        await expect(node.login('N.A.SUB')).rejects.toThrow();
+      }
+      expect(node.depth('N.A')).toBe(2);
+      await node.change(removing('states', 'N.A.SUB'));
+      await node.login('N.A.SUB');
+    },
+  );
+
   it('that is deleted by force leaves nothing to the next holder of its name, whenever the node stops', async () => {
     const node = await TestNode.start('N');
     await node.change(subscriber('N.D'), subscriber('N.E'));

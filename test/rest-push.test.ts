@@ -177,16 +177,19 @@ describe('a registration', () => {
     expect(node.status().queues).toMatchObject([{ name: 'N.D', messages: 1, consumers: 0 }]);
   });
 
-  test.each(['reload', 'restart'])('goes with a subscriber that leaves the config at a %s', async (step) => {
-    const { node, a, b, link } = await startPush();
+  test.each(['reload', 'restart'])('is disabled if its subscriber leaves the config at a %s', async (step) => {
+    const { node, a, b, link, target } = await startPush();
     const { subscribers } = node.settings;
-    expect((await register(a, link + DURABLE)).status).toBe(201);
+    const { location } = (await register(a, link + DURABLE)).headers;
     node.settings = { ...node.settings, subscribers: subscribers.filter(({ address }) => address !== 'N.A') };
     await node[step]();
     node.reload({ subscribers });
     await node.restart();
     await b.post('/queues/N.A', 'private');
-    expect(node.status().queues).toMatchObject([{ name: 'N.A', messages: 1, consumers: 0 }]);
+    expect((await a.ask('GET', location)).text).toContain('<enabled>false</enabled>');
+    expect([node.depth('N.A'), target.requests.length]).toEqual([1, 0]);
+    await a.post(`${location}/enable`);
+    await expect.poll(target.texts).toEqual(['private']);
   });
 
   test('says that an operator has closed it, and goes on when it is enabled', async () => {
@@ -385,7 +388,8 @@ describe('the secrets of a durable push', () => {
 
   test("include a token in the target's query", async () => {
     const { node, a, link, target } = await startPush();
-    await register(a, link.replace(/href="[^"]*/, '$&?token=hush-query') + DURABLE);
+    const { headers } = await register(a, link.replace(/href="[^"]*/, '$&?token=hush-query') + DURABLE);
+    expect((await a.ask('GET', headers.location)).text).toContain('/inbox?token=********"');
     await node.restart();
     expect(marksOf(node)).not.toContain('hush');
     await httpAs(await node.http(), 'N.A').post('/queues/N.A', 'one');

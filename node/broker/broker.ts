@@ -102,6 +102,7 @@ export class Broker {
     }
     this.operations.restore();
     this.moves.restore();
+    this.operations.endStrayRedirections();
     this.timers.expect(0);
   }
 
@@ -130,6 +131,7 @@ export class Broker {
     const adoptKeys = this.vault.prepare(definition.secrets);
     this.directory = this.registry.compose(definition);
     adoptKeys();
+    this.operations.endStrayRedirections();
     this.temporaries.announce();
     this.refresh();
   }

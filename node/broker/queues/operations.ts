@@ -47,6 +47,16 @@ export class Operations {
     this.remains.restore();
   }
 
+  /** Those of queues that have left the config, as they would take the messages of the name's next holder. */
+  endStrayRedirections(): void {
+    for (const queue of this.broker.queues.values()) {
+      if (queue.redirect === undefined || this.broker.isConfigured(queue)) continue;
+      this.audit(queue, 'control', 'the config', { redirect: null });
+      this.markControl(queue, { paused: queue.paused });
+      this.obey(queue, { paused: queue.paused });
+    }
+  }
+
   /** Stops or resumes its deliveries, or sends its new arrivals to another address; `null` ends a redirection. */
   control(queue: Queue, changes: { paused?: boolean; redirect?: string | null }, actor: string): Promise<void> {
     // In turn, so that another control, a deletion or a move sees what this one sets.
@@ -180,9 +190,13 @@ export class Operations {
 
   private async setControl(queue: Queue, control: Control): Promise<void> {
     const { store } = this.broker;
-    store.committer.mark(MARK + queue.stored.name, control.paused || control.redirect ? control : null);
+    this.markControl(queue, control);
     await store.guard(store.committer.flushed());
     this.obey(queue, control);
+  }
+
+  private markControl(queue: Queue, control: Control): void {
+    this.broker.store.committer.mark(MARK + queue.stored.name, control.paused || control.redirect ? control : null);
   }
 
   private obey(queue: Queue, { paused = false, redirect }: Control): void {

@@ -1,10 +1,14 @@
 import {
+  type Change,
   COLLECTIONS,
   Directory,
   type DirectoryDefinition,
+  EVERYTHING,
   nameProblems,
+  putting,
   referenceProblems,
 } from '../../directory/index.ts';
+import { addressKey } from '../../message/index.ts';
 import type { Stored } from './stored-entries.ts';
 
 /** The config's entries together with the stored ones. */
@@ -14,8 +18,8 @@ export interface Composition {
   readonly conflicts: string[];
   /** Those that the config lists too. */
   readonly takenOver: readonly Stored[];
-  /** The tokens whose subjects have left the config. They must not pass to whoever gets such a name. */
-  readonly orphans: readonly Stored[];
+  /** The changes that keep what hung on a name that has left the config from passing to its next holder. */
+  readonly entailed: readonly { readonly change: Change; readonly before: Change }[];
   /** The keys of the config's subscribers that live at another node now. */
   readonly movedAway: readonly string[];
 }
@@ -45,9 +49,34 @@ export function compose(definition: DirectoryDefinition, stored: readonly Stored
       else directory.set(change);
     }
   }
-  const orphans = stored.filter(
-    (change) => change.collection === 'tokens' && Array.from(referenceProblems(directory, change)).length > 0,
-  );
-  for (const { collection, key } of orphans) directory.set({ collection, key });
-  return { directory, conflicts, takenOver, orphans, movedAway };
+  const entailed = stored
+    .flatMap(
+      (change) => (entries[change.collection].get(change.key) === change.entry && disowning(directory, change)) || [],
+    )
+    .map((change) => ({ change, before: directory.set(change) }));
+  return { directory, conflicts, takenOver, entailed, movedAway };
+}
+
+/** A config may lack a name by mistake, so only tokens are removed. An operator can undo the rest. */
+function disowning(directory: Directory, stored: Change): Change | undefined {
+  const { subscribers, routes, states } = directory.entries;
+  const { collection, key, entry } = stored;
+  if (!entry) return undefined;
+  if (collection === 'tokens')
+    return [...referenceProblems(directory, stored)].length > 0 ? { collection, key } : undefined;
+  if (collection === 'subscribers') {
+    const { address, createdBy } = entry;
+    if (createdBy === undefined || subscribers.has(createdBy) || states.get(key)?.state === 'suspended')
+      return undefined;
+    return putting('states', {
+      address,
+      state: 'suspended',
+      reason: `${createdBy}, which made it, has left the config`,
+    });
+  }
+  if (collection !== 'queues' && collection !== 'topics') return undefined;
+  // One that has moved away keeps its name by a route.
+  const isHeld = (name: string): boolean => subscribers.has(addressKey(name)) || routes.has(addressKey(name));
+  const readers = entry.readers.filter((reader) => reader === EVERYTHING || isHeld(reader));
+  return readers.length < entry.readers.length ? { collection, key, entry: { ...entry, readers } } : undefined;
 }

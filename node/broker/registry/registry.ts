@@ -58,7 +58,7 @@ export class Registry {
 
   /** The config's entries with the stored ones. Throws a refusal, and changes nothing, if two claim one name. */
   compose(definition: DirectoryDefinition): Directory {
-    const { directory, conflicts, takenOver, orphans, movedAway } = compose(definition, [...this.stored.values()]);
+    const { directory, conflicts, takenOver, entailed, movedAway } = compose(definition, [...this.stored.values()]);
     conflicts.push(...this.objections(directory).slice(0, PROBLEMS_NAMED_MAX));
     if (conflicts.length > 0) {
       throw new Refusal(
@@ -66,7 +66,7 @@ export class Registry {
         `The config conflicts with ${conflicts.slice(0, PROBLEMS_NAMED_MAX).join('\nand with ')}`,
       );
     }
-    for (const change of orphans) this.record({ ...change, entry: undefined }, change, 'the config');
+    for (const { change, before } of entailed) this.record(change, before, 'the config');
     for (const change of takenOver) this.record({ ...change, entry: undefined }, change, 'the config', 'take-over');
     if (movedAway.length > 0) {
       const names = `${movedAway.slice(0, PROBLEMS_NAMED_MAX).join(', ')}${movedAway.length > PROBLEMS_NAMED_MAX ? ' and more' : ''}`;

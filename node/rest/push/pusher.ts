@@ -9,7 +9,7 @@ import {
   type Queue,
   type Sink,
 } from '../../broker/index.ts';
-import { asRefusal, type Content, parseSelector, Refusal } from '../../message/index.ts';
+import { addressKey, asRefusal, type Content, parseSelector, Refusal } from '../../message/index.ts';
 import { Courier } from './courier.ts';
 import { firstUrl, type Registration, subscriptionNameOf } from './registration.ts';
 import { eraseRegistration, storeRegistration } from './stored.ts';
@@ -74,7 +74,13 @@ export class Pusher implements Sink {
 
   /** Follows the config. While that forbids the push, the messages wait in their queue. */
   refresh(): void {
-    this.allowed = this.context.targets.allows(firstUrl(this.registration));
+    const { registration, context } = this;
+    this.allowed = context.targets.allows(firstUrl(registration));
+    // The address's next holder must not have its messages pushed to the former one's server.
+    if (registration.enabled && !context.broker.directory.entries.subscribers.has(addressKey(registration.owner))) {
+      this.setEnabled(false);
+      this.warn('a push registration is disabled, as its subscriber has left the config');
+    }
     try {
       if (!this.shift) this.start();
     } catch (error) {

@@ -128,13 +128,16 @@ function readAuthentication(authentication: XmlElement | undefined): Registratio
   throw badRequest('<authentication> takes only <basic-auth>, with <username> and <password>');
 }
 
-/** Leaves out the password, and the values of headers whose names suggest a secret. */
+/** Leaves out the password, and the values of headers and query parameters whose names suggest a secret. */
 export function formatRegistration(registration: Registration): string {
   const { id, destination, link, headers, basicAuth, selector } = registration;
   const text = (name: string, value: unknown): string => element(name, escaped(String(value)));
   const login = basicAuth && element('basic-auth', text('username', basicAuth.username) + text('password', HIDDEN));
+  const href = link.href.replace(/(?<=[?&])([^=&#]*=)[^&#]*/g, (pair, name) =>
+    SECRET.test(name) ? name + HIDDEN : pair,
+  );
   const children = [
-    element('link', '', link),
+    element('link', '', { ...link, href }),
     text('destination', destination.kind === 'topic' ? subscriptionNameOf(registration) : destination.name),
     destination.kind === 'topic' ? text('topic', destination.name) : '',
     ...SETTINGS.map((name) => (registration[name] === undefined ? '' : text(name, registration[name]))),
