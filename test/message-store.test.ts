@@ -167,16 +167,22 @@ describe('at its time a stored message', () => {
   });
 
   test("goes with a subscriber that is deleted by force, and is not sent in the next holder's name", async () => {
-    const { node } = await start();
+    const { node } = await start({ queueDefaults: { messagesMax: 1 } });
     await node.change(subscriber('N.D'));
     const { put } = await storeOf(node, 'N.D');
     await put('kept', 'kept');
     await put('queued', 'queued', { queuename: 'N.B' });
+    await put('held up', 'held up', { queuename: 'N.A' });
+    await (await node.login('B')).send('N.A', 'filling');
+    await (await storeOf(node, 'N.C')).put('other', 'other', { queuename: 'N.A', waitbefore: 1 });
     await expect(node.change(removing('subscribers', 'N.D'))).rejects.toThrow(/N.D has messages in the message store/);
     await force(node, removing('subscribers', 'N.D'));
-    await emptied(node);
-    expect((await node.deadLetters())[0].properties.stmq_reason).toMatch(/no longer a subscriber/);
+    await expect.poll(() => node.database.query('SELECT owner FROM stored_messages')).toEqual([{ owner: 'N.C' }]);
+    // Each has a notice, which finds no sender.
+    const reasons = (await node.deadLetters(4)).map(({ properties }) => properties.stmq_reason);
+    expect(reasons.filter((reason) => reason.includes('no longer a subscriber'))).toHaveLength(2);
     expect(node.depth('N.B')).toBe(0);
+    await expect.poll(() => node.broker.operations.remains.has(removing('subscribers', 'N.D'))).toBe(false);
   });
 
   test('keeps its body if its time is changed in SQL while it is being read', async () => {
@@ -191,6 +197,7 @@ describe('at its time a stored message', () => {
       };
       return firstDue(
         { query: (first, ...rest) => (typeof first === 'string' ? query(first, ...rest) : client.query(first)) },
+        [],
         [],
       );
     });

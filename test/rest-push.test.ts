@@ -192,6 +192,14 @@ describe('a registration', () => {
     await expect.poll(target.texts).toEqual(['private']);
   });
 
+  test("does not start for another subscriber that has its owner's address as a login", async () => {
+    const { node, a, link } = await startPush();
+    await subscribe(a, link + DURABLE);
+    const renamed = (each) => (each.address === 'N.A' ? { ...each, address: 'N.NEW', login: 'N.A' } : each);
+    node.reload({ subscribers: node.settings.subscribers.map(renamed), topics: [{ name: 'news', readers: ['*'] }] });
+    expect(node.broker.topics.ownedBy('N.NEW')).toEqual([]);
+  });
+
   test('says that an operator has closed it, and goes on when it is enabled', async () => {
     const { node, a, b, target, link } = await startPush();
     const { location } = (await register(a, link)).headers;

@@ -255,6 +255,14 @@ test('a file cannot prune a maker and keep its sub-subscriber', async () => {
   expect(await stored(api)).toEqual(['N.X', 'N.X.SUB']);
 });
 
+test("pruning leaves a sub-subscriber suspended, and lifts another's suspension", async () => {
+  const { node, api } = await start();
+  const suspended = ['N.A.SUB', 'N.B'].map((address) => putting('states', { address, state: 'suspended' }));
+  await node.change(putting('subscribers', { address: 'N.A.SUB', password: PASSWORD, createdBy: 'N.A' }), ...suspended);
+  expect(counts(await api.apply({ states: [] }, 'prune=true'))).toEqual([0, 0, 1, 0]);
+  expect([...node.broker.directory.entries.states.keys()]).toEqual(['N.A.SUB']);
+});
+
 test("a file changes or removes a service's token alone", async () => {
   const { node, api } = await start();
   const service = { address: 'N.WEB', url: 'http://127.0.0.1:1/' };

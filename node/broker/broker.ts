@@ -106,10 +106,12 @@ export class Broker {
     this.timers.expect(0);
   }
 
-  /** For work that the node does on a subscriber's behalf. */
+  /** For work that the node does on a subscriber's behalf. Another that has the address as its login is not meant. */
   loginAs(address: string): Login | undefined {
     const account = this.directory.account(address);
-    return account?.principal.kind === 'subscriber' ? new Login(this, account) : undefined;
+    return account && this.directory.entries.subscribers.has(addressKey(address))
+      ? new Login(this, account)
+      : undefined;
   }
 
   /** Why a subscriber or child may not be connected now, whatever it proves. */

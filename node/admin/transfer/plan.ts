@@ -98,7 +98,16 @@ export class Plan<Place> {
     return inSlices([...directory.entries[collection]], ([key, before]) => {
       const change = { collection, key };
       const isOthers = registry.isFromConfig(collection, key) || registry.isPlaced(collection, key);
-      if (isOthers || this.named.has(`${collection} ${key}`) || ('createdBy' in before && before.createdBy)) return;
+      // It may keep a former maker's subscriber out.
+      const isLockOut =
+        'state' in before && before.state === 'suspended' && directory.entries.subscribers.get(key)?.createdBy;
+      if (
+        isOthers ||
+        isLockOut ||
+        this.named.has(`${collection} ${key}`) ||
+        ('createdBy' in before && before.createdBy)
+      )
+        return;
       if (this.authority.problems(change).length === 0) this.steps.push({ place: undefined, before, change });
     });
   }

@@ -57,7 +57,7 @@ export function compose(definition: DirectoryDefinition, stored: readonly Stored
   return { directory, conflicts, takenOver, entailed, movedAway };
 }
 
-/** A config may lack a name by mistake, so only tokens are removed. An operator can undo the rest. */
+/** A config may lack a name by mistake, so no subscriber is removed with it. */
 function disowning(directory: Directory, stored: Change): Change | undefined {
   const { subscribers, routes, states } = directory.entries;
   const { collection, key, entry } = stored;
@@ -66,16 +66,13 @@ function disowning(directory: Directory, stored: Change): Change | undefined {
     return [...referenceProblems(directory, stored)].length > 0 ? { collection, key } : undefined;
   if (collection === 'subscribers') {
     const { address, createdBy } = entry;
-    if (createdBy === undefined || subscribers.has(createdBy) || states.get(key)?.state === 'suspended')
-      return undefined;
-    return putting('states', {
-      address,
-      state: 'suspended',
-      reason: `${createdBy}, which made it, has left the config`,
-    });
+    const former = states.get(key)?.state ?? 'active';
+    if (createdBy === undefined || subscribers.has(createdBy) || former === 'suspended') return undefined;
+    const reason = `Its maker has left the config; its state was ${former}`;
+    return putting('states', { address, state: 'suspended', reason });
   }
   if (collection !== 'queues' && collection !== 'topics') return undefined;
-  // One that has moved away keeps its name by a route.
+  // One that has moved away by a route may come back.
   const isHeld = (name: string): boolean => subscribers.has(addressKey(name)) || routes.has(addressKey(name));
   const readers = entry.readers.filter((reader) => reader === EVERYTHING || isHeld(reader));
   return readers.length < entry.readers.length ? { collection, key, entry: { ...entry, readers } } : undefined;

@@ -21,7 +21,7 @@ type Deletion = Named & { readonly actor: string };
  */
 export class Remains {
   /** The message store, which keeps messages outside the queues. */
-  shelf: { holds(ownerKey: string): boolean; makeDue(ownerKey: string): Promise<void> } | undefined;
+  shelf: { holds(ownerKey: string): boolean; makeDue(ownerKey: string): Promise<boolean> } | undefined;
   private readonly broker: Broker;
   private readonly pending = new Map<string, Deletion>();
   private clearing: Promise<void> = Promise.resolve();
@@ -82,8 +82,8 @@ export class Remains {
         if (count === 0) await broker.timers.pause();
       }
     }
-    if (isGone() && deletion.collection === 'subscribers') await this.shelf?.makeDue(deletion.key);
-    while (isGone() && this.hasShelved(deletion)) await broker.timers.pause();
+    const shelf = deletion.collection === 'subscribers' ? this.shelf : undefined;
+    while (isGone() && (await shelf?.makeDue(deletion.key))) await broker.timers.pause();
     if (isGone()) for (const subscription of this.subscriptionsOf(deletion)) broker.topics.end(subscription);
     this.pending.delete(markOf(deletion));
     broker.store.committer.mark(markOf(deletion), null);

@@ -17,18 +17,20 @@ export async function release(
   const { committer } = broker.store;
   await committer.relieved();
   const arrivals = new Map<Due, Arrival>();
+  const waits = (queue: string, { head }: Stored): boolean => full.has(queue) && !hasLeft(broker, head.owner);
   for (const each of due) {
     const { queue, stored } = each;
     if (queue === null || !stored) continue;
     if (isFull(broker, queue)) full.add(queue);
-    if (!full.has(queue)) arrivals.set(each, await arrivalOf(broker, stored, queue));
+    if (!waits(queue, stored)) arrivals.set(each, await arrivalOf(broker, stored, queue));
   }
   return new Promise((resolve) => {
     const run = (): void => {
       const ids = due.flatMap((each) => {
         const { id, queue, stored } = each;
         if (queue === null || !stored) return id;
-        if (!full.has(queue) && send(broker, stored.head.owner, queue, arrivals.get(each) as Arrival)) return id;
+        const arrival = arrivals.get(each);
+        if (arrival && !waits(queue, stored) && send(broker, stored.head.owner, queue, arrival)) return id;
         full.add(queue);
         return [];
       });
@@ -37,6 +39,11 @@ export async function release(
     };
     new Intake(broker.store).push({ arrivals: [...arrivals.values()], run });
   });
+}
+
+/** Its messages can only become dead letters, so no full queue holds them up. */
+export function hasLeft({ directory }: Broker, owner: string): boolean {
+  return !directory.entries.subscribers.has(addressKey(owner));
 }
 
 export function isFull({ router, capacity }: Broker, queue: string): boolean {
@@ -56,10 +63,7 @@ function arrivalOf(broker: Broker, { head, body }: Stored, to: string): Promise<
 /** Under the rights that its owner has now. What they forbid becomes a dead letter. Returns false for a full queue. */
 function send(broker: Broker, owner: string, to: string, { draft: { content } }: Arrival): boolean {
   const { router, capacity, letters } = broker;
-  // Another subscriber may by now have the address as its login.
-  const producer = broker.directory.entries.subscribers.has(addressKey(owner))
-    ? broker.loginAs(owner)?.producer()
-    : undefined;
+  const producer = broker.loginAs(owner)?.producer();
   const plan = producer
     ? attempt(() => producer.plan(to))
     : new Refusal('unauthorized', `${owner}, which stored it, is no longer a subscriber of this node`);

@@ -83,20 +83,27 @@ export async function remove(client: pg.Client, ids: readonly number[]): Promise
   return (await client.query(text, [ids])).rows;
 }
 
-export async function makeDue(client: pg.Client, owner: string): Promise<void> {
-  await client.query('UPDATE stored_messages SET due_ms = least(due_ms, $2) WHERE owner = $1', [owner, Date.now()]);
+/** Returns whether the owner has any. */
+export async function makeDue(client: pg.Client, owner: string): Promise<boolean> {
+  const text = `WITH due AS (UPDATE stored_messages SET due_ms = $2 WHERE owner = $1 AND due_ms > $2)
+                SELECT FROM stored_messages WHERE owner = $1 LIMIT 1`;
+  return (await client.query(text, [owner, Date.now()])).rowCount === 1;
 }
 
 /** The first batch of those that are due, in the order of their times and then of their arrival. */
-export async function firstDue(client: pg.Client, exceptQueues: readonly string[]): Promise<Due[]> {
+export async function firstDue(
+  client: pg.Client,
+  exceptQueues: readonly string[],
+  anyQueueFor: readonly string[],
+): Promise<Due[]> {
   const { rows } = await client.query<Omit<Due, 'stored'> & { head: string }>(
     `SELECT id, queue, CASE WHEN queue IS NOT NULL THEN head END AS head
      FROM (SELECT *, sum(bytes) OVER (ORDER BY due_ms, id) - bytes AS ahead
            FROM (SELECT id, due_ms, queue, bytes, head FROM stored_messages
-                 WHERE due_ms <= $1 AND (queue IS NULL OR queue <> ALL ($2))
+                 WHERE due_ms <= $1 AND (queue IS NULL OR queue <> ALL ($2) OR owner = ANY ($3))
                  ORDER BY due_ms, id LIMIT ${DUE_ROWS_MAX}) first) summed
      WHERE ahead < ${DUE_BYTES_MAX} ORDER BY due_ms, id`,
-    [Date.now(), exceptQueues],
+    [Date.now(), exceptQueues, anyQueueFor],
   );
   const ids = rows.flatMap(({ id, queue }) => (queue === null ? [] : id));
   const bodies = ids.length > 0 ? await bodiesOf(client, ids) : [];

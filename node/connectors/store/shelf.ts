@@ -2,7 +2,7 @@ import type pg from 'pg';
 import type { Broker } from '../../broker/index.ts';
 import { addressKey, Refusal } from '../../message/index.ts';
 import { fenced } from '../../store/index.ts';
-import { isFull, release } from './release.ts';
+import { hasLeft, isFull, release } from './release.ts';
 import * as rows from './rows.ts';
 
 /**
@@ -84,13 +84,15 @@ export class Shelf {
     return this.bytesByOwner.has(ownerKey);
   }
 
-  /** Resolves after the commit. Sending or deleting them follows. */
-  makeDue(ownerKey: string): Promise<void> {
-    return this.change(0, async (client) => {
-      await rows.makeDue(client, ownerKey);
-      this.dueMs = 0;
+  /** Resolves after the commit, with whether it has any. Sending or deleting them follows. */
+  async makeDue(ownerKey: string): Promise<boolean> {
+    let hasAny = false;
+    await this.change(0, async (client) => {
+      hasAny = this.holds(ownerKey) && (await rows.makeDue(client, ownerKey));
+      if (hasAny) this.dueMs = 0;
       return [];
     });
+    return hasAny;
   }
 
   /** Sends nothing more. */
@@ -146,7 +148,8 @@ export class Shelf {
       for (const queue of full) if (!isFull(broker, queue)) full.delete(queue);
       this.retryMs = startedMs + FULL_QUEUE_RETRY_MS;
     }
-    const due = await this.query((client) => rows.firstDue(client, [...full]));
+    const gone = full.size > 0 ? [...this.bytesByOwner.keys()].filter((owner) => hasLeft(broker, owner)) : [];
+    const due = await this.query((client) => rows.firstDue(client, [...full], gone));
     if (due.length === 0) {
       const nextMs = await this.query((client) => rows.nextDueMs(client, startedMs));
       const lookMs = full.size > 0 ? this.retryMs : startedMs + SLEEP_MAX_MS;
