@@ -38,6 +38,12 @@ export class Exchange {
     this.path = path.at(-1) === '' ? path.slice(0, -1) : path;
   }
 
+  /** The body's length, unless it comes in chunks. */
+  get statedBytes(): number | undefined {
+    const { 'content-length': length } = this.request.headers;
+    return length === undefined ? undefined : Number(length);
+  }
+
   /** The absolute URL of the destination, or of something under it. */
   link(...path: string[]): string {
     const { kind, name } = this.destination;
@@ -63,7 +69,7 @@ export class Exchange {
     const { request } = this;
     const tooLarge = (): HttpError => new HttpError(413, `The body may take ${bytesMax} bytes`);
     return new Promise((resolve, reject) => {
-      if (Number(request.headers['content-length']) > bytesMax) throw tooLarge();
+      if ((this.statedBytes ?? 0) > bytesMax) throw tooLarge();
       let bytes = 0;
       const onData = (chunk: Buffer): void => {
         try {

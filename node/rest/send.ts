@@ -49,9 +49,7 @@ async function send(
     login.producer();
     checked(login, exchange.destination);
     markDestinations(posted, exchange.destination, broker);
-    await subscriber.buffering(async (hold) => {
-      const { backlog } = login.intake;
-      if (backlog) await backlog;
+    await subscriber.sending(exchange, async (hold) => {
       const arrival = await postedArrival(exchange, posted, broker, hold, login.quota.limits.messageSize);
       confirm(await submit(subscriber, arrival, exchange.destination.name));
     });

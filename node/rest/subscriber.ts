@@ -1,13 +1,17 @@
 import type { Broker, Login } from '../broker/index.ts';
 import { HttpError, unavailable } from './errors.ts';
+import type { Exchange } from './exchange.ts';
 import { Presenter } from './mapping/representation.ts';
 import type { PullConsumer } from './pull/consumer.ts';
 import type { Reader } from './pull/reader.ts';
 import { Receipts } from './pull/receipts.ts';
+import { SendLine } from './send-line.ts';
 
 const READERS_MAX = 1000;
 const BUFFERED_BYTES_MAX = 2 ** 28;
 const KEPT_BYTES_MAX = 2 ** 27;
+
+type Buffering = (hold: (bytes: number) => void) => Promise<void>;
 
 /** What all the requests of one subscriber share, as the links of one AMQP connection would. */
 export class Subscriber {
@@ -20,6 +24,7 @@ export class Subscriber {
   readonly presenter: Presenter;
   /** Called when the login ends. */
   readonly closers = new Set<() => void>();
+  private readonly line: SendLine;
   private closed = false;
   private bufferedBytes = 0;
   /** Of the messages that its readers are showing, or keep to show again. */
@@ -29,6 +34,7 @@ export class Subscriber {
     this.broker = broker;
     this.login = login;
     this.presenter = new Presenter(broker);
+    this.line = new SendLine(login.intake);
   }
 
   /** For a request that has waited, and is about to act. */
@@ -61,8 +67,13 @@ export class Subscriber {
     if (wasFull && this.mayKeepMore) for (const reader of this.readers) reader.pump();
   }
 
+  /** As `buffering`, once the store has room for the request's body. */
+  sending({ statedBytes }: Exchange, work: Buffering): Promise<void> {
+    return this.line.turn(statedBytes)?.then(() => this.buffering(work)) ?? this.buffering(work);
+  }
+
   /** Runs `work`, which tells `hold` whenever the bytes that it keeps in memory have grown to a new total. */
-  async buffering(work: (hold: (bytes: number) => void) => Promise<void>): Promise<void> {
+  async buffering(work: Buffering): Promise<void> {
     let held = 0;
     try {
       await work((bytes) => {

@@ -112,9 +112,7 @@ export class Entrances implements Mount {
   private send(call: Call, posted: Posted, isWanted: () => boolean): Promise<void> {
     const { exchange, subscriber, service, version } = call;
     const { broker } = this;
-    return subscriber.buffering(async (hold) => {
-      const { backlog } = subscriber.login.intake;
-      if (backlog) await backlog;
+    return subscriber.sending(exchange, async (hold) => {
       const bytesMax = Math.min(termsOf(service).bodyBytesMax, subscriber.login.quota.sizeLimits.bodyBytesMax);
       const arrival = version
         ? await this.readEnvelope(call, posted, Math.min(bytesMax, soap.ENVELOPE_BYTES_MAX), hold)

@@ -40,10 +40,10 @@ export async function postedArrival(
   bodyBytesMax: number,
 ): Promise<Arrival> {
   const grown = (bytes: number): void => hold(REQUEST_BYTES + Math.min(bytes, UPLOAD_BYTES));
-  const { 'content-length': length } = exchange.request.headers;
+  const { statedBytes } = exchange;
   // A large body would be on the disk before it was refused.
-  if (length === undefined || Number(length) > INLINE_BYTES_MAX) broker.capacity.checkStorage();
-  grown(Number(length ?? 0));
+  if (statedBytes === undefined || statedBytes > INLINE_BYTES_MAX) broker.capacity.checkStorage();
+  grown(statedBytes ?? 0);
   const { head, kind } = posted;
   if (kind === 'none' || isJsonKind(kind)) {
     const bytes = await exchange.readWhole(kind === 'none' ? 0 : Math.min(INLINE_BYTES_MAX, bodyBytesMax), grown);
